@@ -1,0 +1,1 @@
+"""Robust statistics in high dimensions, for notebooks."""

@@ -1,0 +1,1 @@
+"""The stages in order, the plain result, explanations, saving and loading."""

@@ -1,0 +1,1 @@
+"""Rules of the filter loop: what to inspect, and where to cut."""

@@ -1,0 +1,1 @@
+"""Every statistical threshold, with its derivation or calibration."""
