@@ -1,0 +1,103 @@
+"""Samples that carry their truth."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robust_nb._types import Array, Index, Mask
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sample:
+    """Contaminated rows, and the distribution that the honest ones came from.
+
+    Attributes
+    ----------
+    data : ndarray, shape (n, d)
+    planted : ndarray of bool, shape (n,)
+        True for the rows that the attack put in.
+    mean : ndarray, shape (d,)
+    covariance : ndarray, shape (d, d)
+        The true moments of the honest distribution.
+    """
+
+    data: Array
+    planted: Mask
+    mean: Array
+    covariance: Array
+
+    def __repr__(self) -> str:
+        n, d = self.data.shape
+        return f"<Sample: {n} rows, {d} features, {self.planted.sum()} planted>"
+
+    @cached_property
+    def oracle(self) -> tuple[Array, Array]:
+        """The mean and covariance that someone who is told the planted rows would compute."""
+        honest = self.data[~self.planted]
+        mean = honest.mean(axis=0)
+        honest -= mean
+        return mean, honest.T @ honest / (len(honest) - 1)
+
+    def mean_error(self, mean: ArrayLike) -> float:
+        """Give the Mahalanobis distance of an estimate from the true mean."""
+        return float(np.linalg.norm(self._whitened_mean(mean)))
+
+    def covariance_error(self, covariance: ArrayLike) -> float:
+        """Give the paper's error of an estimate C of the true S: ``||I - S^-1/2 C S^-1/2||_F``."""
+        white = self._whitened_covariance(covariance)
+        return float(np.linalg.norm(white - np.eye(len(white))))
+
+    def ratios(self, mean: ArrayLike, covariance: ArrayLike) -> tuple[float, float]:
+        """Give the errors of a mean and a covariance, each over that of the `oracle`."""
+        best_mean, best_covariance = self.oracle
+        return (
+            self.mean_error(mean) / self.mean_error(best_mean),
+            self.covariance_error(covariance) / self.covariance_error(best_covariance),
+        )
+
+    @cached_property
+    def _whitener(self) -> Array:
+        return np.asarray(np.linalg.inv(np.linalg.cholesky(self.covariance)), dtype=float)
+
+    def _whitened_mean(self, mean: ArrayLike) -> Array:
+        return self._whitener @ (_shaped("mean", mean, self.mean.shape) - self.mean)
+
+    def _whitened_covariance(self, covariance: ArrayLike) -> Array:
+        matrix = _shaped("covariance", covariance, self.covariance.shape)
+        return self._whitener @ matrix @ self._whitener.T
+
+
+@dataclass(frozen=True, eq=False)
+class MixtureSample:
+    """Rows from several Gaussians of identity covariance, with planted rows among them.
+
+    Attributes
+    ----------
+    data : ndarray, shape (n, d)
+    labels : ndarray of int, shape (n,)
+        Each row's component, or -1 for a planted row.
+    means : ndarray, shape (k, d)
+        The true centres.
+    """
+
+    data: Array = field(repr=False)
+    labels: Index
+    means: Array = field(repr=False)
+
+    @property
+    def planted(self) -> Mask:
+        """True for the rows that the attack put in."""
+        return self.labels < 0
+
+
+def _shaped(name: str, estimate: Any, shape: tuple[int, ...]) -> Array:
+    values = np.asarray(estimate, dtype=float)
+    if values.shape != shape:
+        raise ValueError(
+            f"{name} has shape {values.shape}, but this sample's has shape {shape}. "
+            "Pass an estimate made from this sample's data."
+        )
+    return values
