@@ -1,0 +1,85 @@
+"""Users' text and numbers, in forms that Vega draws faithfully.
+
+Field names are always the library's own, since Vega reads dots, brackets and quotes in them as
+syntax. Users' names go into data values and titles, through `text`. They never title a tooltip,
+where "image" and "title" are commands.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+LONGEST_TEXT = 80
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+")
+# Places where an invisible character stops text from being read as code.
+_SYNTAX = re.compile(
+    # Altair's HTML export puts the data in a script element, which these would end.
+    r"(?<=<)(?=/(?i:script)|!--)"
+    # Vega-Lite pastes titles into expressions without escaping backslashes.
+    r"|(?<=\\)"
+    # Vega looks names up in objects that inherit these.
+    r"|^(?=(constructor|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf"
+    r"|propertyIsEnumerable|__\w+__)$)"
+)
+
+
+def text(value: object, longest: int = LONGEST_TEXT) -> str:
+    """Turn any label into one line of at most `longest` characters."""
+    line = _CONTROL.sub(" ", str(value))
+    if len(line) > longest:
+        line = line[: longest - 1] + "…"
+    return _SYNTAX.sub("\N{WORD JOINER}", line)
+
+
+def distinct(labels: Iterable[object]) -> list[str]:
+    """Apply `text` to labels and number the repeats, which would share a place on an axis."""
+    seen: Counter[str] = Counter()
+    names = []
+    for name in map(text, labels):
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return names
+
+
+def with_unit(name: object, unit: object) -> str:
+    """Title an axis."""
+    return f"{text(name)} [{text(unit)}]" if unit else text(name)
+
+
+def number(value: float, digits: int = 3) -> str:
+    """Write a number for a reader: few digits, and no exponent where it is easy to avoid."""
+    if np.isnan(value):
+        return "\N{EN DASH}"
+    if 10 ** (digits - 1) <= abs(value) < 1e7:
+        return f"{value:,.0f}"
+    return f"{value:.{digits}g}"
+
+
+def count(n: int, noun: str) -> str:
+    """Write "1 row" or "1,200 rows"."""
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def cells(values: ArrayLike, digits: int = 6) -> list[Any]:
+    """List values for JSON. Floats keep `digits` digits; NaN and infinities become null."""
+    array = np.asarray(values)
+    if array.dtype.kind != "f":
+        return list(array.tolist())
+    finite = np.isfinite(array).tolist()
+    pairs = zip(array.tolist(), finite, strict=True)
+    return [float(f"{value:.{digits}g}") if ok else None for value, ok in pairs]
+
+
+def table(**columns: ArrayLike) -> dict[str, Any]:
+    """Make a chart's data from columns of one length.
+
+    Unlike a DataFrame it needs no change to Altair's global row limit. Encodings must state
+    their types. Lists are taken as they are, so pass one to keep every digit.
+    """
+    lists = [c if isinstance(c, list) else cells(c) for c in columns.values()]
+    return {"values": [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]}
