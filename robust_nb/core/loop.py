@@ -9,7 +9,7 @@ import numpy as np
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.cuts import Cut
 from robust_nb.core.progress import Callback, Progress, silent
-from robust_nb.core.trace import Histogram, Round, Spectrum
+from robust_nb.core.trace import Histogram, Round, Spectrum, center_and_spread
 
 Status = Literal["converged", "budget", "stalled"]
 
@@ -150,4 +150,11 @@ def _record(finding: Finding, kept: Mask, doomed: Mask, cut: Cut | None) -> Roun
         histogram=Histogram.of(finding.values[kept], doomed[kept], limit),
         spectrum=finding.spectrum,
         direction=finding.direction,
+        separation=_separation(finding, kept & ~doomed, doomed) if doomed.any() else np.nan,
     )
+
+
+def _separation(finding: Finding, survivors: Mask, doomed: Mask) -> float:
+    middle, spread = center_and_spread(finding.values[survivors])
+    gap = float(np.median(np.abs(finding.values[doomed] - middle)))
+    return gap / spread if spread else np.inf

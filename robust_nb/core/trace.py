@@ -47,7 +47,7 @@ class Histogram:
     kept, removed : ndarray, shape (bins,)
         Rows that survived the round, and rows that it removed.
     expected : ndarray, shape (bins,)
-        Counts under a Gaussian with the survivors' median and quartiles.
+        Counts under a Gaussian with the survivors' centre and spread.
     """
 
     edges: Array
@@ -60,9 +60,13 @@ class Histogram:
         """Bin the values of the rows that entered a round."""
         reach = HISTOGRAM_REACH * limit if np.isfinite(limit) else np.inf
         values = np.clip(values, -reach, reach)
-        edges = np.histogram_bin_edges(values, HISTOGRAM_BINS)
-        low, middle, high = np.quantile(values[~removed], ndtr([-1.0, 0.0, 1.0]))
-        spread = max((high - low) / 2, (edges[1] - edges[0]) / HISTOGRAM_BINS)
+        # Equal values, however large, still need bins of some width.
+        width = max(np.ptp(values), 1e-9 * np.abs(values).max()) or 1.0
+        edges = np.linspace(
+            values.min(), max(values.min() + width, values.max()), HISTOGRAM_BINS + 1
+        )
+        middle, spread = center_and_spread(values[~removed])
+        spread = max(spread, (edges[1] - edges[0]) / HISTOGRAM_BINS)
         span = (edges[0], edges[-1])
         kept, gone = (np.histogram(values[m], HISTOGRAM_BINS, span)[0] for m in (~removed, removed))
         expected = np.diff(ndtr((edges - middle) / spread)) * kept.sum()
@@ -92,6 +96,9 @@ class Round:
         None only until the final covariance is known; never in a finished result.
     direction : ndarray or None
         Unit vector over features. None when the round inspected a distance.
+    separation : float
+        Gap between the medians of the removed and the surviving rows on that axis, in the
+        survivors' standard deviations. NaN if nothing was removed.
     cluster : int
         The mixture component that the round belongs to; 0 without a mixture.
     """
@@ -107,4 +114,11 @@ class Round:
     histogram: Histogram
     spectrum: Spectrum | None
     direction: Array | None
+    separation: float = np.nan
     cluster: int = 0
+
+
+def center_and_spread(values: Array) -> tuple[float, float]:
+    """Give the median, and half the range that one deviation spans in a Gaussian."""
+    low, middle, high = np.quantile(values, ndtr([-1.0, 0.0, 1.0]))
+    return float(middle), float(high - low) / 2

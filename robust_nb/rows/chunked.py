@@ -1,0 +1,87 @@
+"""Rows of a dask array, read where they lie."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+
+from robust_nb._types import Array, Index
+from robust_nb.rows.base import Part, Rows, Step, Work, prepare, scan_blocks
+
+# 128 MB of float64 a task, which leaves a 1 GB worker room for its neighbours.
+TASK_CELLS = 2**24
+# Totals merged by one task: few enough that d x d matrices do not pile up on a worker.
+MERGE_WIDTH = 8
+
+
+class ChunkedRows(Rows):
+    """Rows computed by the active dask scheduler. Each call is one read of the data."""
+
+    def scan(self, work: Work, *vectors: Any) -> Part:
+        """Run on every strip of rows, and merge in a tree."""
+        parts = [part for _, part in self._parts(work, *vectors)]
+        while len(parts) > 1:
+            parts = [
+                dask.delayed(Part.join)(parts[i : i + MERGE_WIDTH])
+                for i in range(0, len(parts), MERGE_WIDTH)
+            ]
+        joined: Part = parts[0].compute()
+        return joined
+
+    def defer(self, work: Work) -> Mapping[str, Any]:
+        """Build dask arrays, and read nothing."""
+        template = work(prepare(np.zeros((1, self.matrix.shape[1])), self.steps)).each
+        parts = self._parts(work)
+        return {
+            name: da.concatenate(
+                [
+                    da.from_delayed(part.each[name], (height, *like.shape[1:]), like.dtype)
+                    for height, part in parts
+                ]
+            )
+            for name, like in template.items()
+        }
+
+    def take(self, positions: Index) -> Array:
+        """Select within each strip, so that only the chosen rows travel."""
+        chosen = np.zeros(self.shape[0], dtype=bool)
+        chosen[positions] = True
+        return self.scan(_select, chosen).each["rows"]
+
+    def _parts(self, work: Work, *vectors: Any) -> list[tuple[int, Any]]:
+        matrix = _in_strips(self.matrix)
+        # One graph node for the function, so that its matrices reach each worker once.
+        task = dask.delayed(partial(_scan_strip, self.steps, work), traverse=False)
+        task = dask.delayed([task])[0]
+        stops = np.cumsum(matrix.chunks[0])
+        return [
+            (height, dask.delayed(_call)(task, strip, *(v[stop - height : stop] for v in vectors)))
+            for strip, height, stop in zip(
+                matrix.to_delayed()[:, 0], matrix.chunks[0], stops, strict=True
+            )
+        ]
+
+
+def _in_strips(matrix: Any) -> Any:
+    """Join chunks along the features, and split tall ones so that a strip fits a worker."""
+    tallest = max(TASK_CELLS // matrix.shape[1], 1)
+    heights = []
+    for height in matrix.chunks[0]:
+        pieces = -(-height // tallest)
+        heights += [height // pieces + (i < height % pieces) for i in range(pieces)] or [0]
+    return matrix.rechunk((tuple(heights), -1), method="tasks")
+
+
+def _scan_strip(steps: tuple[Step, ...], work: Work, strip: Any, *vectors: Any) -> Part:
+    return scan_blocks(strip, steps, work, *vectors)
+
+
+def _call(task: Any, *arguments: Any) -> Any:
+    return task(*arguments)
+
+
+def _select(block: Array, chosen: Any) -> Part:
+    return Part({"rows": block[chosen]})
