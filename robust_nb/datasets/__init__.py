@@ -1,6 +1,28 @@
 """Contaminated samples with known truth, and loaders of real data."""
 
+from robust_nb.datasets.download import DataUnavailableError
+from robust_nb.datasets.real import (
+    load_breast_cancer,
+    load_coffee,
+    load_europe,
+    load_penguins,
+    load_sea_temperature,
+    load_wine,
+)
 from robust_nb.datasets.sample import MixtureSample, Sample
 from robust_nb.datasets.synthetic import SCENARIOS, draw, mixture
 
-__all__ = ["SCENARIOS", "MixtureSample", "Sample", "draw", "mixture"]
+__all__ = [
+    "SCENARIOS",
+    "DataUnavailableError",
+    "MixtureSample",
+    "Sample",
+    "draw",
+    "load_breast_cancer",
+    "load_coffee",
+    "load_europe",
+    "load_penguins",
+    "load_sea_temperature",
+    "load_wine",
+    "mixture",
+]

@@ -29,7 +29,8 @@ def _some_binary(rng: Generator, n: int, d: int) -> Table:
     binary = np.arange(d) < d // 5
     flags = rng.uniform(size=(n, d // 5)) < BINARY_RATE
     rows = np.c_[flags, rng.standard_normal((n, d - d // 5))]
-    return rows, binary * BINARY_RATE, np.where(binary, BINARY_RATE * (1 - BINARY_RATE), 1)
+    mean = np.where(binary, BINARY_RATE, 0)
+    return rows, mean, np.where(binary, BINARY_RATE * (1 - BINARY_RATE), 1)
 
 
 HONEST: dict[str, Callable[[Generator, int, int], Table]] = {

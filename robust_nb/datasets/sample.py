@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike
 
 from robust_nb._types import Array, Index, Mask
 
+# Each draw contributes a value in [0, 1], so the standard error is at most 0.5 / sqrt(draws).
+VARIATION_DRAWS = 10_000
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sample:
@@ -57,6 +60,22 @@ class Sample:
             self.mean_error(mean) / self.mean_error(best_mean),
             self.covariance_error(covariance) / self.covariance_error(best_covariance),
         )
+
+    def total_variation(self, mean: ArrayLike, covariance: ArrayLike) -> float:
+        """Estimate the paper's goal: the total-variation distance from the true Gaussian.
+
+        It is the average of ``max(0, 1 - q / p)`` over fixed draws from the true density p, where
+        q is the density of N(mean, covariance). Its standard error is at most 0.005. If the honest
+        rows are not Gaussian, p is the Gaussian with their mean and covariance.
+        """
+        variances, axes = np.linalg.eigh(self._whitened_covariance(covariance))
+        if variances[0] <= 0:  # A flat Gaussian shares no mass with a solid one.
+            return 1.0
+        shift = self._whitened_mean(mean) @ axes
+        z = np.random.default_rng(0).standard_normal((VARIATION_DRAWS, len(shift)))
+        with np.errstate(over="ignore"):  # An infinite distance rightly gives q = 0.
+            log_ratio = (z**2 - (z - shift) ** 2 / variances - np.log(variances)).sum(axis=1) / 2
+        return float(np.abs(np.expm1(np.minimum(log_ratio, 0))).mean())
 
     @cached_property
     def _whitener(self) -> Array:
