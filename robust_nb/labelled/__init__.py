@@ -1,0 +1,18 @@
+"""The user's object to a matrix plus labels, and back. The one place that knows input types."""
+
+from robust_nb.labelled.layout import Layout, Table, read
+from robust_nb.labelled.netcdf import netcdf_safe
+from robust_nb.labelled.subsetting import subset
+from robust_nb.labelled.wrapping import FEATURE, FEATURE_OTHER, SAMPLE, Axis
+
+__all__ = [
+    "FEATURE",
+    "FEATURE_OTHER",
+    "SAMPLE",
+    "Axis",
+    "Layout",
+    "Table",
+    "netcdf_safe",
+    "read",
+    "subset",
+]

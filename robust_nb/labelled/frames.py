@@ -1,0 +1,140 @@
+"""Read a pandas frame."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from robust_nb._support import warn
+from robust_nb.labelled import cells, suspects
+from robust_nb.labelled.features import Features, Kind, Parts, Variable
+from robust_nb.labelled.grid import Coord, Grid, as_labels
+from robust_nb.labelled.wording import free_name, listing, quote, text
+
+
+@dataclass
+class Columns:
+    """A frame's columns, by position, sorted into numbers and the rest."""
+
+    frame: pd.DataFrame
+    numeric: dict[int, np.ndarray] = field(default_factory=dict)
+    other: dict[int, pd.Series] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, argument: str) -> "Columns":
+        """Sort the columns. Those of a plain NumPy type are not copied."""
+        found = cls(frame)
+        if (whole := found._whole()) is not None:
+            found.numeric.update(enumerate(whole.T))
+            return found
+        for position, (name, column) in enumerate(frame.items()):
+            cells.refuse_complex(column.dtype, f"Column {quote(name)} of {argument}")
+            if (values := _numbers(column)) is None:
+                found.other[position] = column
+            else:
+                found.numeric[position] = values
+        return found
+
+    def _whole(self) -> np.ndarray | None:
+        """Give the frame's own matrix if all its columns have one real type."""
+        dtypes = set(self.frame.dtypes)
+        if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "iuf":
+            return self.frame.to_numpy()
+        return None
+
+    def names(self, positions: Any) -> pd.Index:
+        """Give the names of some columns."""
+        return self.frame.columns[list(positions)]
+
+    def matrix(self, positions: list[int]) -> np.ndarray:
+        """Join numeric columns."""
+        if positions == list(range(self.frame.shape[1])) and (whole := self._whole()) is not None:
+            return whole
+        return np.stack([self.numeric[position] for position in positions]).T
+
+    def extras(self, samples: Grid) -> dict[str, Coord]:
+        """Copy the columns that are not numbers."""
+        extras: dict[str, Coord] = {}
+        for column in self.other.values():
+            extras[free_name(text(column.name), extras)] = Coord(samples.dims, as_labels(column))
+        return extras
+
+
+def _numbers(column: pd.Series) -> np.ndarray | None:
+    dtype = column.dtype
+    if isinstance(dtype, np.dtype):
+        return cells.as_real(column.to_numpy(), "A column")
+    if pd.api.types.is_numeric_dtype(dtype) or dtype.kind == "b":
+        if dtype.kind in "iuf" and not column.hasnans:
+            return np.asarray(column.to_numpy(dtype=getattr(dtype, "numpy_dtype", None)))
+        return column.to_numpy(dtype=np.float64, na_value=np.nan)
+    return None
+
+
+def read_frame(frame: pd.DataFrame, kind: Kind = "frame") -> Parts:
+    """Take the numeric columns as features and set the rest aside."""
+    columns = Columns.of(frame, "data")
+    doubts = _doubts(columns)
+    notes = [*_aside_note(columns), *_set_aside_saved_index(columns), *_integer_notes(columns)]
+    if not columns.numeric:
+        remedy = " ".join(doubts) or "Convert them with pandas.to_numeric or pandas.get_dummies."
+        found = f"its columns are {listing(frame.columns)}. {remedy}"
+        raise ValueError(
+            f"data has no numeric column: {found if frame.shape[1] else 'it has no columns.'}"
+        )
+    samples = Grid.of_index(frame.index, "sample")
+    extras = columns.extras(samples)
+    if total := suspects.totals_row([frame.index, *(extra.labels for extra in extras.values())]):
+        doubts.append(total)
+    for doubt in doubts:
+        warn(doubt)
+    grid = Grid.of_index(columns.names(columns.numeric), "feature", samples.names)
+    features = Features(kind, (Variable(None, grid),))
+    values = columns.matrix(list(columns.numeric))
+    return Parts(values, samples, features, extras, (*notes, *doubts))
+
+
+def _doubts(columns: Columns) -> list[str]:
+    found = [
+        (column.name, value)
+        for column in columns.other.values()
+        if pd.api.types.is_string_dtype(column.dtype)
+        and (value := suspects.offending_value(column)) is not None
+    ]
+    if unsplit := suspects.unsplit_header(columns.frame):
+        return [unsplit]
+    return [suspects.numbers_as_text(found)] if found else []
+
+
+def _aside_note(columns: Columns) -> list[str]:
+    if not columns.other:
+        return []
+    return [f"Set aside as text, dates or categories: {listing(columns.names(columns.other))}."]
+
+
+def _set_aside_saved_index(columns: Columns) -> list[str]:
+    frame = columns.frame
+    if len(columns.numeric) < 2 or 0 not in columns.numeric:
+        return []
+    if not suspects.is_saved_index(frame.columns[0], pd.Series(columns.numeric[0])):
+        return []
+    del columns.numeric[0]
+    columns.other[0] = frame.iloc[:, 0]
+    return [
+        f"Column {quote(frame.columns[0])} looks like row numbers saved with the file, so it was "
+        "set aside. Rename it to use it as a feature."
+    ]
+
+
+def _integer_notes(columns: Columns) -> list[str]:
+    integers = {at: values for at, values in columns.numeric.items() if values.dtype.kind in "iu"}
+    notes = []
+    if counters := [at for at, values in integers.items() if suspects.counts_rows(values)]:
+        notes.append(
+            f"Used as features, though they go up by one each row: "
+            f"{listing(columns.names(counters))}. Move row numbers and identifiers to the index."
+        )
+    if large := [at for at, values in integers.items() if cells.loses_digits(values)]:
+        notes.append(cells.digits_note(listing(columns.names(large))))
+    return notes
