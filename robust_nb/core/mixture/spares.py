@@ -1,0 +1,42 @@
+"""Decide which of the separated groups are junk."""
+
+import numpy as np
+
+from robust_nb._types import Index
+from robust_nb.core.mixture.em import State
+from robust_nb.core.mixture.separation import components_apart, separation, stands_out
+from robust_nb.core.mixture.survey import relative_widths
+from robust_nb.core.thresholds.mixture import FAR_TIGHTER, TIGHTER, TINY_SHARE, WELL_SEPARATED
+
+
+def choose_spares(groups: State, k: int | None) -> Index:
+    """List the groups to set aside, the most junk-like first.
+
+    Far tighter groups and tiny ones always go. Others go only while more than `k` remain, the
+    tight before the light: weight alone would keep a 10% clump and drop a 5% population.
+    """
+    widths = relative_widths(groups.parts)
+    n = groups.problem.shape[0]
+    sizes = groups.shares.sum(axis=1) / n
+    budget = groups.problem.budget
+    # The searched rows are a sample, in which a clump may exceed its share by two deviations.
+    budget += 2 * np.sqrt(budget * (1 - budget) / max(n, 1000))
+    real = set(range(len(sizes)))
+    surplus = len(real) - k if k else 0
+    spares: list[int] = []
+    for j in np.lexsort((sizes, widths >= TIGHTER, widths >= FAR_TIGHTER)).tolist():
+        tight = widths[j] < FAR_TIGHTER
+        unwanted = tight or sizes[j] < TINY_SHARE or surplus > 0
+        if not unwanted or sizes[[*spares, j]].sum() > budget or len(real) == 1:
+            continue
+        # A group that is too near another to go will be merged with it.
+        surplus -= 1
+        others = [i for i in real - {j} if widths[i] >= FAR_TIGHTER]
+        if (tight and stands_out(groups, j)) or all(_clear_of(groups, i, j) for i in others):
+            spares.append(j)
+            real.remove(j)
+    return np.array(spares, dtype=np.intp)
+
+
+def _clear_of(groups: State, i: int, j: int) -> bool:
+    return separation(groups.parts, i, j) > WELL_SEPARATED and components_apart(groups, i, j)

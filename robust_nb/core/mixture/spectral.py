@@ -1,0 +1,54 @@
+"""Spectral projection (Vempala and Wang), and k-means in the projected space."""
+
+import numpy as np
+
+from robust_nb._types import Array, Index
+from robust_nb.core.mixture.density import squared_distances, squared_norms
+
+LLOYD_STEPS = 30
+
+
+def leading_axes(centred: Array, count: int) -> Array:
+    """Give at most `count` leading right singular vectors, as columns."""
+    n, d = centred.shape
+    if n < d:
+        return np.linalg.svd(centred, full_matrices=False)[2][:count].T
+    return np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count]
+
+
+def project(x: Array, count: int) -> Array:
+    """Give the centred rows' coordinates along their leading axes."""
+    centred = x - x.mean(axis=0)
+    return centred @ leading_axes(centred, count)
+
+
+def k_means(points: Array, k: int, rng: np.random.Generator, starts: int) -> Index:
+    """Label the points by the best of several runs of Lloyd's algorithm."""
+    runs = (_lloyd(points, _seeds(points, k, rng)) for _ in range(starts))
+    return min(runs, key=lambda run: run[0])[1]
+
+
+def _seeds(points: Array, k: int, rng: np.random.Generator) -> Array:
+    """Choose centres by greedy k-means++."""
+    chosen = [rng.integers(len(points))]
+    nearest = squared_norms(points - points[chosen[0]])
+    for _ in range(k - 1):
+        running = np.cumsum(nearest)
+        trials = np.searchsorted(running, rng.uniform(size=3) * running[-1])
+        after = np.minimum(nearest, squared_distances(points[trials], points))
+        best = after.sum(axis=1).argmin()
+        chosen.append(trials[best])
+        nearest = after[best]
+    return points[chosen]
+
+
+def _lloyd(points: Array, centres: Array) -> tuple[float, Index]:
+    labels = np.full(len(points), -1)
+    for _ in range(LLOYD_STEPS):
+        last, labels = labels, (squared_norms(centres) - 2 * points @ centres.T).argmin(axis=1)
+        if np.array_equal(last, labels):
+            break
+        members = labels == np.arange(len(centres))[:, None]
+        counts = members.sum(axis=1, keepdims=True)
+        centres = np.where(counts > 0, members @ points / np.maximum(counts, 1), centres)
+    return float(squared_norms(points - centres[labels]).sum()), labels

@@ -1,0 +1,74 @@
+"""Thresholds of the mixture fit.
+
+*Separation* is the distance between two groups' centres over the sum of their deviations,
+along the line that best tells them apart: half the gap of two unit Gaussians. *Width* is a
+component's geometric mean deviation, the d-th root of its volume.
+"""
+
+# Full covariances cost d^3 a component and step, and need many times d rows each.
+MAX_FEATURES = 500
+# Cells are clipped here, so that products of squares stay finite in any units.
+FARTHEST = 1e12
+
+# The search sees this many rows: 40 of a 2% group, and enough a feature for a direction
+# found by its shape alone. The cap bounds the cost on wide data.
+SEARCH_ROWS = 2000
+SEARCH_ROWS_A_FEATURE = 50
+SEARCH_ROWS_A_CLUSTER = 100
+MAX_SEARCH_ROWS = 8000
+# Below this many rows a feature, a sample covariance is too noisy to whiten with: its extreme
+# eigenvalues, (1 +- sqrt(d/n))^2, differ sevenfold.
+ROWS_TO_WHITEN = 5
+# Separated groups sought beyond those asked for, and the most that "auto" looks for.
+MAX_SPARES = 12
+MAX_AUTO_CLUSTERS = 20
+# "auto" compares this many counts past the number of separated groups.
+AUTO_LOOKAHEAD = 3
+
+# Added to every variance, in robust column scales, so that collinear columns can be factored.
+RIDGE = 1e-8
+# Expanded squares lose 1e-16 of the squared mean; this floor keeps the loss at 0.1% of a variance.
+ROUNDING = 1e-13
+# No component's variance falls below this share of the typical one's: a hundredth of the width.
+COLLAPSE = 1e-4
+# A column is discrete when its values occur this often on average.
+TIES_A_LEVEL = 4
+# The tail's share never falls below this, or EM could not bring it back.
+MIN_TAIL = 1e-3
+# Rows with less weight than this in a component are left out of its moments.
+NEGLIGIBLE = 1e-4
+
+# EM stops when the log-likelihood a row moves by less than this. A parameter one standard error
+# off costs 1/(2n) a row, so the final tolerance is a few standard errors in all at n = 20000.
+TOLERANCE = 1e-4
+SEARCH_TOLERANCE = 1e-3
+MAX_STEPS = 300
+SEARCH_STEPS = 25
+SURVEY_STEPS = 4
+
+# A dip in density is real at this many Poisson deviations. A flat density is the worst case
+# without one; tests/mixture/test_separation.py checks that it passes under 2% of the time.
+VALLEY = 3.0
+# Two equal Gaussians have one mode up to this separation.
+ONE_MODE = 1.0
+# Groups too small for a significant dip count as apart from this separation. Cutting one
+# population in two gives 1.3 (Gaussian) to 1.7 (uniform), and a few tail rows rarely pass 4.
+WIDE_GAP = 5.0
+MIN_GROUP = 4
+# A spare component must be this separated from every real one, so that it takes under 1% of
+# a Gaussian neighbour's rows.
+WELL_SEPARATED = 2.4
+# Widths relative to the typical group's. Below the first a group is a clump unless the requested
+# count needs it. Below the second it goes first when there are more groups than requested.
+# The species of the iris and penguin tables, and the wine cultivars, are all above 0.6.
+FAR_TIGHTER = 0.4
+TIGHTER = 0.6
+# Any few rows of gross scatter look like a group off to one side. One this many times wider than
+# the typical group must show a wide gap.
+FAR_WIDER = 8.0
+# Groups below this share of the rows are treated as clumps are.
+TINY_SHARE = 0.02
+# A component this much wider than another, at less than this separation, describes the other's
+# tails or the scatter around it.
+ENGULFING_WIDTH = 1.3
+ENGULFING_SEPARATION = 0.75
