@@ -6,7 +6,7 @@ as the fitted ones were.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class Cut(ABC):
     limit: float
 
     @abstractmethod
-    def measure(self, rows: Seen) -> Array:
+    def measure(self, rows: Any) -> Array:
         """Give each row's distance from the ordinary, in the units of `limit`."""
 
 

@@ -1,0 +1,75 @@
+"""How far from a frame a single row may lie."""
+
+import numpy as np
+from scipy.special import fdtri, ndtri
+
+from robust_nb._types import Array, Mask
+from robust_nb.core.frame import SubspaceFrame, View
+from robust_nb.core.frame_cuts import FarCut
+from robust_nb.core.thresholds import filter as limits
+
+_UPPER_QUARTILE = ndtri(0.75)
+
+
+def fence(view: View, fitted: Mask, tests: int, heavy_tails: bool) -> tuple[FarCut, Array]:
+    """Give the cut for a table of `tests` rows, and each row's measure as if it were new.
+
+    The `fitted` rows pulled the frame towards themselves; leaving each out undoes that, so that
+    one limit serves fitted, rejected and new rows alike.
+    """
+    count, width = np.count_nonzero(fitted), view.white.shape[1]
+    own = np.einsum("ij,ij->i", view.white, view.white) * count / (count - 1) ** 2
+    kept_share = np.where(fitted, np.clip(1 - own, 1e-12, 1), 1.0)
+    distance = np.sqrt(view.squared_radius / kept_share)
+    chance = limits.FALSE_ALARM / tests
+    limit = _hotelling_limit(count - 1, width, chance)
+    if heavy_tails:
+        limit = _stretched(distance[fitted], max(limit, log_fence(distance[fitted])), width, chance)
+    if not isinstance(view.frame, SubspaceFrame):
+        return FarCut(limit, 0.0), distance
+
+    share = np.where(fitted, kept_share, 1 + view.squared_radius / count)
+    residual = np.sqrt(view.squared_residual / np.maximum(share, 1 / count))
+    weight = limit / _residual_limit(residual[fitted], chance, len(view.frame.mean))
+    return FarCut(limit, weight), np.maximum(distance, weight * residual)
+
+
+def _hotelling_limit(count: int, width: int, chance: float) -> float:
+    """Give the distance that a new Gaussian row exceeds with this chance."""
+    spare = max(count - width, 1)
+    stretch = width * (count + 1) * max(count - 1, 1) / (count * spare)
+    return float(np.sqrt(stretch / fdtri(spare, width, chance)))
+
+
+def _stretched(distances: Array, limit: float, width: int, chance: float) -> float:
+    """Widen the limit, in log distance, as much as the tail inside it is wider than a Gaussian's.
+
+    Quartiles miss a tail that turns heavy late. Growing the limit from below keeps detached
+    outliers from having a say.
+    """
+    levels = (0.5, 1 - limits.TAIL_QUANTILE, chance)
+    centre, shoulder, end = np.log([_hotelling_limit(len(distances), width, p) for p in levels])
+    for _ in range(limits.STRETCH_STEPS):
+        middle, tail = np.quantile(distances[distances <= limit], [0.5, limits.TAIL_QUANTILE])
+        if middle > 0:
+            stretch = np.log(tail / middle) * (end - centre) / (shoulder - centre)
+            limit = max(limit, middle * np.exp(min(stretch, np.log(limits.WIDEST_STRETCH))))
+    return float(limit)
+
+
+def log_fence(distances: Array) -> float:
+    """Give a fence on log distance that follows the tail's weight, as the quartiles show it."""
+    middle, upper = np.quantile(distances, [0.5, 0.75])
+    step = min(upper / middle, limits.WIDEST_STEP) if middle > 0 else 1.0
+    return float(middle * step ** (1 + limits.FENCE_STEPS))
+
+
+def _residual_limit(residuals: Array, chance: float, width: int) -> float:
+    """Treat squared residuals as scaled chi-squared, whose cube root is nearly Gaussian."""
+    low, middle, high = np.quantile(residuals ** (2 / 3), [0.25, 0.5, 0.75])
+    # Independent noise in every column gives the least spread that is possible.
+    spread = max((high - low) / (2 * _UPPER_QUARTILE), middle * np.sqrt(2 / (9 * width)))
+    gaussian = (middle - ndtri(chance) * spread) ** 1.5
+    margin = 1 + limits.RESIDUAL_MARGIN / len(residuals)
+    floor = limits.EXACT_RELATION * np.sqrt(width)
+    return float(max(margin * max(gaussian, log_fence(residuals)), floor))

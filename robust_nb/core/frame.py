@@ -1,0 +1,231 @@
+"""A fitted Gaussian shape, and rows as it sees them."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from robust_nb._types import Array, Index, Mask
+from robust_nb.core.thresholds.filter import VARIANCE_FLOOR
+from robust_nb.rows.base import BLOCK_CELLS
+
+# A triangular product in panels of about this many columns skips most of the zeros.
+_PANEL = 96
+
+
+@dataclass(frozen=True, eq=False)
+class Frame(ABC):
+    """The mean and shape of `count` standardised rows.
+
+    `blur` is a variance added to each column, to hide the levels of tied ones.
+    """
+
+    mean: Array
+    count: int
+    blur: Array
+
+    @property
+    @abstractmethod
+    def whitener(self) -> Array:
+        """The (d, q) matrix that takes centred rows to uncorrelated coordinates."""
+
+    @abstractmethod
+    def fill(self, block: Array) -> Array:
+        """Replace each gap by its expectation given the row's other cells."""
+
+    @abstractmethod
+    def predict(self, filled: Array, gaps: Mask) -> tuple[Array, Array]:
+        """Give each cell's excess over its prediction from the others, and that error's size."""
+
+    def whiten(self, centred: Array) -> Array:
+        """Give the uncorrelated coordinates of centred rows."""
+        return centred @ self.whitener
+
+    def view(self, block: Array) -> "View":
+        """See standardised rows, which may have gaps, in this frame."""
+        return View(self, block)
+
+
+@dataclass(frozen=True, eq=False)
+class DenseFrame(Frame):
+    """A full covariance."""
+
+    covariance: Array
+
+    @cached_property
+    def whitener(self) -> Array:
+        """The inverse of the Cholesky factor, upper triangular."""
+        variances = np.diag(self.covariance)
+        ridge = self.blur + VARIANCE_FLOOR * np.maximum(variances, 1.0)
+        spread = np.sqrt(variances + ridge)
+        correlation = (self.covariance + np.diag(ridge)) / np.outer(spread, spread)
+        return np.triu(np.linalg.inv(np.linalg.cholesky(correlation)).T) / spread[:, None]
+
+    @cached_property
+    def precision(self) -> Array:
+        """The inverse covariance."""
+        return self.whitener @ self.whitener.T
+
+    def whiten(self, centred: Array) -> Array:
+        """Multiply panel by panel."""
+        width = len(self.mean)
+        white = np.empty(centred.shape)
+        for start, stop in pairwise(np.linspace(0, width, max(width // _PANEL, 1) + 1, dtype=int)):
+            np.matmul(centred[:, :stop], self.whitener[:stop, start:stop], out=white[:, start:stop])
+        return white
+
+    def fill(self, block: Array) -> Array:
+        """Fill from the precision matrix, which needs a solve only as large as the row's gaps."""
+        return self.fill_with_doubt(block, doubt=False)[0]
+
+    def fill_with_doubt(self, block: Array, doubt: bool = True) -> tuple[Array, Array]:
+        """Also sum the filled cells' conditional covariances: the scatter that filling loses."""
+        width = len(self.mean)
+        lost = np.zeros(width * width)
+        gaps = np.isnan(block)
+        counts = np.count_nonzero(gaps, axis=1)
+        filled = np.where(gaps, self.mean, block)
+        for count in np.unique(counts[counts > 0]):
+            alike = np.flatnonzero(counts == count)
+            for rows in np.array_split(
+                alike, min(len(alike), 1 + len(alike) * count**2 // BLOCK_CELLS)
+            ):
+                columns = np.nonzero(gaps[rows])[1].reshape(-1, count)
+                pull = np.take_along_axis((filled[rows] - self.mean) @ self.precision, columns, 1)
+                cells = columns[:, :, None] * width + columns[:, None, :]
+                spread = np.linalg.inv(self.precision.ravel()[cells])
+                filled[rows[:, None], columns] -= (spread @ pull[:, :, None])[:, :, 0]
+                if doubt:
+                    lost += np.bincount(cells.ravel(), spread.ravel(), width * width)
+        return filled, lost.reshape(width, width)
+
+    def predict(self, filled: Array, gaps: Mask) -> tuple[Array, Array]:
+        """Use the precision of each row's observed cells alone."""
+        diagonal = np.tile(np.diag(self.precision), (len(filled), 1))
+        for row in np.flatnonzero(gaps.any(axis=1)):
+            links = self.precision[gaps[row]]
+            known = np.sum(links * np.linalg.solve(links[:, gaps[row]], links), axis=0)
+            diagonal[row] = np.maximum(diagonal[row] - known, 1e-12 * diagonal[row])
+        return (filled - self.mean) @ self.precision / diagonal, diagonal**-0.5
+
+
+@dataclass(frozen=True, eq=False)
+class SubspaceFrame(Frame):
+    """A few principal axes, and independent noise in each column: no d x d matrix.
+
+    Attributes
+    ----------
+    axes : ndarray, shape (d, q)
+    variances : ndarray, shape (q,)
+    noise : ndarray, shape (d,)
+        The variance that the axes leave in each column.
+    """
+
+    axes: Array
+    variances: Array
+    noise: Array
+
+    @cached_property
+    def whitener(self) -> Array:
+        """The axes over their deviations."""
+        return self.axes / np.sqrt(self.variances)
+
+    @cached_property
+    def loadings(self) -> Array:
+        """The covariance is ``loadings @ loadings.T + diag(noise)``."""
+        return self.axes * np.sqrt(self.variances)
+
+    @cached_property
+    def _weighted(self) -> Array:
+        return self.loadings / self.noise[:, None]
+
+    @cached_property
+    def _core(self) -> Array:
+        return np.eye(len(self.variances)) + self.loadings.T @ self._weighted
+
+    def fill(self, block: Array) -> Array:
+        """Fill from the factors that best explain the observed cells."""
+        gaps = np.isnan(block)
+        filled = np.where(gaps, self.mean, block)
+        pulls = (filled - self.mean) @ self._weighted
+        for row in np.flatnonzero(gaps.any(axis=1)):
+            hole: Index = np.flatnonzero(gaps[row])
+            core = self._core - self.loadings[hole].T @ self._weighted[hole]
+            filled[row, hole] += self.loadings[hole] @ np.linalg.lstsq(core, pulls[row])[0]
+        return filled
+
+    def predict(self, filled: Array, gaps: Mask) -> tuple[Array, Array]:
+        """Apply the precision by Woodbury's identity."""
+        back = np.linalg.pinv(self._core, hermitian=True) @ self._weighted.T
+        centred = filled - self.mean
+        diagonal = 1 / self.noise - np.einsum("jk,kj->j", self._weighted, back)
+        diagonal = np.maximum(diagonal, 1 / (self.noise + np.sum(self.loadings**2, axis=1)))
+        excess = (centred / self.noise - centred @ self._weighted @ back) / diagonal
+        return excess, np.broadcast_to(diagonal**-0.5, excess.shape)
+
+    def squared_distance(self, filled: Array) -> Array:
+        """Give the Mahalanobis distance under the whole regularised covariance."""
+        centred = filled - self.mean
+        factors = centred @ self._weighted @ np.linalg.pinv(self._core, hermitian=True)
+        centred -= factors @ self.loadings.T
+        return np.square(centred, out=centred) @ (1 / self.noise) + np.sum(factors**2, axis=1)
+
+
+class View:
+    """Rows in a frame. Each quantity is computed when first asked for."""
+
+    def __init__(self, frame: Frame, block: Array) -> None:
+        self.frame = frame
+        self.block = block
+
+    @cached_property
+    def missing(self) -> Index:
+        """The number of gaps in each row."""
+        if np.isnan(np.vdot(self.block, self.block)):
+            return np.count_nonzero(np.isnan(self.block), axis=1)
+        return np.zeros(len(self.block), dtype=np.intp)
+
+    @cached_property
+    def filled(self) -> Array:
+        """The rows with their gaps filled."""
+        return self.frame.fill(self.block) if self.missing.any() else self.block
+
+    @cached_property
+    def white(self) -> Array:
+        """Uncorrelated coordinates."""
+        return self.frame.whiten(self.filled - self.frame.mean)
+
+    @cached_property
+    def squared_radius(self) -> Array:
+        """The squared length of `white`, as a complete row with blurred levels would have it."""
+        squares = np.einsum("ij,ij->i", self.white, self.white)
+        if not isinstance(self.frame, DenseFrame):
+            return squares
+        squares += self.frame.blur @ np.diag(self.frame.precision)
+        return as_if_complete(squares, self.missing, len(self.frame.mean))
+
+    @cached_property
+    def squared_residual(self) -> Array:
+        """The squared distance from a `SubspaceFrame`'s axes, scaled up for gaps."""
+        assert isinstance(self.frame, SubspaceFrame)
+        residual = self.white @ self.frame.loadings.T
+        residual += self.frame.mean
+        residual -= self.filled
+        width = residual.shape[1]
+        squares = np.einsum("ij,ij->i", residual, residual)
+        return squares * width / np.maximum(width - self.missing, 1)
+
+
+def as_if_complete(squares: Array, missing: Index, width: int) -> Array:
+    """Give rows with gaps the squared distance of an equally rare complete row.
+
+    The cube root of a chi-squared variable is close to Gaussian (Wilson and Hilferty), which
+    matches the quantiles in the body and stays monotone however far out a row is.
+    """
+    if not missing.any():
+        return squares
+    seen = np.maximum(width - missing, 1)
+    rarity = (np.cbrt(squares / seen) - 1 + 2 / (9 * seen)) * np.sqrt(seen / width)
+    return np.where(missing > 0, width * np.maximum(1 - 2 / (9 * width) + rarity, 0) ** 3, squares)

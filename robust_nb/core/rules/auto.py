@@ -1,0 +1,170 @@
+"""The default rule: cut only far rows, and groups beyond a valley in the density."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from robust_nb._types import Array, Mask
+from robust_nb.core.cuts import SlabCut
+from robust_nb.core.directions import search_directions
+from robust_nb.core.fences import fence
+from robust_nb.core.fitting import subspace_size
+from robust_nb.core.frame import DenseFrame, View
+from robust_nb.core.frame_cuts import GroupCut
+from robust_nb.core.groups import Cloud, Split, find_groups
+from robust_nb.core.loop import Finding
+from robust_nb.core.pilot import Pilot
+from robust_nb.core.spikes import find_spike
+from robust_nb.core.thresholds import filter as limits
+from robust_nb.core.trace import center_and_spread
+
+_AXIS_STARTS = 4
+
+
+class AutoRule:
+    """Assumes only that honest rows have one mode and no wide gaps.
+
+    Each round prunes the far rows if there are any. Otherwise it whitens the kept rows, searches
+    for non-Gaussian directions, and cuts off the most separated group.
+    """
+
+    def __init__(self, pilot: Pilot, *, heavy_tails: bool = True) -> None:
+        self._pilot = pilot
+        self._heavy_tails = heavy_tails
+
+    def inspect(self, kept: Mask, room: int) -> Finding:
+        """Look for far rows, then for groups."""
+        far = self._far_rows(kept, room)
+        if far.statistic > far.threshold or np.count_nonzero(kept) < limits.MIN_FILTER_ROWS:
+            return far
+        return self._groups(kept, room)
+
+    def _far_rows(self, kept: Mask, room: int) -> Finding:
+        """Refit without the far rows until no more turn up, since they hide one another."""
+        core = kept
+        for _ in range(limits.PRUNE_STEPS):
+            cut, values = fence(self._pilot.view(core), core, self._pilot.total, self._heavy_tails)
+            near = core & (values <= cut.limit)
+            if np.array_equal(near, core) or np.count_nonzero(kept & ~core) > room:
+                break
+            core = near
+        return Finding(
+            stage="prune",
+            test="largest robust distance",
+            statistic=values[kept].max(),
+            threshold=cut.limit,
+            axis="robust distance (deviations)",
+            values=values,
+            cut=cut,
+        )
+
+    def _groups(self, kept: Mask, room: int) -> Finding:
+        view = self._pilot.view(kept)
+        spaces = self._spaces(view, kept)
+        allowed = int(limits.BUDGET_OVERSHOOT * room)
+
+        def splits(largest: int) -> list[Split]:
+            return [
+                replace(split, direction=basis @ split.direction)
+                for cloud, basis, directions in spaces
+                for split in find_groups(cloud, directions, largest)
+            ]
+
+        tried = splits(len(kept))
+        real = [split for split in tried if split.strength > 1]
+        small = [split for split in real if split.members.sum() <= allowed]
+        if real and not small:
+            small = [split for split in splits(allowed) if split.strength > 1]
+        if not small and (spike := self._spike(view, kept, spaces[0])):
+            return spike
+        if real:
+            best = max(small or real, key=lambda split: split.separation)
+        else:
+            best = max(tried, key=lambda split: split.strength, default=None) or _flat(view, kept)
+        return _finding(view, kept, best, whole=not small)
+
+    def _spike(self, view: View, kept: Mask, space: tuple[Cloud, Array, Array]) -> Finding | None:
+        """Cut the tails of a direction that owes most of its variance to them."""
+        spike = find_spike(space[0], space[2])
+        if spike.inflation <= limits.TAIL_INFLATION:
+            return None
+        direction = view.frame.whitener @ spike.direction / spike.spread
+        offset = float(view.frame.mean @ direction + spike.middle / spike.spread)
+        cut = SlabCut(spike.fence / spike.spread, direction, offset)
+        return Finding(
+            stage="filter",
+            test="variance along a direction over that of its body",
+            statistic=spike.inflation,
+            threshold=limits.TAIL_INFLATION,
+            axis="projection (deviations)",
+            values=view.filled @ direction - offset,
+            cut=cut,
+            two_sided=True,
+            direction=direction,
+        )
+
+    def _spaces(self, view: View, kept: Mask) -> list[tuple[Cloud, Array, Array]]:
+        """Give each space to search: its rows, its basis in the frame, and directions in it."""
+        cloud = self._pilot.cloud(view).subset(kept)
+        count, width = cloud.white.shape
+        axes = _principal_directions(view)
+        spaces = [(cloud, np.eye(width), np.c_[axes[:, :_AXIS_STARTS], axes[:, -1]])]
+        if count < limits.SEARCH_ROWS_PER_FEATURE * width:
+            for size in {subspace_size(count, width), subspace_size(count // 3, width)}:
+                basis = axes[:, :size]
+                inner = Cloud(cloud.white @ basis, None, cloud.blur @ basis, cloud.jitter)
+                spaces.append((inner, basis, np.eye(size)[:, :_AXIS_STARTS]))
+        return [
+            (space, basis, search_directions(space.white, starts, self._pilot.rng))
+            for space, basis, starts in spaces
+        ]
+
+
+def _principal_directions(view: View) -> Array:
+    """Give the principal axes of the standardised rows as unit vectors in the whitened space."""
+    frame = view.frame
+    if not isinstance(frame, DenseFrame):
+        return np.eye(view.white.shape[1])
+    return np.linalg.eigh(frame.whitener.T @ frame.whitener)[1]
+
+
+def _flat(view: View, kept: Mask) -> Split:
+    """Stand in for a split when all rows are alike."""
+    direction = np.eye(view.white.shape[1])[0]
+    return Split(direction, np.array([1.0, 0.0]), view.white[kept, 0], np.inf, 0.0)
+
+
+def group_cut(view: View, split: Split, own_frame: bool) -> tuple[GroupCut, Array]:
+    """Freeze a split. Also give its values in deviations of the other rows, from their median."""
+    middle, spread = center_and_spread(split.values[~split.members])
+    spread = max(spread, limits.EXACT_RELATION * np.ptp(split.values)) or 1.0
+    direction = view.frame.whitener @ split.direction
+    along, across = split.weights / spread
+    cut = GroupCut(
+        limit=(split.cut - middle) / spread,
+        direction=direction,
+        offset=float(view.frame.mean @ direction),
+        along=along,
+        across=across,
+        middle=middle / spread,
+        frame=view.frame if own_frame and across else None,
+    )
+    return cut, (split.values - middle) / spread
+
+
+def _finding(view: View, kept: Mask, split: Split, whole: bool) -> Finding:
+    cut, scaled = group_cut(view, split, own_frame=True)
+    values = np.zeros(len(kept))
+    values[kept] = scaled
+    central = abs(cut.across) > abs(cut.along) and cut.across < 0
+    return Finding(
+        stage="filter",
+        test="evidence for a separate group",
+        statistic=split.strength,
+        threshold=1.0,
+        axis=("nearness to the centre" if central else "projection") + " (deviations)",
+        values=values,
+        cut=cut,
+        whole=whole,
+        direction=np.sign(cut.along) * cut.direction if split.direction.any() else None,
+    )

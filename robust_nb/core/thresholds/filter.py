@@ -1,0 +1,113 @@
+"""Thresholds of the default filter.
+
+"Calibrated" means set on clean Gaussian, Student, uniform, exponential, lognormal, Poisson and
+binary tables, and on the attacks of `robust_nb.datasets`; ``benchmarks/calibration.py`` reruns it.
+"""
+
+# --- Arithmetic ---
+
+# Standardised cells are clipped here: squares and their sums still fit a float64.
+LARGEST_CELL = 1e100
+# Added to each standardised variance. Float32 rounding breaks an exact relation by about 1e-7
+# deviations and this forgives 1e-5, while Cholesky factors keep six digits.
+VARIANCE_FLOOR = 1e-10
+# A relation is named as exact when it holds to this many deviations, ten times what is forgiven.
+EXACT_RELATION = 1e-4
+
+# --- Sizes ---
+
+# The filter learns its cuts on at most this many rows: 50 a feature at the paper's largest width,
+# where a group of 0.2% still has 40 members.
+PILOT_ROWS = 20_000
+# ... and on at most this many cells (320 MB), though never on fewer rows than the next figure.
+PILOT_CELLS = 40_000_000
+MIN_PILOT_ROWS = 100
+# The most features a fit takes: the smallest pilot then needs 1.6 GB.
+MAX_FEATURES = 2_000_000
+# The widest table with a full covariance: one eigendecomposition takes about a second.
+MAX_DENSE_FEATURES = 2_000
+# With fewer rows a feature than this, a left-out row's squared distance is more than doubled
+# (by n / (n - d)), so the fit moves to a subspace and the distance from it.
+DENSE_ROWS_PER_FEATURE = 2
+# Rows a subspace dimension, and the most dimensions: the usual n >= 5 d advice for the MCD.
+SUBSPACE_ROWS_PER_AXIS = 5
+MAX_SUBSPACE_AXES = 20
+# Under this many rows a feature the search also runs in the leading principal subspace, because
+# a direction fitted in all dimensions is too noisy to show a valley. Calibrated.
+SEARCH_ROWS_PER_FEATURE = 10
+# Fewer rows than this have no quartiles to speak of, and only gross ones are removed.
+MIN_FILTER_ROWS = 6
+
+# --- Tied columns ---
+
+# A column is discrete when at least half of its cells repeat another: a minority cannot fake that.
+TIED_SHARE = 0.5
+# Levels are blurred by this share of their spacing. Two Gaussians at most two deviations apart
+# have one mode whatever their weights, so no valley is left between neighbouring levels.
+LEVEL_BLUR = 0.5
+
+# --- Pruning ---
+
+# Rows this many times further from the medians than the typical row go before any covariance is
+# formed. Nearer ones cost it at most six digits.
+GROSS_RATIO = 1e3
+# The chance that a clean Gaussian table loses any row to one test.
+FALSE_ALARM = 0.01
+# Heavy tails get a fence on log distance, this many median-to-upper-quartile steps past that
+# quartile. Student rows with 5 degrees of freedom in 30 dimensions have 1% beyond 3.1 steps.
+FENCE_STEPS = 3.1
+# One such step is at most this ratio (a Cauchy column has 2.4), so that outliers that reach the
+# upper quartile cannot push the fence out for good.
+WIDEST_STEP = 2.5
+# A tail that turns heavy past the quartiles is read at this quantile, in this many steps, and can
+# stretch the limit to this many median distances: about where the fence of Student rows stands.
+TAIL_QUANTILE = 0.975
+STRETCH_STEPS = 3
+WIDEST_STRETCH = 2.5
+# Distances from a subspace are so concentrated in wide data that estimating each column's scale
+# shifts new rows past any fence; the shift is of order 1 / n. Calibrated on new Gaussian rows.
+RESIDUAL_MARGIN = 5.0
+# Pruning refits and prunes again until nothing changes, or this often.
+PRUNE_STEPS = 8
+
+# --- Groups ---
+
+# Log-likelihood ratio that a valley needs against a density that only falls. About 2000 windows
+# are tried on 100 projections, and log(2000 * 100) is 12.2.
+VALLEY_EVIDENCE = 12.0
+# The valley's density is at most this share of the density on either side. A 10% Gaussian group
+# passes from 4.7 deviations on, where a cut first keeps more than it costs.
+VALLEY_DEPTH = 0.35
+# An empty gap is also weighed against a power-law tail of this index, the heaviest with a finite
+# skewness: k rows beyond a gap from a to b have the log-odds k * index * log(b / a).
+GAP_TAIL_INDEX = 3.0
+# ... and needs this much, which small groups in small tables can reach. Calibrated.
+GAP_EVIDENCE = 6.0
+# Smaller groups are left to pruning.
+MIN_GROUP = 3
+# A cut that also uses the radius must have this many times the evidence of a plain direction.
+MIX_ADVANTAGE = 1.1
+# A group up to this many times the remaining budget loses its outermost rows; a larger one stays
+# whole. A user who states the true share must not see the group survive for a few border rows.
+BUDGET_OVERSHOOT = 1.1
+# A cut refitted in the final frame may let this share of its group back in. More suggests that
+# the group was several, and the first cut stays. 3% of a 10% group moves the mean 0.02 deviations.
+REFIT_SLIP = 0.03
+
+# A tail with no valley is cut at its fence when it multiplies a direction's variance by this much.
+# Honest tails stay below: Student's with 3 degrees of freedom 1.5, a lognormal with sigma 1, 2.3.
+TAIL_INFLATION = 3.0
+# ... and when the body has this many rows a feature: its thinnest direction, (1 - sqrt(d / n))^2,
+# is then at least 0.47 by chance, so overfitting alone cannot reach the figure above.
+SPIKE_ROWS_PER_FEATURE = 10
+
+# --- Gaps ---
+
+# Filling gaps and refitting alternate until no entry of the correlation matrix moves by more
+# than this, far under its sampling error at `PILOT_ROWS`, or for this many steps.
+GAP_TOLERANCE = 1e-3
+GAP_STEPS = 40
+# A column needs this many finite cells to have a centre and a spread.
+MIN_OBSERVED = 2
+# Wide fits stop early: further steps only fit the noise axes to the filled cells.
+SUBSPACE_GAP_STEPS = 3
