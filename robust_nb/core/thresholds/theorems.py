@@ -1,0 +1,135 @@
+"""The constants of NaivePrune and of Theorems 3.1 to 3.3, each with its reason."""
+
+import numpy as np
+from scipy.special import ndtri
+
+# An eigendecomposition of this order takes about ten seconds and 128 MB a matrix.
+MAX_SPHERICAL_ORDER = 4000
+# Each round of the polynomial filter costs some hundred products of 10 d x d by d x d.
+MAX_POLYNOMIAL_FEATURES = 1000
+
+# The proofs remove more bad rows than good, so at most twice the bad ones in all.
+BUDGET_FACTOR = 2
+# Likewise a tail is cut only where it holds twice the rows that honest data would.
+TAIL_FACTOR = 2.0
+# Bad rows rarely take half as many honest ones with them, so more suggests a wrong model.
+SUSPICIOUS_FACTOR = 1.5
+# Candidate cuts, in deviations. Below 1.5 a quarter of all rows would be needed to double the
+# tail; past 8 no sample has an honest row.
+CUT_GRID = np.arange(1.5, 8.0, 0.02)
+# Half-width, in deviations, of the window that defines the bulk of a projection. It holds 95%
+# of a Gaussian and all of a uniform, and leaves out a group three deviations away.
+BULK_WINDOW = 2.0
+# The window starts from this share of the rows: over half, or two equal levels would collapse it.
+BULK_START = 0.6
+# A centre from this many rows adds d / 2048 to squared distances of about d.
+CENTRE_SAMPLE = 2048
+# Squared distances past this chi-square quantile are left out of the scale. The bias is under 1%.
+SCALE_QUANTILE = 0.9995
+# The fence's width over that of a Gaussian. The distance along one dominant direction is half
+# normal, whose MAD is 0.59 of its tail's deviation; the inverse is 1.7.
+FENCE_FACTOR = 1.7
+# Stands in for a scale of exactly zero, relative to the centre: far above rounding in a mean.
+ZERO_SCALE = 1e-9
+
+# Theorem 3.1 stops at 1 + C eps log(1 / eps). Pairs of groups just too close to cut, at 2.2
+# deviations, add 3.8 eps, which C = 3 covers up to eps = 0.28.
+STOP_CONSTANT = 3.0
+# A cut on the Gaussian tail must leave this share of a truncated Gaussian's variance. Sums of
+# two, three and four random signs, cut below their top level, leave 0, 0.50 and 0.74 of it.
+VARIANCE_LEFT = 0.9
+# Leading eigenvectors that one pass projects on; the product is still bound by memory traffic.
+DIRECTIONS = 4
+# Steps that turn a direction within those eigenvectors, and the rows that they look at.
+TURN_STEPS, TURN_ROWS = 6, 50_000
+# Trimming underestimates the scale of heavy-tailed rows; the median eigenvalue may raise it this
+# much, which covers Student's t with 5 degrees of freedom and bounds what bad rows can add.
+MAX_SCALE_RISE = 1.25
+# Standard errors at which a count departs from what honest rows would give.
+COUNT_ERRORS = 3.0
+
+# Theorem 3.2 prunes where Markov's inequality leaves at most this share of honest rows.
+MARKOV_SHARE = 0.01
+# It stops at this multiple of the clean level, since that level is itself exceeded half the time.
+BOUNDED_SLACK = 1.1
+# Its cut stays this many bulk deviations out whenever that is enough to meet the bound.
+BOUNDED_FLOOR = 3.0
+# An unknown bound, over the bulk's deviation. Student's t with 5 degrees of freedom has 1.2.
+HEAVY_TAIL_RATIO = 1.2
+
+# Theorem 3.3 first prunes at this many typical radii, which costs whitening four digits at most.
+GROSS_RADII = 100.0
+# Correlation eigenvalues below this share of the largest are rounding, and have no direction.
+RANK_TOLERANCE = 1e-12
+# The bulk's least deviation in whitened units, for honest rows that lie in a hyperplane.
+FLAT_SCALE = 1e-6
+# Whitening bounds a row's squared length by n, against d for an honest one. Below this ratio
+# the two are too close for a clean result to mean anything.
+LEAST_ROWS_PER_FEATURE = 3
+# The search's subsample: 2**21 cells, within these numbers of rows, and at least 10 a feature.
+SEARCH_CELLS, SEARCH_ROWS, SEARCH_ROWS_PER_FEATURE = 2**21, 30_000, 10
+# Log-likelihood ratio at which a fixed tail is too full: a chance of 6e-6 at each cut, and
+# under 1% over all the cuts and polynomials of a round.
+SURPRISE = 12.0
+# A search can put one clean row at its whole length, about sqrt(d), which is worth d / 2.
+# Twice that for each fitted parameter covers the longest row and errors in the scale.
+SURPRISE_PER_PARAMETER = 1.0
+
+
+def check_spherical_size(n: int, d: int) -> None:
+    """Refuse a table too wide for Theorems 3.1 and 3.2."""
+    if d * min(n, d) > MAX_SPHERICAL_ORDER**2:
+        raise ValueError(
+            f"data has {d:,} features and {n:,} samples. The spherical filters take up to "
+            f"{MAX_SPHERICAL_ORDER:,} features, or more if the table has at most "
+            f"{MAX_SPHERICAL_ORDER**2:,} cells. Select or aggregate features first."
+        )
+
+
+def check_polynomial_size(d: int) -> None:
+    """Refuse a table too wide for Theorem 3.3."""
+    if d > MAX_POLYNOMIAL_FEATURES:
+        raise ValueError(
+            f"data has {d:,} features, and the polynomial filter takes up to "
+            f"{MAX_POLYNOMIAL_FEATURES:,}. Select or aggregate features first."
+        )
+
+
+def budget(n: int, eps: float) -> int:
+    """Give the most rows that a theorem's filter removes: twice eps, and under one half."""
+    return min(int(np.ceil(BUDGET_FACTOR * eps * n)), (n - 1) // 2)
+
+
+def deviation(n: int, tau: float) -> float:
+    """Give the distance that none of n Gaussian deviates exceeds, except with chance tau."""
+    return float(np.sqrt(2 * np.log(max(n, 2) / tau)))
+
+
+def good_radius(n: int, d: int, nu: float, tau: float) -> float:
+    """Give the radius of a good set over sigma, by Gaussian concentration and a union bound."""
+    return float(np.sqrt(d) + np.sqrt(nu) * deviation(n, tau))
+
+
+def clean_level(n: int, d: int) -> float:
+    """Give the top eigenvalue of n clean rows' covariance: the Marchenko-Pastur edge."""
+    return float((1 + np.sqrt(d / max(n - 1, 1))) ** 2)
+
+
+def noise_level(n: int, d: int, nu: float, tau: float) -> float:
+    """Give what that eigenvalue exceeds with chance tau at most (Davidson and Szarek's bound)."""
+    return float((1 + (np.sqrt(d) + np.sqrt(-2 * np.log(tau))) * np.sqrt(nu / max(n - 1, 1))) ** 2)
+
+
+def scale_allowance(n: int, parameters: int) -> float:
+    """Give the factor by which a bulk's deviation may be too small after a search.
+
+    The root has the form of the Marchenko-Pastur edge, and the 9 is three standard errors,
+    squared. The second term was calibrated on clean tables of 3 to 10 rows a feature.
+    """
+    ratio = (parameters + 9) / n
+    return float(1 + np.sqrt(ratio) + ratio)
+
+
+def half_normal_quantile(share: float) -> float:
+    """Give the distance from its centre within which a Gaussian has `share` of its mass."""
+    return float(ndtri((1 + share) / 2))
