@@ -1,5 +1,6 @@
 """Contaminated samples with known truth, and loaders of real data."""
 
+from robust_nb.datasets.corruption import corrupt
 from robust_nb.datasets.download import DataUnavailableError
 from robust_nb.datasets.real import (
     load_breast_cancer,
@@ -17,6 +18,7 @@ __all__ = [
     "DataUnavailableError",
     "MixtureSample",
     "Sample",
+    "corrupt",
     "draw",
     "load_breast_cancer",
     "load_coffee",

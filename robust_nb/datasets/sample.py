@@ -1,5 +1,6 @@
 """Samples that carry their truth."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -61,13 +62,16 @@ class Sample:
             self.covariance_error(covariance) / self.covariance_error(best_covariance),
         )
 
-    def total_variation(self, mean: ArrayLike, covariance: ArrayLike) -> float:
+    def total_variation(self, mean: ArrayLike, covariance: ArrayLike | None = None) -> float:
         """Estimate the paper's goal: the total-variation distance from the true Gaussian.
 
         It is the average of ``max(0, 1 - q / p)`` over fixed draws from the true density p, where
         q is the density of N(mean, covariance). Its standard error is at most 0.005. If the honest
-        rows are not Gaussian, p is the Gaussian with their mean and covariance.
+        rows are not Gaussian, p is the Gaussian with their mean and covariance. With no
+        `covariance` the true one is taken, and the result is exact.
         """
+        if covariance is None:
+            return math.erf(self.mean_error(mean) / math.sqrt(8))
         variances, axes = np.linalg.eigh(self._whitened_covariance(covariance))
         if variances[0] <= 0:  # A flat Gaussian shares no mass with a solid one.
             return 1.0

@@ -72,6 +72,7 @@ def test_total_variation_matches_known_values():
     mean, covariance = sample.mean, sample.covariance
     expected = 2 * stats.norm.cdf(sample.mean_error(mean + 0.1) / 2) - 1
     assert sample.total_variation(mean + 0.1, covariance) == pytest.approx(expected, abs=0.015)
+    assert sample.total_variation(mean + 0.1) == pytest.approx(expected)
     assert sample.total_variation(mean, covariance) == pytest.approx(0, abs=1e-9)
     assert sample.total_variation(mean, 0 * covariance) == 1
     assert sample.total_variation(mean + 1e200, covariance) == 1

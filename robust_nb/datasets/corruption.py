@@ -1,0 +1,137 @@
+"""Plant rows in the user's own data."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from robust_nb._types import Array, Index, Mask
+from robust_nb.analysis.options import check_choice
+from robust_nb.datasets._checks import generator, planted_count
+from robust_nb.datasets._writing import with_values
+from robust_nb.datasets.attacks import ATTACKS, rotation, swap_tail
+from robust_nb.labelled import read
+
+# The data's shape is taken from at most this many rows: enough to aim an attack.
+SHAPE_ROWS = 20_000
+# Directions with less than this share of the largest spread hold only rounding error.
+FLAT = 1e-7
+
+
+class Corrupted(NamedTuple):
+    """The changed copy of some data, and a boolean array that marks its planted samples."""
+
+    data: Any
+    planted: Mask
+
+
+def corrupt(
+    data: Any,
+    eps: float,
+    attack: str,
+    random_state: int = 0,
+    *,
+    sample_dim: Any = None,
+    contamination: str = "exact",
+) -> Corrupted:
+    """Replace a share of the samples in a copy of your data, to see whether a fit finds them.
+
+    Attacks are measured in the data's own standard deviations, after whitening by its covariance,
+    and point in a random direction. Below, r is the rank of that covariance.
+
+    Parameters
+    ----------
+    data : ndarray, DataFrame, Series, DataArray or Dataset
+        In memory. Labels, text and categories, constant features, and missing or infinite cells
+        stay as they are. Features become float64. A list comes back as an ndarray, and a dict or
+        a record array as a DataFrame.
+    eps : float
+        The share to replace, in [0, 0.5), of the samples that are not wholly missing.
+    attack : str
+        - ``"gross"``, ``"inflated"``: 1000 or 2 times the honest spread.
+        - ``"far_cluster"``, ``"near_cluster"``, ``"overlapping"``: the honest spread, moved by
+          3 sqrt(r), 6 or 3.
+        - ``"group"``: 0.3 times the honest spread, moved by 7.
+        - ``"tight_cluster"``, ``"five_clusters"``, ``"many_clusters"``: 1, 5 or r / 2 tight groups
+          at sqrt(r), the distance of an ordinary sample.
+        - ``"both_sides"``: two groups, at 6 either side.
+        - ``"hidden_spike"``: ordinary but in one direction, where all sit at 2.5.
+        - ``"flat_subspace"``: of ordinary length, but confined to a quarter of the directions.
+        - ``"adversary"``: reads the data, and moves one tail into the opposite one.
+        - ``"paper_europe"``: the paper's noise for `load_europe`, in raw units: 0, 1 or 2 in the
+          first half of the features and 2 or 3 in the rest, all over 24.
+    random_state : int, default 0
+    sample_dim : str or sequence of str, optional
+        The dimensions along which the samples lie; by default the first.
+    contamination : {"exact", "huber"}, default "exact"
+        Replace ``round(eps * n)`` samples, or each one with probability `eps`.
+
+    Returns
+    -------
+    data
+        The copy, in the input's own type.
+    planted : ndarray of bool
+        One entry a sample.
+
+    Examples
+    --------
+    >>> spoiled, planted = corrupt(np.random.default_rng(0).normal(size=(50, 3)), 0.1, "group")
+    >>> int(planted.sum())
+    5
+    """
+    check_choice("attack", attack, (*ATTACKS, "adversary", "paper_europe"))
+    rng, table = generator(random_state), read(data, sample_dim)
+    if not isinstance(table.values, np.ndarray):
+        raise TypeError("data is lazy, and corrupt works in memory. Pass data.compute().")
+    matrix = table.values.astype(float)
+    known = np.isfinite(matrix)
+    rows, columns = np.flatnonzero(known.any(axis=1)), np.flatnonzero(known.any(axis=0))
+    m = planted_count(rng, len(rows), eps, contamination)
+    chosen, noise = _attack(np.where(known, matrix, np.nan)[np.ix_(rows, columns)], m, attack, rng)
+    cells = np.ix_(rows[chosen], columns)
+    matrix[cells] = np.where(known[cells], noise, matrix[cells])
+    planted = np.isin(np.arange(len(matrix)), rows[chosen]).reshape(table.layout.sample_shape)
+    return Corrupted(with_values(data, table.layout, matrix), planted)
+
+
+def _attack(x: Array, m: int, attack: str, rng: Generator) -> tuple[Index, Array]:
+    """Choose `m` rows and their replacements. No row or column of `x` is all NaN."""
+    n, d = x.shape
+    if not n or not np.any(np.nanmax(x, axis=0) > np.nanmin(x, axis=0)):
+        raise ValueError("data has no feature that varies, so no attack has a scale. Pass more.")
+    chosen = rng.choice(n, m, replace=False)
+    if attack == "paper_europe":
+        levels = np.c_[rng.integers(0, 3, (m, d // 2)), rng.integers(2, 4, (m, d - d // 2))]
+        return chosen, levels / 24
+    z, centre, scale = _standardised(x)
+    spreads, axes = _principal_axes(z, rng)
+    if attack == "adversary":
+        chosen, white = swap_tail(rng, z @ axes.T / spreads, m)
+    else:
+        rank, (rows, least) = len(spreads), ATTACKS[attack]
+        if rank < least:
+            raise ValueError(
+                f"attack={attack!r} needs data that varies in {least} directions, and this varies "
+                f'in {rank}. Pass another attack, such as "group".'
+            )
+        white = rows(rng, m, rank) @ rotation(rng, rank)
+    return chosen, centre + (white * spreads) @ axes * scale
+
+
+def _standardised(x: Array) -> tuple[Array, Array, Array]:
+    """Give unit-variance columns with gaps at 0, and the centre and scale that undo them."""
+    # Through the range first, so that no square overflows and a constant's scale is exactly 0.
+    low = np.nanmin(x, axis=0)
+    width = np.nanmax(x, axis=0) - low
+    unit = (x - low) / np.where(width > 0, width, 1)
+    mean, deviation = np.nanmean(unit, axis=0), np.nanstd(unit, axis=0)
+    z = np.nan_to_num((unit - mean) / np.where(width > 0, deviation, 1))
+    return z, low + width * mean, width * deviation
+
+
+def _principal_axes(z: Array, rng: Generator) -> tuple[Array, Array]:
+    """Give the standard deviations and directions in which centred rows vary."""
+    rows = z[rng.permutation(len(z))[:SHAPE_ROWS]]
+    _, singular, axes = np.linalg.svd(rows, full_matrices=False)
+    solid = singular > FLAT * singular[0]
+    return singular[solid] / np.sqrt(len(rows)), axes[solid]
