@@ -9,6 +9,7 @@ from scipy.linalg.lapack import dtrtri
 from scipy.special import gammaln
 
 from robust_nb._types import Array, Index, Mask
+from robust_nb.core.thresholds.mixture import BACKGROUND_FREEDOM
 from robust_nb.rows.base import BLOCK_CELLS
 
 
@@ -37,6 +38,12 @@ class Cells:
     def squares(self) -> Array:
         """The squared values, with zero in the gaps."""
         return self.zeroed**2
+
+    @cached_property
+    def log_background(self) -> Array:
+        """A fixed density, heavier than any tail, so that gross rows favour no fit."""
+        p = self.sum_observed(np.ones((1, self.values.shape[1])))
+        return _log_student(self.squares.sum(axis=1), p, BACKGROUND_FREEDOM)
 
     def sum_observed(self, terms: Array) -> Array:
         """Add (k, d) terms over each row's observed cells, to a shape that broadcasts to (k, n)."""
@@ -136,9 +143,13 @@ def log_densities(cells: Cells, parts: Gaussians) -> tuple[Array, Array]:
     p = cells.sum_observed(np.ones((1, parts.means.shape[1])))
     base = np.log(parts.weights)[:, None] - log_dets / 2
     gaussian = base - p / 2 * np.log(2 * np.pi) - squared / 2
-    power = (p + 1) / 2
-    tail = base + gammaln(power) - power * np.log(np.pi * (1 + np.maximum(squared, p)))
-    return gaussian, tail
+    return gaussian, base + _log_student(squared, p, 1)
+
+
+def _log_student(squared: Array, p: Array, freedom: float) -> Array:
+    power = (p + freedom) / 2
+    constant = gammaln(power) - gammaln(freedom / 2) - p / 2 * np.log(np.pi)
+    return constant - power * np.log1p(np.maximum(squared, p))
 
 
 def fill_gaps(residuals: Array, white: Array, weights: Array | None = None) -> tuple[Array, Array]:

@@ -109,7 +109,7 @@ def expect(problem: Problem, kind: str, parts: Gaussians, tail: float) -> State:
         blur = problem.cells.sum_observed(parts.precision_diagonals * problem.grain) / 2
         gaussian, heavy = gaussian - blur, heavy - blur
     gaussian += np.log1p(-tail)
-    heavy += np.log(tail)
+    heavy = np.vstack([heavy, problem.cells.log_background]) + np.log(tail / 2)
     top = np.maximum(gaussian.max(axis=0), heavy.max(axis=0))
     shares = relative_exp(gaussian, top)
     total = shares.sum(axis=0) + relative_exp(heavy, top).sum(axis=0)

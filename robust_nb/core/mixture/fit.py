@@ -10,7 +10,7 @@ from robust_nb.core.mixture.density import Cells, Gaussians
 from robust_nb.core.mixture.em import Problem, State, expect, improve, start
 from robust_nb.core.mixture.model import Mixture, MixtureFit
 from robust_nb.core.mixture.search import best_count, best_fit, fits_up_to, rank
-from robust_nb.core.mixture.separation import all_apart
+from robust_nb.core.mixture.separation import all_apart, least_separation
 from robust_nb.core.mixture.spares import choose_spares
 from robust_nb.core.mixture.survey import survey
 from robust_nb.core.progress import Callback, Progress, silent
@@ -90,10 +90,15 @@ def _check_size(z: Array, k: int | None) -> None:
             f"{z.shape[1]}. Fit the mixture to leading PCA scores, such as "
             "RobustReport(data, n_components=20).pca.scores."
         )
-    if k and _distinct_rows(z[: 10 * k]) < k and (distinct := _distinct_rows(z)) < k:
+    check_distinct(z, k or 1)
+
+
+def check_distinct(z: Array, k: int) -> None:
+    """Refuse more clusters than there are distinct rows."""
+    if _distinct_rows(z[: 10 * k]) < k and (distinct := _distinct_rows(z)) < k:
         raise ValueError(
             f"n_clusters={k} is more than the {distinct} distinct rows of the data. "
-            f'Pass at most {distinct}, or "auto".'
+            f"Pass at most {distinct}."
         )
 
 
@@ -142,7 +147,8 @@ def _promote(groups: State, spares: Index) -> Index:
 
 
 def _supported(fit: State, smaller: State) -> bool:
-    return fit.bic < smaller.bic and all_apart(fit)
+    distinct = least_separation(fit.parts) > limits.TWO_MODES or all_apart(fit)
+    return fit.bic < smaller.bic and distinct
 
 
 def _real_parts(groups: State, spares: Index) -> Gaussians:

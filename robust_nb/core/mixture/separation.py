@@ -15,7 +15,9 @@ from robust_nb.core.thresholds.mixture import (
     ONE_MODE,
     RIDGE,
     ROWS_TO_WHITEN,
+    SEARCHED_VALLEY,
     VALLEY,
+    WELL_SEPARATED,
     WIDE_GAP,
 )
 
@@ -29,11 +31,11 @@ def separation(parts: Gaussians, i: int, j: int) -> float:
     return float(line @ shift / spread) if spread else 0.0
 
 
-def apart(a: Array, b: Array) -> bool:
+def apart(a: Array, b: Array, depth: float = SEARCHED_VALLEY) -> bool:
     """Say whether the density dips, or a wide gap opens, between two groups of rows."""
     if min(len(a), len(b)) < MIN_GROUP:
         return False
-    return any(_divided(line[: len(a)], line[len(a) :]) for line in _discriminants(a, b))
+    return any(_divided(line[: len(a)], line[len(a) :], depth) for line in _discriminants(a, b))
 
 
 def contrast(a: Array, b: Array) -> float:
@@ -45,7 +47,7 @@ def contrast(a: Array, b: Array) -> float:
     return float(max(shares))
 
 
-def components_apart(state: State, i: int, j: int) -> bool:
+def components_apart(state: State, i: int, j: int, depth: float = SEARCHED_VALLEY) -> bool:
     """Say whether two components' rows are apart."""
     parts, x, labels = state.parts, state.smooth, state.labels
     diffuse = max(parts.widths[[i, j]]) > FAR_WIDER * typical(parts.widths, parts.weights)
@@ -62,13 +64,18 @@ def components_apart(state: State, i: int, j: int) -> bool:
     near = squared_norms(offsets @ parts.whiteners[wider]) < 3 * x.shape[1]
     between = near & (along > 0) & (along < 1)
     a = np.vstack([a, strays[between & (along < 0.5)]])
-    return apart(a, np.vstack([b, strays[between & (along >= 0.5)]]))
+    return apart(a, np.vstack([b, strays[between & (along >= 0.5)]]), depth)
 
 
 def all_apart(state: State) -> bool:
     """Say whether every two components are apart."""
     pairs = combinations(range(len(state.parts)), 2)
-    return all(components_apart(state, i, j) for i, j in pairs)
+    return all(components_apart(state, i, j, VALLEY) for i, j in pairs)
+
+
+def least_separation(parts: Gaussians) -> float:
+    """Give the separation of the two closest components."""
+    return min(separation(parts, i, j) for i, j in combinations(range(len(parts)), 2))
 
 
 def stands_out(state: State, j: int) -> bool:
@@ -81,7 +88,7 @@ def stands_out(state: State, j: int) -> bool:
     radii = np.log(squared + state.problem.shape[1])
     # Only the nearest rows count, or the dip before the next population would pass for one.
     around = np.sort(radii[~inside])[: inside.sum()]
-    return valley(radii[inside], around) > VALLEY
+    return _divided(radii[inside], around, SEARCHED_VALLEY)
 
 
 def valley(a: Array, b: Array) -> float:
@@ -100,9 +107,11 @@ def valley(a: Array, b: Array) -> float:
     return float(depth)
 
 
-def _divided(a: Array, b: Array) -> bool:
-    wide = b.mean() - a.mean() > WIDE_GAP * (a.std(ddof=1) + b.std(ddof=1))
-    return bool(wide) or valley(a, b) > VALLEY
+def _divided(a: Array, b: Array, depth: float) -> bool:
+    gap, spread = b.mean() - a.mean(), a.std(ddof=1) + b.std(ddof=1)
+    if gap > WIDE_GAP * spread:
+        return True
+    return valley(a, b) > (VALLEY if gap > WELL_SEPARATED * spread else depth)
 
 
 def _discriminants(a: Array, b: Array) -> Iterator[Array]:

@@ -12,8 +12,11 @@ def leading_axes(centred: Array, count: int) -> Array:
     """Give at most `count` leading right singular vectors, as columns."""
     n, d = centred.shape
     if n < d:
-        return np.linalg.svd(centred, full_matrices=False)[2][:count].T
-    return np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count]
+        axes = np.linalg.svd(centred, full_matrices=False)[2][:count].T
+    else:
+        axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count]
+    # LAPACK's signs are arbitrary: make each axis's largest entry positive.
+    return axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
 
 
 def project(x: Array, count: int) -> Array:

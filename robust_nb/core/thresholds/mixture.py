@@ -5,6 +5,8 @@ along the line that best tells them apart: half the gap of two unit Gaussians. *
 component's geometric mean deviation, the d-th root of its volume.
 """
 
+from math import exp, log, sqrt
+
 # Full covariances cost d^3 a component and step, and need many times d rows each.
 MAX_FEATURES = 500
 # Cells are clipped here, so that products of squares stay finite in any units.
@@ -35,6 +37,9 @@ COLLAPSE = 1e-4
 TIES_A_LEVEL = 4
 # The tail's share never falls below this, or EM could not bring it back.
 MIN_TAIL = 1e-3
+# Degrees of freedom of the background. Against a Cauchy tail it gains a factor r^0.8 / 5 at
+# radius r, so it takes over from about ten column scales out.
+BACKGROUND_FREEDOM = 0.2
 # Rows with less weight than this in a component are left out of its moments.
 NEGLIGIBLE = 1e-4
 
@@ -46,11 +51,15 @@ MAX_STEPS = 300
 SEARCH_STEPS = 25
 SURVEY_STEPS = 4
 
-# A dip in density is real at this many Poisson deviations. A flat density is the worst case
-# without one; tests/mixture/test_separation.py checks that it passes under 2% of the time.
+# A dip in density is real at this many Poisson deviations. The second holds where the cut
+# was searched for, unless the sides are also well separated: on single Gaussians from 30 x 3 to
+# 2000 x 50 and 60 x 300, the cuts of 380 searches reached depth 4.4 and separation 2.4.
 VALLEY = 3.0
+SEARCHED_VALLEY = 5.0
 # Two equal Gaussians have one mode up to this separation.
 ONE_MODE = 1.0
+# From here the dip between them is 13% deep.
+TWO_MODES = 1.25
 # Groups too small for a significant dip count as apart from this separation. Cutting one
 # population in two gives 1.3 (Gaussian) to 1.7 (uniform), and a few tail rows rarely pass 4.
 WIDE_GAP = 5.0
@@ -72,3 +81,28 @@ TINY_SHARE = 0.02
 # tails or the scatter around it.
 ENGULFING_WIDTH = 1.3
 ENGULFING_SEPARATION = 0.75
+
+# Pairwise separation takes up to log2(n) passes of n^2 d operations.
+MAX_PAIRWISE_ROWS = 50_000
+
+
+def annulus_bound(beta: float) -> float:
+    """Bound the mass of a unit Gaussian farther than `beta` from radius sqrt(d).
+
+    Chernoff's bound on the chi-square gives exp(-beta^2 / 2) on each side, in any dimension.
+    This is the lecture's 3 exp(-c beta^2) with c = 1/2, and 2 for 3.
+    """
+    return min(1.0, 2 * exp(-(beta**2) / 2))
+
+
+def pairwise_gap(n: int, d: int, failure: float) -> float:
+    """Give a gap at which all distances within unit Gaussians are below all those between.
+
+    Half a squared distance is chi-square with d degrees of freedom, and between Gaussians it
+    has noncentrality s = gap^2 / 2. By Chernoff's bound, except with probability exp(-t),
+    the first is below d + a with a = 2 sqrt(d t) + 2 t, and the second is above
+    d + s - 2 sqrt((d + 2 s) t). A union bound over the pairs sets t; equating the two gives s.
+    """
+    t = log(n * (n - 1) / 2) - log(failure)
+    a = 2 * sqrt(d * t) + 2 * t
+    return sqrt(2 * (a + 4 * t + 2 * sqrt(t * (2 * a + 4 * t + d))))
