@@ -29,12 +29,11 @@ def align_parts(new: Any, samples: Grid, features: Features) -> Parts:
         return _align_frame(new, samples, features)
     if not isinstance(new, xr.DataArray | xr.Dataset):
         return _align_array(new, samples, features)
-    if features.kind == "array" and isinstance(new, xr.DataArray):
-        if not set(features.grid.dims) <= set(new.dims):
-            return _align_unnamed_field(new, samples, features)
-    if features.kind == "frame" and isinstance(new, xr.Dataset):
-        if not set(features.grid.dims) <= set(new.dims) and len(new.dims) == 1:
-            return _align_frame(new.to_dataframe(), samples, features)
+    foreign = not set(features.grid.dims) <= set(new.dims)
+    if foreign and features.kind == "array" and isinstance(new, xr.DataArray):
+        return _align_unnamed_field(new, samples, features)
+    if foreign and features.kind == "frame" and isinstance(new, xr.Dataset) and len(new.dims) == 1:
+        return _align_frame(new.to_dataframe(), samples, features)
     return _align_fields(new, samples, features)
 
 
@@ -99,9 +98,9 @@ def _align_array(array: Any, samples: Grid, features: Features) -> Parts:
             _align_frame(frame, samples, replace(features, kind="array")), features=features
         )
     all_dims = {*samples.dims, *grid.dims}
-    if features.kind == "array" and samples.dims != ("sample",):
-        if all_dims == set(array_dims(values.ndim)):
-            return _align_fields(label_array(values), samples, features)
+    other_axes = features.kind == "array" and samples.dims != ("sample",)
+    if other_axes and all_dims == set(array_dims(values.ndim)):
+        return _align_fields(label_array(values), samples, features)
     if values.shape in (grid.shape, (grid.size,)) or (not values.ndim and grid.size == 1):
         values = values[None]
     if values.shape[1:] not in (grid.shape, (grid.size,)) and (values.ndim, grid.size) != (1, 1):
@@ -157,6 +156,8 @@ def _align_fields(new: xr.DataArray | xr.Dataset, samples: Grid, features: Featu
         matrices.append(matrix)
         notes += said
     assert rows is not None
+    if len(rows.dims) > len(samples.dims):
+        notes.append(f"Every cell along {listing(rows.dims)} was read as a new sample.")
     used = {array.name for array in arrays}
     rest = (
         [a for name, a in new.data_vars.items() if name not in used]

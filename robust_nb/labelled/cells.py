@@ -36,7 +36,11 @@ def from_objects(cells: Any) -> Array | None:
     if not all(issubclass(kind, _REAL_TYPES) for kind in set(map(type, cells[present]))):
         return None
     values = np.full(cells.shape, np.nan)
-    values[present] = cells[present]
+    try:
+        values[present] = cells[present]
+    except OverflowError:
+        # Decimal turns an integer beyond the range of floats into infinity, as float text does.
+        values[present] = [decimal.Decimal(c) if isinstance(c, int) else c for c in cells[present]]
     return values
 
 

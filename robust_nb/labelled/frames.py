@@ -1,6 +1,7 @@
 """Read a pandas frame."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,8 +26,8 @@ class Columns:
     def of(cls, frame: pd.DataFrame, argument: str) -> "Columns":
         """Sort the columns. Those of a plain NumPy type are not copied."""
         found = cls(frame)
-        if (whole := found._whole()) is not None:
-            found.numeric.update(enumerate(whole.T))
+        if found.whole is not None:
+            found.numeric.update(enumerate(found.whole.T))
             return found
         for position, (name, column) in enumerate(frame.items()):
             cells.refuse_complex(column.dtype, f"Column {quote(name)} of {argument}")
@@ -36,8 +37,9 @@ class Columns:
                 found.numeric[position] = values
         return found
 
-    def _whole(self) -> np.ndarray | None:
-        """Give the frame's own matrix if all its columns have one real type."""
+    @cached_property
+    def whole(self) -> np.ndarray | None:
+        """The frame's own matrix if all its columns have one real type."""
         dtypes = set(self.frame.dtypes)
         if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "iuf":
             return self.frame.to_numpy()
@@ -49,8 +51,8 @@ class Columns:
 
     def matrix(self, positions: list[int]) -> np.ndarray:
         """Join numeric columns."""
-        if positions == list(range(self.frame.shape[1])) and (whole := self._whole()) is not None:
-            return whole
+        if positions == list(range(self.frame.shape[1])) and self.whole is not None:
+            return self.whole
         return np.stack([self.numeric[position] for position in positions]).T
 
     def extras(self, samples: Grid) -> dict[str, Coord]:
@@ -65,6 +67,8 @@ def _numbers(column: pd.Series) -> np.ndarray | None:
     dtype = column.dtype
     if isinstance(dtype, np.dtype):
         return cells.as_real(column.to_numpy(), "A column")
+    if len(column) and pd.api.types.is_string_dtype(dtype) and column.isna().all():
+        return np.full(len(column), np.nan)
     if pd.api.types.is_numeric_dtype(dtype) or dtype.kind == "b":
         if dtype.kind in "iuf" and not column.hasnans:
             return np.asarray(column.to_numpy(dtype=getattr(dtype, "numpy_dtype", None)))
@@ -76,7 +80,8 @@ def read_frame(frame: pd.DataFrame, kind: Kind = "frame") -> Parts:
     """Take the numeric columns as features and set the rest aside."""
     columns = Columns.of(frame, "data")
     doubts = _doubts(columns)
-    notes = [*_aside_note(columns), *_set_aside_saved_index(columns), *_integer_notes(columns)]
+    notes = _aside_note(columns) + _drop_padding(columns) + _set_aside_saved_index(columns)
+    notes += _integer_notes(columns)
     if not columns.numeric:
         remedy = " ".join(doubts) or "Convert them with pandas.to_numeric or pandas.get_dummies."
         found = f"its columns are {listing(frame.columns)}. {remedy}"
@@ -104,13 +109,30 @@ def _doubts(columns: Columns) -> list[str]:
     ]
     if unsplit := suspects.unsplit_header(columns.frame):
         return [unsplit]
-    return [suspects.numbers_as_text(found)] if found else []
+    doubts = [suspects.numbers_as_text(found)] if found else []
+    if lost := suspects.row_as_header(columns.names(columns.numeric)):
+        doubts.append(lost)
+    return doubts
 
 
 def _aside_note(columns: Columns) -> list[str]:
     if not columns.other:
         return []
     return [f"Set aside as text, dates or categories: {listing(columns.names(columns.other))}."]
+
+
+def _drop_padding(columns: Columns) -> list[str]:
+    """Leave out the empty columns that stray separators in a file make."""
+    padding = [
+        at
+        for at, name in zip(columns.numeric, columns.names(columns.numeric), strict=True)
+        if suspects.is_nameless(name) and np.isnan(columns.numeric[at]).all()
+    ]
+    for at in padding:
+        del columns.numeric[at]
+    return (
+        [f"Left out as empty and nameless: {listing(columns.names(padding))}."] if padding else []
+    )
 
 
 def _set_aside_saved_index(columns: Columns) -> list[str]:

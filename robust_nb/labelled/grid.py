@@ -167,23 +167,28 @@ class Grid:
             return [""] * len(positions)
         return [", ".join(parts) for parts in zip(*columns, strict=True)]
 
-    def to_xarray(self, rename: Mapping[Any, Any]) -> xr.Dataset:
-        """Build fresh coordinates under the names that `rename` gives for each of `names`."""
+    def to_xarray(self, rename: Mapping[Any, Any], lazy: bool) -> xr.Dataset:
+        """Build fresh coordinates under the names that `rename` gives for each of `names`.
+
+        With `lazy`, coordinates that came as dask arrays are not computed.
+        """
         out = xr.Dataset()
         for name, coord in self.coords.items():
             if name in self.levels:
                 continue
-            labels = coord.labels
-            if isinstance(labels, pd.MultiIndex):
+            labels = coord.source if lazy else coord.labels
+            dims = [rename[dim] for dim in coord.dims]
+            new: Any
+            if not isinstance(labels, pd.Index):
+                new = {rename[name]: (dims, labels)}
+            elif isinstance(labels, pd.MultiIndex):
                 levels = [rename[level] for level, at in self.levels.items() if at[0] == name]
-                new: Any = xr.Coordinates.from_pandas_multiindex(
-                    labels.set_names(levels), rename[name]
-                )
+                new = xr.Coordinates.from_pandas_multiindex(labels.set_names(levels), rename[name])
             elif coord.dims == (name,):
                 new = {rename[name]: labels.rename(rename[name])}
             else:
                 values = labels.to_numpy(copy=True).reshape([self.sizes[d] for d in coord.dims])
-                new = {rename[name]: ([rename[dim] for dim in coord.dims], values)}
+                new = {rename[name]: (dims, values)}
             out = out.assign_coords(new)
         for name, coord in self.coords.items():
             out.variables[rename[name]].attrs = copy.deepcopy(coord.attrs)

@@ -10,7 +10,7 @@ import xarray as xr
 
 from robust_nb._types import Index, Mask
 from robust_nb.labelled import matching
-from robust_nb.labelled.grid import Grid
+from robust_nb.labelled.grid import Grid, as_labels
 from robust_nb.labelled.wording import listing, quote
 
 
@@ -24,26 +24,36 @@ class UnknownLabelError(KeyError, ValueError):
 
 def find(selection: Any, samples: Grid) -> Index:
     """Give the increasing positions that labels or a boolean mask select."""
-    if isinstance(selection, xr.DataArray) and not selection.ndim:
-        selection = selection.to_numpy()[()]
     if _is_single(selection, samples.index):
         return locate(selection, samples)
-    if not hasattr(selection, "__array__"):
+    if isinstance(selection, xr.DataArray) and selection.ndim == 1 and selection.dtype.kind == "M":
+        # Unlike the values, the index keeps the time zone.
+        selection = selection.to_index()
+    elif not hasattr(selection, "__array__"):
         selection = pd.Index(list(selection), tupleize_cols=False)
     if (mask := _as_mask(selection, samples)) is not None:
         return np.flatnonzero(mask)
-    labels = (
-        selection if isinstance(selection, pd.Index) else pd.Index(np.asarray(selection).ravel())
-    )
+    labels = as_labels(selection)
     index = samples.index
-    if index.is_unique and labels.dtype == index.dtype and labels.nlevels == index.nlevels:
+    if index.nlevels > labels.nlevels and {
+        len(x) if isinstance(x, tuple) else 0 for x in labels
+    } == {index.nlevels}:
+        labels = pd.MultiIndex.from_tuples(labels)
+    # Labels of the index's own types need no parsing, and can be found all at once.
+    if index.is_unique and _types(labels) == _types(index):
         found = matching.match(labels.unique(), index)
         if (found >= 0).all():
             return np.unique(found)
     return np.unique(np.concatenate([np.empty(0, np.intp), *(locate(x, samples) for x in labels)]))
 
 
+def _types(index: pd.Index) -> list[str]:
+    return [level.inferred_type for level in getattr(index, "levels", [index])]
+
+
 def _is_single(selection: Any, index: pd.Index) -> bool:
+    if getattr(selection, "ndim", None) == 0:
+        return True
     if isinstance(selection, tuple):
         if isinstance(index, pd.MultiIndex):
             return bool(selection) and not any(isinstance(part, tuple) for part in selection)
@@ -119,6 +129,9 @@ def _in_index(index: pd.Index, label: Any) -> Index:
         index = pd.DatetimeIndex(index)
     if isinstance(index, pd.DatetimeIndex) and type(label) is datetime.date:
         label = label.isoformat()
+    if getattr(index, "tz", None) and isinstance(label, np.datetime64):
+        # One date picked from an xarray coordinate comes in UTC, without its zone.
+        label = pd.Timestamp(label, tz="UTC")
     if index.dtype == np.float32 and isinstance(label, float):
         label = np.float32(label)
     return _get_loc(index, label)

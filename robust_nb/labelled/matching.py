@@ -18,16 +18,28 @@ def match(wanted: pd.Index, offered: pd.Index) -> Index:
     """Give the position in `offered` of each wanted label, or -1. Repeats pair off in order."""
     if wanted.equals(offered):
         return np.arange(len(wanted))
-    if wanted.nlevels > 1 and wanted.names != offered.names == list(dict.fromkeys(offered.names)):
-        if set(wanted.names) == set(offered.names):
-            offered = offered.reorder_levels(wanted.names)
-    wanted, offered = wanted.to_flat_index(), offered.to_flat_index()
+    levels = set(wanted.names)
+    if levels == set(offered.names) and len(levels) == wanted.nlevels == offered.nlevels > 1:
+        offered = offered.reorder_levels([offered.names.index(name) for name in wanted.names])
+    if wanted.nlevels == offered.nlevels > 1:
+        offered = offered.set_levels(list(map(_snap, offered.levels, wanted.levels)))
+    else:
+        wanted, offered = wanted.to_flat_index(), offered.to_flat_index()
     if not (wanted.is_unique and offered.is_unique):
         return _numbered(offered).get_indexer(_numbered(wanted))
     found = offered.get_indexer(wanted)
     if (found < 0).any() and len(offered) and wanted.dtype.kind == offered.dtype.kind == "f":
         return np.where(found < 0, _nearly(wanted.to_numpy(float), offered.to_numpy(float)), found)
     return found
+
+
+def _snap(offered: pd.Index, wanted: pd.Index) -> pd.Index:
+    """Replace the floats that differ from wanted ones only by rounding."""
+    if not wanted.dtype.kind == offered.dtype.kind == "f":
+        return offered
+    found, snapped = match(wanted, offered), offered.to_numpy(float, copy=True)
+    snapped[found[found >= 0]] = wanted[found >= 0]
+    return pd.Index(snapped)
 
 
 def _numbered(labels: pd.Index) -> pd.Index:

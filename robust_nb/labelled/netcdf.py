@@ -27,6 +27,11 @@ def netcdf_safe(dataset: xr.Dataset) -> xr.Dataset:
     """
     stacked = [dim for dim in dataset.dims if isinstance(dataset.indexes.get(dim), pd.MultiIndex)]
     kept = {name: v for name, v in dataset.variables.items() if name not in stacked}
+    for dim in stacked:
+        index = dataset.indexes[dim]
+        for level in index.names:
+            # Unlike the level's variable, the index keeps the time zone.
+            kept[level] = xr.Variable(dim, index.get_level_values(level), kept[level].attrs)
     names = _safe_names([*dataset.dims, *kept])
     variables = {
         names[name]: xr.Variable([names[dim] for dim in variable.dims], *_storable(variable))
@@ -71,13 +76,14 @@ def _safe_attr(value: Any) -> Any:
 def _storable(variable: xr.Variable) -> tuple[Any, dict[str, Any]]:
     """Give a variable's values and attributes."""
     attrs = _safe_attrs(variable.attrs)
-    values = variable.data
-    if not (isinstance(values.dtype, np.dtype) and values.dtype.kind in "biufMm"):
-        labels = as_labels(values)
+    if isinstance(variable.dtype, np.dtype) and variable.dtype.kind in "biufMm":
+        values = variable.to_numpy()
+    else:
+        labels = as_labels(variable.data)
         if isinstance(labels, pd.CategoricalIndex):
             labels = as_labels(np.asarray(labels))
         if labels.inferred_type == "datetime" or getattr(labels, "tz", None):
-            labels = pd.to_datetime(labels, utc=True).tz_localize(None)
+            labels = pd.to_datetime(labels, utc=True).tz_convert(None)
             attrs["time_zone"] = "UTC"
         values = _plain(labels).reshape(variable.shape)
     if values.dtype.kind in "MmO":

@@ -48,8 +48,8 @@ class _Writer:
             return {"type": "period", "values": self.array(index.asi8), "freq": index.freqstr}
         if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex):
             dtype, zone = f"{index.dtype.kind}8[{index.unit}]", getattr(index, "tz", None)
-            ticks = self.array(index.asi8)
-            return {"type": "time", "values": ticks, "dtype": dtype, "zone": zone_name(zone)}
+            about = {"dtype": dtype, "zone": zone_name(zone), "freq": index.freqstr}
+            return {"type": "time", "values": self.array(index.asi8), **about}
         if isinstance(index.dtype, np.dtype) and index.dtype.kind in "biuf":
             return {"type": "number", "values": self.array(index)}
         values = [tag(label) for label in index.astype(object)]
@@ -93,8 +93,7 @@ class _Reader:
             case "period":
                 return pd.PeriodIndex.from_ordinals(self.array(spec["values"]), freq=spec["freq"])
             case "time":
-                times = pd.Index(self.array(spec["values"]).view(spec["dtype"]))
-                return times.tz_localize("UTC").tz_convert(spec["zone"]) if spec["zone"] else times
+                return self._times(spec)
             case "number":
                 return pd.Index(self.array(spec["values"]))
             case "cftime":
@@ -105,6 +104,15 @@ class _Reader:
         with contextlib.suppress(ImportError, TypeError, NotImplementedError):
             return index.astype(spec["dtype"])
         return index
+
+    def _times(self, spec: Spec) -> pd.Index:
+        times = pd.Index(self.array(spec["values"]).view(spec["dtype"]))
+        if spec["zone"]:
+            times = times.tz_localize("UTC").tz_convert(spec["zone"])
+        # The name of a frequency leaves out its holidays, so the dates may not fit it.
+        with contextlib.suppress(ValueError):
+            return type(times)(times, freq=spec["freq"])
+        return times
 
     def coords(self, specs: list[Spec]) -> dict[Any, Coord]:
         coords = {}

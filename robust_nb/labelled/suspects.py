@@ -57,12 +57,30 @@ def numbers_as_text(found: list[tuple[Any, Any]]) -> str:
     )
 
 
+def is_nameless(name: Any) -> bool:
+    """Say whether a column had an empty heading in its file."""
+    return isinstance(name, str) and bool(_NAMELESS.fullmatch(name))
+
+
+def row_as_header(names: pd.Index) -> str | None:
+    """Describe headings that are decimals in no order, unlike a spectrum's wavelengths."""
+    if names.inferred_type != "string" or not any("." in str(name) for name in names):
+        return None
+    numbers = pd.to_numeric(names, errors="coerce")
+    if numbers.hasnans or numbers.is_monotonic_increasing or numbers.is_monotonic_decreasing:
+        return None
+    return (
+        f"The column names {listing(names)} look like a row of data. If the file has no "
+        "headings, read it again with header=None."
+    )
+
+
 def is_saved_index(name: Any, column: pd.Series) -> bool:
     """Say whether a column is the row numbers that ``to_csv`` writes under an empty heading."""
-    if not (isinstance(name, str) and _NAMELESS.fullmatch(name)):
+    if not is_nameless(name):
         return False
     present = column.dropna()
-    return len(present) > 1 and present.is_unique and bool((present % 1 == 0).all())
+    return len(present) > 1 and present.is_unique and bool((present == present.round()).all())
 
 
 def counts_rows(values: np.ndarray) -> bool:

@@ -105,7 +105,7 @@ class Labeller:
                 grid = Grid((own,), (size,), {own: Coord((own,), pd.RangeIndex(size))})
                 rename = {own: own}
             sizes.update({rename[dim]: size for dim, size in grid.sizes.items()})
-            coords = coords.assign_coords(grid.to_xarray(rename).coords)
+            coords = coords.assign_coords(grid.to_xarray(rename, is_lazy(values)).coords)
         variable = xr.Variable(tuple(sizes), values.reshape(tuple(sizes.values())))
         array = xr.DataArray(variable, coords=coords.coords)
         array.name = name
