@@ -28,12 +28,15 @@ _SYNTAX = re.compile(
 )
 
 
-def text(value: object, longest: int = LONGEST_TEXT) -> str:
+def shorten(value: object, longest: int = LONGEST_TEXT) -> str:
     """Turn any label into one line of at most `longest` characters."""
     line = _CONTROL.sub(" ", str(value))
-    if len(line) > longest:
-        line = line[: longest - 1] + "…"
-    return _SYNTAX.sub("\N{WORD JOINER}", line)
+    return line if len(line) <= longest else line[: longest - 1] + "…"
+
+
+def text(value: object, longest: int = LONGEST_TEXT) -> str:
+    """Shorten a label, and make sure that a chart takes it for text."""
+    return _SYNTAX.sub("\N{WORD JOINER}", shorten(value, longest))
 
 
 def distinct(labels: Iterable[object]) -> list[str]:
@@ -75,7 +78,7 @@ def cells(values: ArrayLike, digits: int = 6) -> list[Any]:
     return [float(f"{value:.{digits}g}") if ok else None for value, ok in pairs]
 
 
-def table(**columns: ArrayLike) -> dict[str, Any]:
+def table(**columns: ArrayLike | list[Any]) -> dict[str, Any]:
     """Make a chart's data from columns of one length.
 
     Unlike a DataFrame it needs no change to Altair's global row limit. Encodings must state

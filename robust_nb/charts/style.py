@@ -34,23 +34,24 @@ FULL_WIDTH = 760
 _FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 
 
-def _config(ink: str, faint: str, grid: str) -> dict[str, Any]:
+def _config(paper: str, ink: str, faint: str, grid: str) -> dict[str, Any]:
     labels = {"labelColor": faint, "labelFontSize": 11}
     titles = {"titleColor": ink, "titleFontSize": 12, "titleFontWeight": "normal"}
     return {
+        "background": paper,
         "font": _FONT,
         "view": {"stroke": None},
         "text": {"color": ink, "fontSize": 11},
         "axis": {**labels, **titles, "gridColor": grid, "domainColor": GREY, "tickColor": GREY},
-        "legend": {**labels, **titles, "labelColor": ink},
+        "legend": {**labels, **titles, "labelColor": ink, "layout": {"margin": 28}},
         "header": {**labels, **titles},
         "title": {"color": ink, "subtitleColor": faint},
     }
 
 
 # Applied when a chart is drawn, not stored in it: a chart with a config cannot be concatenated.
-LIGHT = _config(ink="#1f2328", faint="#59636e", grid="#eceef0")
-DARK = _config(ink="#e6edf3", faint="#aab2bb", grid="#2b2f34")
+LIGHT = _config(paper="#ffffff", ink="#1f2328", faint="#59636e", grid="#eceef0")
+DARK = _config(paper="#111111", ink="#e6edf3", faint="#aab2bb", grid="#2b2f34")
 
 
 def heading(text: str, *remarks: str) -> alt.TitleParams:

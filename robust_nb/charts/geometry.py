@@ -1,0 +1,92 @@
+"""How the features lie: in a list, along a curve, or on a grid."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from robust_nb._types import Array, Index
+from robust_nb.charts import safe
+from robust_nb.labelled import Layout
+
+# Fewer features than this read better by name than as a curve.
+SHORTEST_CURVE = 25
+# Scattered stations have two coordinates too, but fill almost none of the grid that these span.
+EMPTIEST_GRID = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    """The features to draw, and their coordinates.
+
+    Attributes
+    ----------
+    features : ndarray of int
+        All of them, or one slice where they have more dimensions than a chart.
+    axes : dict
+        From title to one value for each of `features`: none for a list, one axis for a curve, and
+        for a map first the horizontal and then the vertical.
+    remark : str
+        Names the slice.
+    """
+
+    features: Index
+    axes: dict[str, Array]
+    remark: str = ""
+
+
+def geometry(layout: Layout, strength: Array) -> Geometry:
+    """Choose how to draw values over features. Of several slices, take that of most `strength`."""
+    keys = _keys(layout)
+    numbers = {name: found for name in keys if (found := _numbers(keys[name])) is not None}
+    names = list(numbers)[::-1][:2]
+    if len(names) == 2 and names[1].lower().startswith(("lon", "x")):
+        names.reverse()
+    features, remark = _strongest_slice(keys.drop(columns=names), strength)
+    cells = np.prod([len(np.unique(numbers[name][features])) for name in names])
+    is_curve = len(names) == 1 and cells >= SHORTEST_CURVE
+    is_map = len(names) == 2 and len(features) >= EMPTIEST_GRID * cells
+    if not (is_curve or is_map):
+        return Geometry(np.arange(layout.n_features), {})
+    units = layout.coordinate_units
+    titles = safe.distinct(safe.with_unit(name, units[name]) for name in names)
+    axes = {title: numbers[name][features] for title, name in zip(titles, names, strict=True)}
+    return Geometry(features, axes, remark)
+
+
+def feature_title(layout: Layout, position: int) -> str:
+    """Name one feature, with its unit."""
+    return safe.with_unit(layout.feature_names([position])[0], layout.feature_units([position])[0])
+
+
+def _keys(layout: Layout) -> pd.DataFrame:
+    """Give the first coordinates that tell all features apart, or none if that cannot be done."""
+    coordinates = layout.feature_coordinates
+    keys = pd.DataFrame(index=range(layout.n_features))
+    # A Dataset's variables, joined end to end, are only numbered.
+    if "variable" in coordinates and "variable" not in layout.feature_dims:
+        return keys
+    for name, values in coordinates.items():
+        keys[name] = values
+        if not keys.duplicated().any():
+            return keys
+    return keys[[]]
+
+
+def _numbers(labels: pd.Series) -> Array | None:
+    """Read labels as numbers that vary. Spectra from a CSV file have such names as "1100.5"."""
+    if labels.dtype.kind not in "iufO":
+        return None
+    values = pd.to_numeric(labels, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    return values if np.isfinite(values).all() and np.ptp(values) > 0 else None
+
+
+def _strongest_slice(rest: pd.DataFrame, strength: Array) -> tuple[Index, str]:
+    if rest.columns.empty:
+        return np.arange(len(strength)), ""
+    slices = rest.groupby(list(rest), sort=False, dropna=False).ngroup().to_numpy()
+    totals = np.bincount(slices, np.nan_to_num(strength, posinf=1e100))
+    features = np.flatnonzero(slices == totals.argmax())
+    where = safe.text(", ".join(f"{name}={rest[name].iloc[features[0]]}" for name in rest))
+    remark = f"Showing {where}, the strongest of {len(totals):,} slices."
+    return features, remark if len(totals) > 1 else ""

@@ -1,0 +1,55 @@
+"""The chart of rejected groups."""
+
+from collections import Counter
+from typing import Any
+
+import altair as alt
+
+from robust_nb.analysis.result import Result
+from robust_nb.charts import safe, style
+from robust_nb.charts.cloud import Cloud
+from robust_nb.charts.colouring import by_group, largest_groups
+from robust_nb.charts.samples import robust_panel
+
+MOST_BARS = 12
+
+
+def overview_chart(cloud: Cloud) -> alt.HConcatChart:
+    """Draw where the groups lie, beside how many rows each holds."""
+    return cloud.finish(robust_panel(cloud, (0, 1)), group_chart(cloud.result))
+
+
+def group_chart(result: Result) -> alt.LayerChart:
+    """Draw the rows that each stage and group removed."""
+    groups, shown = result.groups, largest_groups(result, MOST_BARS)
+    colours = by_group(result).colours or {}
+    bars: list[tuple[Any, ...]] = [
+        (f"{i} · {groups[i].stage}", groups[i].size, colours.get(str(i)), groups[i].reason)
+        for i in shown
+    ]
+    totals: Counter[str] = Counter()
+    for group in groups:
+        totals[group.stage] += group.size
+    if rest := totals.total() - sum(groups[i].size for i in shown):
+        bars.append((f"{len(groups) - len(shown)} more", rest, None, "smaller groups"))
+    names, sizes, hues, reasons = ([bar[j] for bar in bars] for j in range(4))
+    data = safe.table(group=names, rows=sizes, hue=[h or style.GREY for h in hues], reason=reasons)
+    base = alt.Chart(data).encode(
+        alt.X(
+            "rows:Q",
+            title="Rows removed",
+            scale=alt.Scale(domain=[0, 1.2 * max(sizes, default=1)], nice=False),
+            axis=alt.Axis(tickMinStep=1, tickCount=5, format=",d"),
+        ),
+        alt.Y("group:N", title=None, sort=None, axis=alt.Axis(ticks=False, labelPadding=6)),
+    )
+    marks = base.mark_bar(size=15).encode(
+        alt.Fill("hue:N", scale=None), tooltip=["group:N", "rows:Q", "reason:N"]
+    )
+    counts = base.mark_text(align="left", dx=4).encode(text=alt.Text("rows:Q", format=","))
+    by_stage = ", ".join(f"{stage} {size:,}" for stage, size in totals.items())
+    title = style.heading(
+        "Rows removed, by group", f"By stage: {by_stage}" if groups else "No row was rejected"
+    )
+    height = min(30 * max(len(bars), 2), style.PANEL_HEIGHT)
+    return alt.LayerChart(layer=[marks, counts], title=title, width=300, height=height)

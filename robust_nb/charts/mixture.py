@@ -1,0 +1,91 @@
+"""The chart of a mixture: its components among the samples, and the choice of their number."""
+
+from typing import Any
+
+import altair as alt
+import numpy as np
+
+from robust_nb.analysis.result import Clusters, Result
+from robust_nb.charts import safe, style
+from robust_nb.charts.cloud import Cloud
+from robust_nb.charts.colouring import by_cluster
+from robust_nb.charts.rulers import Ruler
+from robust_nb.charts.samples import Pair, component_rulers
+
+# The clusters are the subject here, so junk far from them is drawn at the edge.
+ALLOWANCE = 1
+OUTLINE_SDS = 2
+OUTLINE_POINTS = 49
+
+
+def mixture_chart(cloud: Cloud, pair: Pair) -> alt.HConcatChart:
+    """Draw the components on two robust principal components, beside their weights and the BIC."""
+    result = cloud.result
+    colours = by_cluster(result).colours or {}
+    clusters = result.clusters
+    assert clusters is not None
+    x, y = component_rulers(result, result.pca, pair, ALLOWANCE)
+    flat = max(pair) >= len(result.pca.components)
+    panel = cloud.panel(
+        x,
+        y,
+        f"{safe.count(len(clusters.weights), 'cluster')}, {clusters.covariance_type} covariance",
+        "" if flat else f"Outlines lie {OUTLINE_SDS} standard deviations from each centre",
+        guides=[] if flat else _outlines(result, clusters, pair, x, y),
+        width=430,
+    )
+    side: list[Any] = [_weights(clusters, colours)]
+    if len(clusters.tried) > 1:
+        side.append(_criterion(clusters))
+    return cloud.finish(panel, alt.vconcat(*side))
+
+
+def _outlines(result: Result, clusters: Clusters, pair: Pair, x: Ruler, y: Ruler) -> list[Any]:
+    pca = result.pca
+    onto = np.nan_to_num(pca.components[list(pair)] * pca.multiplier)
+    centres = np.nan_to_num(clusters.means - pca.center) @ onto.T
+    variances, axes = np.linalg.eigh(onto @ np.nan_to_num(clusters.covariances) @ onto.T)
+    angle = np.linspace(0, 2 * np.pi, OUTLINE_POINTS)
+    circle = OUTLINE_SDS * np.array([np.cos(angle), np.sin(angle)])
+    rims = centres[:, :, None] + (axes * np.sqrt(variances.clip(0))[:, None, :]) @ circle
+    number = np.arange(len(centres))
+    place = (x.encode(alt.X, "x"), y.encode(alt.Y, "y"))
+    rim = safe.table(
+        x=safe.cells(rims[:, 0].ravel(), 9),
+        y=safe.cells(rims[:, 1].ravel(), 9),
+        cluster=np.repeat(number, OUTLINE_POINTS),
+        turn=np.tile(np.arange(OUTLINE_POINTS), len(number)),
+    )
+    outline = alt.Chart(rim).mark_line(color=style.GUIDE, strokeWidth=1.5, clip=True)
+    middle = alt.Chart(safe.table(x=centres[:, 0], y=centres[:, 1], cluster=number)).encode(*place)
+    return [
+        outline.encode(*place, detail="cluster:N", order="turn:Q"),
+        middle.mark_circle(size=260, color="white", stroke=style.GUIDE, opacity=0.9),
+        middle.mark_text(fontWeight="bold", color="black").encode(text="cluster:N"),
+    ]
+
+
+def _weights(clusters: Clusters, colours: dict[str, str]) -> alt.Chart:
+    names = list(colours)[: len(clusters.weights)]
+    data = safe.table(cluster=names, weight=clusters.weights, hue=[colours[n] for n in names])
+    bars = alt.Chart(data, title=style.heading("Share of the kept rows"), width=260, height=90)
+    return bars.mark_bar().encode(
+        alt.X("cluster:N", title="Cluster", sort=None, axis=alt.Axis(labelAngle=0)),
+        alt.Y("weight:Q", title=None, axis=alt.Axis(format="%", tickCount=3)),
+        alt.Fill("hue:N", scale=None),
+        tooltip=["cluster:N", alt.Tooltip("weight:Q", format=".1%")],
+    )
+
+
+def _criterion(clusters: Clusters) -> alt.LayerChart:
+    data = safe.table(clusters=clusters.tried, BIC=safe.cells(clusters.criterion, 9))
+    base = alt.Chart(data).encode(
+        alt.X("clusters:O", title="Number of clusters", axis=alt.Axis(labelAngle=0)),
+        alt.Y("BIC:Q", scale=alt.Scale(zero=False, padding=10), axis=alt.Axis(tickCount=3)),
+        tooltip=["clusters:O", "BIC:Q"],
+    )
+    line = base.mark_line(color=style.ROBUST, point=alt.OverlayMarkDef(color=style.ROBUST))
+    ring = base.mark_point(size=200, color=style.ORANGE, strokeWidth=2, opacity=1)
+    chosen = ring.transform_filter(f"datum.clusters == {len(clusters.weights)}")
+    title = style.heading("Choice of their number", "Lower is better; the ring marks the choice")
+    return alt.LayerChart(layer=[line, chosen], title=title, width=260, height=100)

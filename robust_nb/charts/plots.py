@@ -1,0 +1,194 @@
+"""The charts under ``report.plot``."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import altair as alt
+import numpy as np
+
+from robust_nb.analysis.result import Result
+from robust_nb.analysis.source import Source
+from robust_nb.charts import colouring, rounds, samples
+from robust_nb.charts.cloud import Cloud
+from robust_nb.charts.colouring import Colouring
+from robust_nb.charts.components import loading_chart, scree_chart
+from robust_nb.charts.correlations import correlation_chart
+from robust_nb.charts.groups import group_chart
+from robust_nb.charts.mixture import mixture_chart
+from robust_nb.charts.picture import pictured
+from robust_nb.charts.why import why_chart
+from robust_nb.labelled.wording import listing, quote, text
+
+
+class Plots:
+    """The charts of a report. Each is an Altair chart, which a notebook shows as a picture.
+
+    Charts of the samples take `color`: ``"verdict"``, ``"group"``, ``"cluster"``, the name of any
+    of the data's columns, or one value a sample. A column wins a clash of names;
+    ``"report.group"`` always means the report's. Components are counted from 1, as in "PC1".
+    """
+
+    def __init__(self, result: Result, source: Source) -> None:
+        self._result, self._source = result, source
+
+    def __repr__(self) -> str:
+        methods = [f"{name}()" for name in vars(Plots) if not name.startswith("_")]
+        return f"Charts of this report: {', '.join(methods)}"
+
+    def groups(self) -> alt.LayerChart:
+        """Show the rows that each stage and group removed."""
+        return pictured(group_chart(self._result))
+
+    def eigenvalues(self) -> alt.HConcatChart:
+        """Show the eigenvalue trajectories by round, and the statistic that stops the filter."""
+        return pictured(rounds.eigenvalue_chart(self._result))
+
+    def replay(self, round: int = 0) -> alt.HConcatChart:
+        """Show one round's histogram, expected tail and cut, beside the trajectories so far.
+
+        Parameters
+        ----------
+        round : int
+            As in ``report.trace``, from 0. A live chart has a slider for it.
+        """
+        _check_range("round", round, 0, len(self._result.rounds) - 1, "")
+        return pictured(rounds.replay_chart(self._result, int(round), slider=True))
+
+    def rejected(self, *, color: Any = None) -> alt.HConcatChart:
+        """Show score against sample label, and robust against classical distance."""
+        return pictured(samples.rejected_chart(self._cloud(color)))
+
+    def pca(self, x: int = 1, y: int | None = None, *, color: Any = None) -> alt.HConcatChart:
+        """Show classical beside robust PCA, with the rejected samples marked.
+
+        Parameters
+        ----------
+        x, y : int
+            The components on the two axes. By default 1 and 2; where the report has only one,
+            the sample labels take the other axis.
+        color : str or array_like, optional
+            See `Plots`.
+        """
+        return pictured(samples.pca_chart(self._cloud(color), self._pair(x, y)))
+
+    def scree(self) -> alt.LayerChart:
+        """Show each component's share of the variance, robust and classical."""
+        return pictured(scree_chart(self._result))
+
+    def outlier_map(self, *, color: Any = None) -> alt.HConcatChart:
+        """Show score distance against orthogonal distance."""
+        cloud = self._cloud(color)
+        return pictured(cloud.finish(samples.outlier_panel(cloud)))
+
+    def loadings(self, components: int | Sequence[int] | None = None) -> alt.ConcatChart:
+        """Show loadings: bars for a table, curves for spectra, maps for a grid.
+
+        Parameters
+        ----------
+        components : int or sequence of int, optional
+            By default the first two.
+        """
+        asked = [] if components is None else np.atleast_1d(components).tolist()
+        wanted = [self._component("components", k) for k in asked] or [0, 1]
+        return pictured(loading_chart(self._result, wanted))
+
+    def covariance(self) -> alt.HConcatChart:
+        """Show robust and classical correlations, and their difference."""
+        return pictured(correlation_chart(self._result))
+
+    def mixture(self, x: int = 1, y: int | None = None, *, color: Any = None) -> alt.HConcatChart:
+        """Show the mixture's components, the rejected samples and the choice of their number.
+
+        The arguments are those of `pca`. The colour is the cluster, unless given.
+        """
+        cloud = self._cloud("report.cluster" if color is None else color)
+        return pictured(mixture_chart(cloud, self._pair(x, y)))
+
+    def scatter(self, x: Any, y: Any, *, color: Any = None) -> alt.HConcatChart:
+        """Show two features against each other, with the rejected samples marked.
+
+        Parameters
+        ----------
+        x, y : str or int
+            A feature's name as the charts show it, or else its position.
+        color : str or array_like, optional
+            See `Plots`.
+        """
+        pair = self._feature("x", x), self._feature("y", y)
+        columns = {j: self._source.column(j) for j in pair}
+        return pictured(samples.columns_chart(self._cloud(color), columns, pair))
+
+    def explain(self, label: Any = None, *, position: int | None = None) -> alt.ConcatChart:
+        """Show why one sample has its score: contributions, and observed against expected.
+
+        Parameters
+        ----------
+        label : optional
+            The sample's own label. By default, the sample with the highest score.
+        position : int, optional
+            Its position instead, for labels that repeat.
+        """
+        result, n = self._result, self._result.layout.n_samples
+        if label is not None and position is not None:
+            raise ValueError(f"Got both label={label!r} and position={position!r}. Pass only one.")
+        if label is not None:
+            position = result.layout.position(label)
+        elif position is None:
+            position = int(np.argsort(-result.score)[0])
+        _check_range("position", position, -n, n - 1, "")
+        return pictured(why_chart(result, self._source.explain(int(position) % n)))
+
+    def _cloud(self, color: Any) -> Cloud:
+        return Cloud(self._result, None if color is None else self._colouring(color))
+
+    def _colouring(self, color: Any) -> Colouring:
+        result, layout = self._result, self._result.layout
+        if np.ndim(color):
+            if np.size(color) != layout.n_samples:
+                raise ValueError(
+                    f"color has {np.size(color):,} values, but the report has "
+                    f"{layout.n_samples:,} samples. Pass one a sample, or a column's name."
+                )
+            return colouring.by_labelled(result, color)
+        name, extras = text(color), layout.extras
+        if name in extras:
+            return colouring.by_values(result, extras[name], name)
+        own = colouring.OWN.get(name.removeprefix("report."))
+        if own and name not in layout.feature_names():
+            return own(result)
+        others = f" Others are {listing([*colouring.OWN, *extras])}."
+        return colouring.by_feature(result, self._source, self._feature("color", color, others))
+
+    def _feature(self, argument: str, name: Any, others: str = "") -> int:
+        names = self._result.layout.feature_names()
+        labels = [text(name), *(f"{dim}={text(name)}" for dim in self._result.layout.feature_dims)]
+        found = [j for j, known in enumerate(names) if known in labels]
+        if len(found) > 1:
+            raise ValueError(
+                f"{argument}={quote(name)} names the features at {listing(found)}. "
+                "Pass one of these positions."
+            )
+        if found:
+            return found[0]
+        if isinstance(name, Integral) and 0 <= int(name) < len(names):
+            return int(name)
+        raise ValueError(
+            f"{argument}={quote(name)} is unknown. The features are {listing(names)}.{others}"
+        )
+
+    def _pair(self, x: int, y: int | None) -> samples.Pair:
+        first = self._component("x", x)
+        return first, int(first == 0) if y is None else self._component("y", y)
+
+    def _component(self, argument: str, number: int) -> int:
+        remedy = " Components count from 1; for more of them, refit with a larger n_components."
+        _check_range(argument, number, 1, len(self._result.pca.components), remedy)
+        return int(number) - 1
+
+
+def _check_range(argument: str, value: Any, low: int, high: int, remedy: str) -> None:
+    if not (isinstance(value, Integral) and low <= int(value) <= high):
+        raise ValueError(
+            f"{argument}={value!r} is unknown. Pass a whole number from {low} to {high}.{remedy}"
+        )

@@ -1,0 +1,228 @@
+"""Charts of the filter's rounds: eigenvalue trajectories, and what each round saw and cut."""
+
+from typing import Any
+
+import altair as alt
+import numpy as np
+
+from robust_nb._types import Array
+from robust_nb.analysis.result import Result
+from robust_nb.charts import rulers, safe, style
+from robust_nb.charts.cloud import guide
+from robust_nb.charts.colouring import VERDICTS
+from robust_nb.core.trace import Round
+
+# The parameter that holds the replayed round.
+STEP = "step"
+# One gross row can raise an eigenvalue to 1e200; ratios outside this range are drawn at its ends.
+RATIO_RANGE = (1e-3, 1e4)
+LINES = {
+    "largest": style.BLUE,
+    "next largest": style.SKY,
+    "smallest": style.PURPLE,
+    "clean level": style.GUIDE,
+}
+# The foot of the histogram's logarithmic axis, low enough for a single row to show.
+FLOOR = 0.5
+CAPTIONS: dict[str, dict[str, Any]] = {
+    "title": {"x": 0, "y": -30, "align": "left", "fontSize": 13, "fontWeight": "bold"},
+    "test": {"x": 0, "y": -14, "align": "left", "limit": style.PANEL_WIDTH + 20},
+    "axis": {"x": style.PANEL_WIDTH / 2, "y": style.PANEL_HEIGHT + 29, "fontSize": 12},
+}
+
+
+def eigenvalue_chart(result: Result) -> alt.HConcatChart:
+    """Draw the trajectories beside the statistic that stops the filter."""
+    rounds = result.rounds
+    return alt.hconcat(_trajectories(rounds), _stopping(rounds), spacing=28).resolve_scale(
+        color="independent", shape="independent"
+    )
+
+
+def replay_chart(result: Result, step: int = 0, *, slider: bool = False) -> alt.HConcatChart:
+    """Draw the trajectories up to one round, beside that round's histogram."""
+    rounds = result.rounds
+    control: Any = alt.Undefined
+    if slider and len(rounds) > 1:
+        control = alt.binding_range(min=0, max=len(rounds) - 1, step=1, name="Round ")
+    chart = alt.hconcat(_trajectories(rounds, replayed=True), _histograms(rounds), spacing=28)
+    chart.params = [alt.VariableParameter(name=STEP, value=step, bind=control)]
+    return chart.resolve_scale(color="independent")
+
+
+def _round_axis(rounds: tuple[Round, ...]) -> alt.X:
+    last = max(len(rounds) - 1, 0)
+    scale = alt.Scale(domain=[-0.4, last + 0.4], nice=False, zero=False)
+    ticks = list(range(0, last + 1, 1 + last // 12))
+    axis = alt.Axis(values=ticks, format="d", grid=False)
+    return alt.X("round:Q", title="Round", scale=scale, axis=axis)
+
+
+def _ratio_axis(values: Array, title: str) -> tuple[alt.Y, Array, str]:
+    """Give a logarithmic axis around 1, the values as drawn on it, and a remark if some moved."""
+    drawn = np.clip(values, *RATIO_RANGE)
+    low, high = np.nanmin(drawn, initial=0.6) / 1.25, np.nanmax(drawn, initial=1.5) * 1.5
+    ticks = rulers.log_ticks(low, high)
+    axis = alt.Axis(values=ticks, tickCount=100, format=",~g", labelOverlap="greedy")
+    scale = alt.Scale(type="log", domain=[low, high], nice=False)
+    moved = ((values < RATIO_RANGE[0]) | (values > RATIO_RANGE[1])).any()
+    remark = "Values off the scale are drawn at its edge" if moved else ""
+    return alt.Y("drawn:Q", title=title, scale=scale, axis=axis), drawn, remark
+
+
+def _trajectories(rounds: tuple[Round, ...], replayed: bool = False) -> alt.LayerChart:
+    points = [
+        (i, kind, f"{record.cluster} {line}", value)
+        for i, record in enumerate(rounds)
+        for line, (kind, value) in enumerate(_eigenvalues(record))
+    ]
+    steps, kinds, lines, values = ([point[j] for point in points] for j in range(4))
+    y, drawn, remark = _ratio_axis(np.array(values, dtype=float), "Eigenvalue ÷ clean variance")
+    data = safe.table(round=steps, kind=kinds, line=lines, drawn=drawn, value=np.array(values))
+    legend = alt.Legend(orient="bottom", title=None, symbolOpacity=1)
+    base = alt.Chart().encode(
+        _round_axis(rounds),
+        y,
+        alt.Color("kind:N", scale=style.colour_scale(LINES), legend=legend),
+        detail="line:N",
+    )
+    clean = "datum.kind == 'clean level'"
+    dashes = alt.when(clean).then(alt.value(list(style.DASH))).otherwise(alt.value([1, 0]))
+    path = base.mark_line(strokeWidth=2).encode(strokeDash=dashes)
+    tips = ["round:Q", alt.Tooltip("kind:N", title="line"), alt.Tooltip("value:Q", format=".4~g")]
+    dots = base.mark_point(filled=True, size=45, opacity=1).encode(
+        tooltip=tips,
+        shape=alt.when(clean).then(alt.value("M-2,-.2H2V.2H-2Z")).otherwise(alt.value("circle")),
+    )
+    layers = [path, dots]
+    if replayed:
+        now = alt.Chart(safe.table(one=[1])).transform_calculate(round=STEP)
+        now = now.mark_rule(color=style.GUIDE, strokeWidth=18, opacity=0.2, clip=True)
+        past = [layer.transform_filter(f"datum.round <= {STEP}") for layer in layers]
+        layers = [now.encode(_round_axis(rounds)), path.encode(opacity=alt.value(0.2)), *past]
+    about = "Bad rows lift the largest above the clean level"
+    if any(record.cluster for record in rounds):
+        about = "One stretch of rounds for each cluster"
+    chart = _panel(layers, style.heading("Eigenvalues by round", about, remark))
+    chart.data = data
+    return chart
+
+
+def _eigenvalues(record: Round) -> list[tuple[str, float]]:
+    spectrum = record.spectrum
+    if spectrum is None or not len(spectrum.leading):
+        return []
+    largest, *others = spectrum.leading.tolist()
+    return [
+        ("clean level", spectrum.clean_level),
+        ("smallest", spectrum.smallest),
+        *(("next largest", value) for value in others),
+        ("largest", largest),
+    ]
+
+
+def _stopping(rounds: tuple[Round, ...]) -> alt.LayerChart:
+    with np.errstate(all="ignore"):
+        ratio = np.divide([r.statistic for r in rounds], [r.threshold for r in rounds])
+    y, drawn, remark = _ratio_axis(ratio, "Statistic ÷ threshold")
+    data = safe.table(
+        round=list(range(len(rounds))),
+        drawn=drawn,
+        test=[_test(record) for record in rounds],
+        removed=[record.removed for record in rounds],
+        outcome=["removed rows" if record.removed else "removed none" for record in rounds],
+    )
+    outcomes = {"removed rows": style.REJECTED, "removed none": style.KEPT}
+    legend = alt.Legend(orient="bottom", title=None)
+    shapes = alt.Scale(domain=list(outcomes), range=["cross", "circle"])
+    base = alt.Chart(data).encode(_round_axis(rounds), y)
+    stems = base.mark_rule(color=style.GUIDE).encode(y2=alt.datum(1))
+    dots = base.mark_point(filled=True, size=90, opacity=1).encode(
+        alt.Color("outcome:N", scale=style.colour_scale(outcomes), legend=legend),
+        alt.Shape("outcome:N", scale=shapes, legend=legend),
+        tooltip=["round:Q", "test:N", "removed:Q"],
+    )
+    layers = [guide(y=1), stems, dots]
+    about = "It goes on while a round stands above the dashed line"
+    if len(rounds) <= 12:
+        counts = base.mark_text(dy=-11).encode(text=alt.Text("removed:Q", format=","))
+        layers.append(counts.transform_filter("datum.removed > 0"))
+        about = "It cuts above the dashed line. Numbers are rows removed"
+    return _panel(layers, style.heading("Why the filter stopped", about, remark))
+
+
+def _test(record: Round) -> str:
+    statistic, threshold = safe.number(record.statistic), safe.number(record.threshold)
+    return f"{record.test}: {statistic}, threshold {threshold}"
+
+
+def _histograms(rounds: tuple[Round, ...]) -> alt.LayerChart:
+    """Hold every round's histogram, and draw that of the round in `STEP`."""
+    now = alt.Chart().transform_filter(f"datum.round == {STEP}")
+    bins = now.transform_flatten(["left", "right", "kept", "removed", "expected"])
+    top = max((r.histogram.kept.max() + r.histogram.removed.max() for r in rounds), default=1) * 1.5
+    axis = alt.Axis(values=rulers.log_ticks(1, max(top, 2)), tickCount=100, format=",d")
+    scale = alt.Scale(type="log", domain=[FLOOR, max(top, 2)], nice=False)
+
+    def height(name: str) -> alt.Y:
+        return alt.Y(f"{name}:Q", title="Rows, log scale", scale=scale, axis=axis, stack=None)
+
+    def across(name: str) -> alt.X:
+        scale = alt.Scale(zero=False, nice=False, padding=6)
+        return alt.X(f"{name}:Q", title=None, scale=scale, axis=alt.Axis(tickCount=7, grid=False))
+
+    colours = {**VERDICTS, "Gaussian fit": style.ORANGE}
+    legend = alt.Legend(orient="bottom", title=None, offset=24, symbolType="square")
+    colour = alt.Color("kind:N", scale=style.colour_scale(colours), legend=legend)
+    bars = (
+        bins.transform_fold(["kept", "removed"], as_=["part", "rows"])
+        .transform_filter("datum.rows > 0")
+        .transform_calculate(
+            kind="datum.part == 'kept' ? 'kept' : 'rejected'",
+            top="datum.part == 'kept' ? datum.kept : datum.kept + datum.removed",
+            foot=f"datum.part == 'kept' ? {FLOOR} : max(datum.kept, {FLOOR})",
+        )
+        .mark_rect()
+        .encode(across("left"), height("top"), colour, x2="right:Q", y2="foot:Q")
+        .encode(tooltip=[alt.Tooltip("kind:N", title="verdict"), "rows:Q"])
+    )
+    tail = (
+        bins.transform_calculate(middle="(datum.left + datum.right) / 2", kind="'Gaussian fit'")
+        .transform_filter(f"datum.expected >= {FLOOR}")
+        .mark_line(strokeWidth=2, interpolate="monotone")
+        .encode(across("middle"), height("expected"), colour)
+    )
+    cuts = now.transform_flatten(["cut"]).encode(across("cut"))
+    line = cuts.mark_rule(color=style.REJECTED, strokeDash=style.DASH, strokeWidth=1.5)
+    word = cuts.mark_text(text="cut", y=6, dx=4, align="left")
+    # Titles cannot change with a parameter, so they are marks.
+    captions = [now.mark_text(**place).encode(text=f"{name}:N") for name, place in CAPTIONS.items()]
+    chart = _panel([bars, tail, line, word, *captions], alt.Undefined)
+    chart.data = {"values": [_histogram(i, record) for i, record in enumerate(rounds)]}
+    return chart
+
+
+def _histogram(step: int, record: Round) -> dict[str, Any]:
+    bins = record.histogram
+    cuts = [-record.cut, record.cut] if record.two_sided else [record.cut]
+    outcome = (
+        f"removed {safe.count(record.removed, 'row')}" if record.removed else "removed nothing"
+    )
+    return {
+        "round": step,
+        "title": f"Round {step} ({record.stage}) {outcome}",
+        "test": _test(record),
+        "axis": record.axis,
+        "cut": [cut for cut in safe.cells(np.array(cuts)) if cut is not None],
+        "left": safe.cells(bins.edges[:-1]),
+        "right": safe.cells(bins.edges[1:]),
+        "kept": bins.kept.astype(int).tolist(),
+        "removed": bins.removed.astype(int).tolist(),
+        "expected": safe.cells(bins.expected, 3),
+    }
+
+
+def _panel(layers: list[Any], title: Any) -> alt.LayerChart:
+    return alt.LayerChart(
+        layer=layers, title=title, width=style.PANEL_WIDTH, height=style.PANEL_HEIGHT
+    )

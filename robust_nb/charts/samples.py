@@ -1,0 +1,104 @@
+"""Charts with one mark a sample."""
+
+import altair as alt
+import numpy as np
+
+from robust_nb._types import Array
+from robust_nb.analysis.result import Pca, Result
+from robust_nb.charts import rulers, safe, style
+from robust_nb.charts.cloud import Cloud, guide
+from robust_nb.charts.geometry import feature_title
+from robust_nb.charts.rulers import Ruler
+
+Pair = tuple[int, int]
+
+
+def rejected_chart(cloud: Cloud) -> alt.HConcatChart:
+    """Draw score against label, and robust against classical distance."""
+    return cloud.finish(score_panel(cloud), _distance_panel(cloud))
+
+
+def pca_chart(cloud: Cloud, pair: Pair) -> alt.HConcatChart:
+    """Draw classical beside robust principal components."""
+    result = cloud.result
+    classical = component_rulers(result, result.classical_pca, pair)
+    return cloud.finish(
+        cloud.panel(*classical, "Classical PCA", "Fitted to all rows"), robust_panel(cloud, pair)
+    )
+
+
+def outlier_panel(cloud: Cloud) -> alt.LayerChart:
+    """Draw the outlier map: distance within the components' span against distance from it."""
+    pca, unit = cloud.result.pca, _score_unit(cloud.result)
+    within = rulers.size(pca.score_distance, "Score distance [sd]", pca.score_cutoff)
+    title = safe.with_unit("Orthogonal distance", unit)
+    off = rulers.size(pca.orthogonal_distance, title, pca.orthogonal_cutoff)
+    cutoffs = {"x": pca.score_cutoff, "y": pca.orthogonal_cutoff}
+    guides = [guide(**{axis: at}) for axis, at in cutoffs.items() if np.isfinite(at)]
+    remark = "Right: far along the components. Up: far from them. Dashes: 97.5%"
+    return cloud.panel(within, off, "Outlier map", remark, guides=guides)
+
+
+def columns_chart(cloud: Cloud, columns: dict[int, Array], pair: Pair) -> alt.HConcatChart:
+    """Draw two of the user's features against each other, given their values by position."""
+    result = cloud.result
+    x, y = (
+        rulers.linear(columns[j], ~result.rejected, feature_title(result.layout, j)) for j in pair
+    )
+    return cloud.finish(cloud.panel(x, y, "Two features", width=2 * style.PANEL_HEIGHT))
+
+
+def score_panel(cloud: Cloud) -> alt.LayerChart:
+    """Draw each sample's score over its label."""
+    score = rulers.size(cloud.result.score, "Score", 1.0)
+    remark = "The fit rejects rows above the dashed line"
+    x = _label_ruler(cloud.result)
+    return cloud.panel(x, score, "Score of each sample", remark, guides=[guide(y=1)])
+
+
+def robust_panel(cloud: Cloud, pair: Pair) -> alt.LayerChart:
+    """Draw the samples on two robust components."""
+    x, y = component_rulers(cloud.result, cloud.result.pca, pair)
+    return cloud.panel(x, y, "Robust PCA", "Fitted to the kept rows")
+
+
+def component_rulers(
+    result: Result, pca: Pca, pair: Pair, allowance: float = rulers.REACH
+) -> tuple[Ruler, Ruler]:
+    """Give the axes of two components. The sample labels stand in for one that does not exist."""
+    unit = _score_unit(result)
+
+    def ruler(k: int) -> Ruler:
+        if k >= pca.scores.shape[1]:
+            return _label_ruler(result)
+        share = pca.explained_variance_ratio[k]
+        title = safe.with_unit(f"PC{k + 1}", unit)
+        title += f", {share:.0%} of variance" if np.isfinite(share) else ""
+        return rulers.linear(pca.scores[:, k], ~result.rejected, title, allowance)
+
+    return ruler(pair[0]), ruler(pair[1])
+
+
+def _distance_panel(cloud: Cloud) -> alt.LayerChart:
+    result = cloud.result
+    x = rulers.size(result.classical_distance, "Classical distance [sd]")
+    y = rulers.size(result.distance, "Robust distance [sd]")
+    # Many steps, since the line bends when only one axis is logarithmic.
+    steps = min(x.domain[1], y.domain[1]) * np.linspace(0, 1, 40) ** 3
+    line = alt.Chart(safe.table(equal=steps)).mark_line(
+        color=style.GUIDE, strokeDash=style.DASH, strokeWidth=1
+    )
+    diagonal = line.encode(x.encode(alt.X, "equal"), y.encode(alt.Y, "equal"))
+    remark = "Rows far above the dashed line hide from a classical fit"
+    return cloud.panel(x, y, "Robust against classical distance", remark, guides=[diagonal])
+
+
+def _label_ruler(result: Result) -> Ruler:
+    layout = result.layout
+    return rulers.labels(layout.sample_index, ", ".join(map(str, layout.sample_dims)))
+
+
+def _score_unit(result: Result) -> str:
+    options, units = result.options, set(result.layout.feature_units())
+    plain = not options.scale and options.feature_weights is None
+    return units.pop() if plain and len(units) == 1 else ""

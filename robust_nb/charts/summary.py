@@ -1,0 +1,80 @@
+"""A report's own display: static HTML with a picture.
+
+It holds no script and no style sheet, and takes its colours from the page. So it looks the same
+offline, in an untrusted notebook, and in a dark theme.
+"""
+
+from base64 import b64encode
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from robust_nb.analysis.result import Result
+from robust_nb.analysis.summary import headline, text_summary
+from robust_nb.charts import safe
+from robust_nb.charts.cloud import Cloud
+from robust_nb.charts.colouring import by_cluster, largest_groups
+from robust_nb.charts.picture import png, specification
+from robust_nb.charts.samples import robust_panel, score_panel
+from robust_nb.charts.tables import group_columns, table_html
+
+MOST_GROUPS = 8
+# Enough to show the shape of the data in a picture of about 100 kB.
+PICTURE_POINTS = 1200
+# Darker than the palette's green and vermilion, to carry white text.
+GOOD, DOUBTFUL = "#00775a", "#b84f00"
+# JupyterLab and MathJax would otherwise typeset whatever lies between two dollar signs.
+NO_MATH = "tex2jax_ignore mathjax_ignore"
+
+
+def summary_bundle(result: Result) -> dict[str, str]:
+    """Give the notebook output of a report."""
+    return {"text/html": summary_html(result), "text/plain": text_summary(result)}
+
+
+def summary_html(result: Result) -> str:
+    """State the findings, picture the samples, and list the groups and notes."""
+    image, width = png(summary_picture(result))
+    picture = (
+        f'<img src="data:image/png;base64,{b64encode(image).decode()}" width="{width}" '
+        'alt="The score of each sample, and the samples on the robust principal components">'
+    )
+    parts = [findings_html(result), f"<p>{picture}</p>", groups_html(result), notes_html(result)]
+    return f'<div class="{NO_MATH}">{"".join(parts)}</div>'
+
+
+def summary_picture(result: Result) -> dict[str, Any]:
+    """Give the Vega-Lite of the one chart that stands for a report."""
+    colouring = by_cluster(result) if result.clusters is not None else None
+    cloud = Cloud(result, colouring, most=PICTURE_POINTS)
+    return specification(cloud.finish(score_panel(cloud), robust_panel(cloud, (0, 1))))
+
+
+def findings_html(result: Result) -> str:
+    """Give the status as a badge, and the findings in a sentence."""
+    colour = GOOD if result.status == "converged" else DOUBTFUL
+    badge = f"background-color:{colour};color:#ffffff;padding:2px 8px;border-radius:10px"
+    return (
+        f'<p style="font-size:15px;line-height:1.5;margin:4px 0"><span style="{badge};'
+        f'font-size:12px">{result.status}</span>&ensp;<b>{escape(headline(result))}</b></p>'
+    )
+
+
+def groups_html(result: Result, most: int = MOST_GROUPS) -> str:
+    """List the largest rejected groups."""
+    shown = largest_groups(result, most)
+    if not shown:
+        return ""
+    table = table_html(group_columns(result), np.array(shown))
+    if hidden := len(result.groups) - len(shown):
+        table += (
+            f"<p>And {safe.count(hidden, 'smaller group')}; see <code>report.groups</code>.</p>"
+        )
+    return table
+
+
+def notes_html(result: Result) -> str:
+    """List all that the fit dropped, assumed or doubted."""
+    items = "".join(f"<li>{escape(note)}</li>" for note in result.notes)
+    return f'<ul style="margin:4px 0;line-height:1.5">{items}</ul>' if items else ""

@@ -1,0 +1,127 @@
+"""The chart that explains one sample."""
+
+from typing import Any
+
+import altair as alt
+import numpy as np
+
+from robust_nb._types import Array, Index
+from robust_nb.analysis.result import NO_GROUP, Explanation, Result
+from robust_nb.charts import profiles, rulers, safe, style
+from robust_nb.charts.geometry import Geometry, geometry
+
+MOST_FEATURES = 10
+# Deviations past this many standard deviations are drawn at it; the text beside them is exact.
+FARTHEST = 100
+MAP_WIDTH = 220
+
+
+def why_chart(result: Result, explanation: Explanation) -> alt.ConcatChart:
+    """Draw the features that make a sample's distance, observed against expected."""
+    share = _shares(explanation)
+    features = profiles.strongest(share, MOST_FEATURES)
+    shape = geometry(result.layout, share)
+    rows: list[Any] = [_leading(result, explanation, share, features)]
+    if shape.axes:
+        rows.insert(0, _whole(result, explanation, shape))
+    remarks = [_verdict(result, explanation.position), shape.remark, profiles.thinning(shape)]
+    name = safe.text(result.layout.sample_names([explanation.position])[0])
+    subtitle = [remark for remark in remarks if remark]
+    title = alt.TitleParams(f"Sample {name}", subtitle=subtitle, fontSize=15, offset=14)
+    return alt.concat(*rows, title=title, spacing=24, columns=1, align="none").resolve_scale(
+        color="independent"
+    )
+
+
+def _shares(explanation: Explanation) -> Array:
+    # An infinite cell is the whole reason for its row's verdict.
+    infinite = np.isinf(explanation.observed)
+    parts = (
+        infinite.astype(float) if infinite.any() else np.minimum(explanation.contribution, 1e300)
+    )
+    return np.asarray(parts / (np.nansum(parts) or 1.0))
+
+
+def _colour(result: Result, explanation: Explanation) -> str:
+    return style.REJECTED if result.rejected[explanation.position] else style.KEPT
+
+
+def _verdict(result: Result, position: int) -> str:
+    group, score = result.group[position], result.score[position]
+    if np.isnan(score):
+        return "Every cell of this row is missing."
+    numbers = (
+        f"Score {safe.number(score)}, robust distance {safe.number(result.distance[position])}."
+    )
+    if group == NO_GROUP:
+        return f"Kept{' by you' if position in result.options.keep else ''}. {numbers}"
+    return f"Rejected in group {group}: {result.groups[group].reason}. {numbers}"
+
+
+def _leading(
+    result: Result, explanation: Explanation, share: Array, features: Index
+) -> alt.HConcatChart:
+    layout = result.layout
+    deviation = np.clip(explanation.deviation[features], -FARTHEST, FARTHEST)
+    cells = zip(
+        explanation.observed[features],
+        explanation.expected[features],
+        layout.feature_units(features),
+        strict=True,
+    )
+    words = [
+        safe.text(f"{safe.number(seen, 4)} {unit}".rstrip() + f", expected {safe.number(due, 4)}")
+        for seen, due, unit in cells
+    ]
+    x = alt.X(
+        "value:Q", title="Share of the squared distance", axis=alt.Axis(format="%", tickCount=4)
+    )
+    base = profiles.bars(layout, features, share[features], x, deviation=deviation, cell=words)
+    tips = ["feature:N", alt.Tooltip("value:Q", title="share", format=".1%"), "cell:N"]
+    colour = _colour(result, explanation)
+    of = f"The {len(features)} largest of {layout.n_features:,}"
+    contributions = base.mark_bar(color=colour, size=13).encode(tooltip=tips)
+    contributions = contributions.properties(
+        title=style.heading(
+            "Contributions", of if len(features) < layout.n_features else "By feature"
+        ),
+        width=230,
+    )
+
+    end = max(3.0, 1.1 * np.nanmax(np.abs(deviation), initial=0))
+    scale = alt.Scale(domain=[-end, end], nice=False)
+    unlabelled = base.encode(
+        alt.X("deviation:Q", title="Observed minus expected [sd]", scale=scale),
+        base.encoding.y.axis(None),
+    )
+    comparison = alt.layer(
+        unlabelled.mark_rule(color=colour, strokeWidth=2).encode(x2=alt.datum(0)),
+        unlabelled.mark_tick(color=style.GUIDE, thickness=2, opacity=1).encode(x=alt.datum(0)),
+        unlabelled.mark_circle(color=colour, size=70, opacity=1).encode(tooltip=tips),
+        unlabelled.mark_text(align="left").encode(x=alt.value(250), text="cell:N"),
+        title=style.heading("Observed against expected", "Expected from the row's other cells"),
+        width=240,
+    )
+    return alt.hconcat(contributions, comparison, spacing=28)
+
+
+def _whole(result: Result, explanation: Explanation, shape: Geometry) -> Any:
+    unit = result.layout.feature_units(shape.features[:1])[0]
+    both = {"expected": explanation.expected, "observed": explanation.observed}
+    if len(shape.axes) == 1:
+        colours = [style.GUIDE, _colour(result, explanation)]
+        lines = profiles.curves(shape, both, colours, safe.with_unit("Value", unit))
+        return lines.properties(width=style.FULL_WIDTH, height=150)
+    values = np.concatenate([cells[shape.features] for cells in both.values()])
+    ends = rulers.reach(values, np.isfinite(values))
+    shades = alt.Scale(scheme=style.SEQUENTIAL, domain=ends, clamp=True)
+    maps = {
+        safe.with_unit("Observed", unit): (explanation.observed, shades),
+        safe.with_unit("Expected", unit): (explanation.expected, shades),
+        "Difference [sd]": (explanation.deviation, profiles.diverging(explanation.deviation)),
+    }
+    panels = [
+        profiles.field(shape, cells, scale, MAP_WIDTH).properties(title=style.heading(title))
+        for title, (cells, scale) in maps.items()
+    ]
+    return alt.hconcat(*panels, spacing=14).resolve_scale(color="independent")

@@ -1,0 +1,43 @@
+// The browser's half of canvas.py. script.py supplies draw().
+
+const DARK = '[data-jp-theme-light="false"], .vscode-dark';
+
+function render({ model, el }) {
+  el.classList.add("rn-canvas");
+  let chart = null;
+  let latest = 0;
+
+  async function redraw() {
+    const turn = ++latest;
+    const { spec, serial, name } = model.get("scene");
+    // Drawing aside and swapping keeps the page from jumping.
+    const stage = document.createElement("div");
+    const select = (gesture) => model.send({ ...gesture, serial });
+    let drawn = null;
+    try {
+      if (spec) drawn = await draw(stage, JSON.parse(spec), document.body.matches(DARK), select);
+    } catch (error) {
+      stage.textContent = `This chart could not be drawn: ${error.message}`;
+      console.error(error);
+    }
+    if (turn !== latest) return drawn?.finalize();
+    chart?.finalize();
+    chart = drawn;
+    el.replaceChildren(stage);
+    await update();
+    Object.assign(el.dataset, { view: name, serial });
+  }
+
+  const update = () => chart?.update(model.get("signals"));
+  const theme = new MutationObserver(redraw);
+  theme.observe(document.body, { attributeFilter: ["data-jp-theme-light", "data-vscode-theme-kind"] });
+  model.on("change:scene", redraw);
+  model.on("change:signals", update);
+  redraw();
+  return () => {
+    theme.disconnect();
+    chart?.finalize();
+  };
+}
+
+export default { render };

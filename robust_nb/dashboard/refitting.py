@@ -1,0 +1,79 @@
+"""Refits in a background thread, so that the notebook can show progress and hear Cancel."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from robust_nb.core.progress import Callback, Progress
+
+
+class _Cancelled(Exception):
+    """Ends a fit that is no longer wanted, from within its progress callback."""
+
+
+class Refitter:
+    """Runs the latest request, and abandons earlier ones.
+
+    The callbacks hear only of the refit that is still wanted, and run with `lock` held.
+
+    Attributes
+    ----------
+    pending : dict
+        The options of the running refit. A request made meanwhile adds to them, so that two quick
+        clicks both count.
+    """
+
+    def __init__(
+        self,
+        refit: Callable[..., Any],
+        lock: Any,
+        *,
+        on_progress: Callback,
+        on_report: Callable[[Any], None],
+        on_error: Callable[[Exception], None],
+    ) -> None:
+        self._refit, self._lock = refit, lock
+        self._on_progress, self._on_report, self._on_error = on_progress, on_report, on_error
+        self._wanted: threading.Thread | None = None
+        self.pending: dict[str, Any] = {}
+
+    @property
+    def busy(self) -> bool:
+        """Whether a refit is running."""
+        return self._wanted is not None
+
+    def start(self, report: Any, options: dict[str, Any]) -> None:
+        """Refit `report` with `options` and those still pending."""
+        self.pending = self.pending | options
+        self._wanted = threading.Thread(target=self._run, args=(report, self.pending), daemon=True)
+        self._wanted.start()
+
+    def cancel(self) -> None:
+        """Abandon the running refit. Its thread ends at its next step."""
+        self._wanted, self.pending = None, {}
+
+    def wait(self, timeout: float | None) -> None:
+        """Block until the running refit has been reported."""
+        with self._lock:
+            thread = self._wanted
+        if thread is not None:
+            thread.join(timeout)
+            if thread.is_alive():
+                raise TimeoutError(f"The refit is still running after timeout={timeout} seconds.")
+
+    def _run(self, report: Any, options: dict[str, Any]) -> None:
+        try:
+            outcome, tell = self._refit(report, progress=self._step, **options), self._on_report
+        except Exception as error:
+            # Nothing that a thread raises or prints reaches the notebook.
+            outcome, tell = error, self._on_error
+        with self._lock:
+            if self._wanted is threading.current_thread():
+                self.cancel()
+                tell(outcome)
+
+    def _step(self, progress: Progress) -> None:
+        with self._lock:
+            if self._wanted is not threading.current_thread():
+                raise _Cancelled
+            self._on_progress(progress)
