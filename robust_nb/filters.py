@@ -170,7 +170,8 @@ def filter_mean(
       eigenvectors, so that far groups do not hide a near one.
     - Theorem 3.2 stops at 1.1 times the clean level, since a larger constant would let the error
       exceed sigma sqrt(eps). Its random cut is drawn only among those that meet the bound and
-      spare the bulk; an unrestricted draw now and then removes most of the data.
+      spare the bulk; an unrestricted draw now and then removes most of the data. The
+      threshold doubles where the data cannot say which side is the bad one.
     - The paper takes sigma as known. Theorem 3.1 estimates it in each round from the trimmed
       distances and the median eigenvalue; Theorem 3.2 as 1.2 times the bulk's widest deviation.
 

@@ -48,12 +48,12 @@ def prune(matrix: Any, eps: float, sigma: float | None, nu: float, tau: float) -
     """Apply NaivePrune by its pairwise definition."""
     limits.check_spherical_size(*matrix.shape)
     rows, finite = _screen(matrix, each_column=False)
-    sphere = Sphere(rows, eps)
+    sphere = Sphere(rows, eps, sigma)
     sphere.locate(finite)
-    scale = sphere.scale(finite) if sigma is None else sigma
-    diameter = 2 * scale * limits.good_radius(*rows.shape, nu, tau)
+    diameter = 2 * sphere.sigma * limits.good_radius(*rows.shape, nu, tau)
     far = far_from_many(sphere, finite, diameter)
-    n, wanted, notes = int(finite.sum()), int(far.sum()), _infinite_note(finite)
+    n, wanted = int(finite.sum()), int(far.sum())
+    notes = _infinite_note(finite) + _sigma_note(sphere)
     status: Status = "converged"
     if wanted > limits.budget(n, eps):
         status = "budget"
@@ -77,7 +77,7 @@ def prune(matrix: Any, eps: float, sigma: float | None, nu: float, tau: float) -
         spectrum=None,
         direction=None,
     )
-    return Estimate(mean, ~kept, (round_,), status, notes, scale)
+    return Estimate(mean, ~kept, (round_,), status, notes, sphere.sigma)
 
 
 def estimate_mean(
@@ -97,14 +97,10 @@ def estimate_mean(
             "or use RobustReport; otherwise raise eps or sigma."
         )
     outcome = run_filter(rules, finite, limits.budget(int(finite.sum()), eps))
-    # The filter has no estimate of its own if the budget ran out while pruning.
-    scale = next(rule.sigma for rule in reversed(rules) if np.isfinite(rule.sigma))
-    notes = _infinite_note(finite)
-    if sigma is None:
-        notes += (f"sigma was estimated from the data as {scale:.4g}.",)
-    notes += _status_note(outcome, eps, remedy)
-    mean = rules[-1].sphere.shape(outcome.kept).mean
-    return Estimate(mean, ~outcome.kept, outcome.rounds, outcome.status, notes, scale)
+    sphere = rules[-1].sphere
+    notes = _infinite_note(finite) + _sigma_note(sphere) + _status_note(outcome, eps, remedy)
+    mean = sphere.shape(outcome.kept).mean
+    return Estimate(mean, ~outcome.kept, outcome.rounds, outcome.status, notes, sphere.sigma)
 
 
 def estimate_covariance(matrix: Any, eps: float, seed: int) -> Estimate:
@@ -197,6 +193,10 @@ def _with_spectra(
 def _infinite_note(finite: Mask) -> tuple[str, ...]:
     count = int((~finite).sum())
     return (f"Samples rejected for an infinite cell: {count:,}.",) if count else ()
+
+
+def _sigma_note(sphere: Sphere) -> tuple[str, ...]:
+    return () if sphere.known else (f"sigma was estimated from the data as {sphere.sigma:.4g}.",)
 
 
 def _status_note(outcome: Filtered, eps: float, remedy: str) -> tuple[str, ...]:

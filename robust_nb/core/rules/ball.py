@@ -18,15 +18,14 @@ class BallRule(SphericalRule):
     Parameters
     ----------
     sphere : Sphere
-    sigma : float or None
     reach : float
         The radius over sigma.
     tau : float
         The accepted chance of pruning an honest row.
     """
 
-    def __init__(self, sphere: Sphere, sigma: float | None, reach: float, tau: float) -> None:
-        super().__init__(sphere, sigma)
+    def __init__(self, sphere: Sphere, reach: float, tau: float) -> None:
+        super().__init__(sphere)
         self.reach, self.tau = reach, tau
         self.cut: BallCut | None = None
 
@@ -35,7 +34,6 @@ class BallRule(SphericalRule):
         sphere = self.sphere
         if self.cut is None:
             sphere.locate(kept)
-            self.sigma = self.sigma if self.known else sphere.scale(kept)
             radius = max(self.reach * self.sigma, fence(sphere.distances[kept], self.tau))
             self.cut = BallCut(radius, sphere.center)
             sphere.prepare(kept & (sphere.distances <= radius))

@@ -11,7 +11,7 @@ from robust_nb._types import Array, Mask
 from robust_nb.core.cuts import QuadricCut
 from robust_nb.core.loop import Finding
 from robust_nb.core.rules import quadrics, tails
-from robust_nb.core.rules.sphere import lengths, moments_of, subsample
+from robust_nb.core.rules.sphere import lengths, subsample
 from robust_nb.core.thresholds import theorems as limits
 from robust_nb.rows import Moments, Part, Rows
 
@@ -64,13 +64,12 @@ class PolynomialRule:
             finding = self._prune(sample, kept)
             if finding.statistic > finding.threshold:
                 return finding
-        moments = moments_of(self.rows, kept)
+        moments = self.rows.scan(_moments, kept).total["moments"]
         whitener = whitening(moments)
         radii = self.rows.scan(partial(_radii, moments.mean, whitener)).each["radius"]
         rank = whitener.shape[1]
         best = Trial(np.eye(rank), 0.0, 1.0, 0.0, np.inf, 0.0, 0.0)
-        # With no more rows than this, whitening makes all rows look alike.
-        if 0 < rank < moments.count - 2:
+        if 0 < limits.LEAST_ROWS_PER_FEATURE * rank <= moments.count:
             trials = self._search((sample - moments.mean) @ whitener)
             if rank > 1:
                 trials.append(_test_lengths(radii[kept], best.basis))
@@ -165,8 +164,11 @@ def _needed(rank: int, width: int) -> float:
 
 
 def _strongest(trials: list[Trial]) -> Trial:
-    """Prefer the tail that is fullest and furthest out, whose cut costs the fewest honest rows."""
-    return max(trials, key=lambda t: (t.evidence - 1) * _needed(*t.basis.shape))
+    """Prefer the tail that is fullest and furthest out, whose cut costs the fewest honest rows.
+
+    Rows at the centre go first: they shrink the bulk, and so make honest tails look too full.
+    """
+    return max(trials, key=lambda t: (t.low > 0, (t.evidence - 1) * _needed(*t.basis.shape)))
 
 
 def _test_line(white: Array, basis: Array) -> Trial:
@@ -194,19 +196,22 @@ def _test_lengths(radii: Array, basis: Array) -> Trial:
     outer = centre + stretch * (np.cbrt(1 - betaincinv(b, a, tail)) - middle)
     inner = centre + stretch * (np.cbrt(betaincinv(a, b, tail)) - middle)
     needed = _needed(*basis.shape)
-    high = tails.find_overflow(ordered, outer, tail, needed)
     low = tails.find_overflow(-ordered[::-1], -inner, tail, needed)
-    # A quadric that cuts the inside also has an outside; put it where no honest row is.
-    furthest = min(high.limit, outer[-1]) if low.gain else high.limit
+    found = low if low.gain else tails.find_overflow(ordered, outer, tail, needed)
     return Trial(
         basis=basis,
         shift=0.0,
         unit=float(np.sqrt(centre**3 / width)),
         low=max(-low.limit, 0.0) ** 1.5,
-        high=furthest**1.5,
-        gain=(high.gain + low.gain) / n,
-        evidence=max(high.surprise, low.surprise) / needed,
+        # A quadric that cuts the inside also has an outside; put it where no honest row is.
+        high=(outer[-1] if low.gain else found.limit) ** 1.5,
+        gain=found.gain / n,
+        evidence=found.surprise / needed,
     )
+
+
+def _moments(block: Array, kept: Mask) -> Part:
+    return Part(total={"moments": Moments.of(block[kept])})
 
 
 def _radii(mean: Array, whitener: Array, block: Array) -> Part:

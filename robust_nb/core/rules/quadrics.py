@@ -33,12 +33,12 @@ def top_polynomial(white: Array, rng: np.random.Generator) -> Array:
     def fourth_moment(flat: Array) -> Array:
         form = flat.reshape(d, d)
         form = (form - np.eye(d) * np.trace(form) / d).astype(np.float32)
-        values = np.einsum("ij,ij->i", rows @ form, rows)
+        values: Array = np.einsum("ij,ij->i", rows @ form, rows)
         # The shift changes no eigenvector, and keeps the operator from vanishing on two-level data.
         return weighted(values - values.mean()) + flat
 
     operator = LinearOperator((d * d, d * d), fourth_moment, dtype=np.float64)
-    start = weighted(rng.standard_normal(n)) + np.eye(d).ravel() / n
+    start = weighted(rng.normal(size=(n,))) + np.eye(d).ravel() / n
     size = min(LANCZOS_VECTORS, d * d)
     form = eigsh(operator, 1, which="LA", v0=start, ncv=size, tol=LANCZOS_TOLERANCE)[1]
     return form.reshape(d, d)
@@ -61,7 +61,9 @@ def candidate_subspaces(white: Array, axes: Array, rng: np.random.Generator) -> 
     skewed = _most_skewed(white, np.column_stack([skewness, singles]))
     ranks = np.unique(np.geomspace(2, max(d // 2, 2), int(np.log2(d)) + 1).round().astype(int))
     lines = [line[:, None] for line in np.hstack([singles, skewed]).T if line.any()]
-    return lines + [end[:, :rank] for end in ends for rank in ranks if rank < d]
+    # A tight group sits at the centre of all directions but its own, which the skewness gives.
+    others = [np.linalg.qr(v[:, None], "complete")[0][:, 1:] for v in (skewness, skewed[:, 0])]
+    return lines + others + [end[:, :rank] for end in ends for rank in ranks if rank < d]
 
 
 def unit(columns: Array) -> Array:

@@ -12,8 +12,8 @@ from robust_nb.core.thresholds import theorems as limits
 from robust_nb.core.trace import Spectrum
 from robust_nb.rows import Moments, Part, Rows
 
-# Subtracting rows may cancel six of sixteen digits before the moments are summed afresh.
-MAX_CANCELLATION = 1e6
+# Subtracting rows may cancel two of the scatter's seven digits before it is summed afresh.
+MAX_CANCELLATION = 100.0
 # The smallest scale in use: cells of 1e100 over it still have finite squares.
 TINY = 1e-50
 
@@ -43,14 +43,15 @@ class Sphere:
     center: Array
     distances: Array
 
-    def __init__(self, rows: Rows, eps: float) -> None:
+    def __init__(self, rows: Rows, eps: float, sigma: float | None) -> None:
         limits.check_spherical_size(*rows.shape)
-        self.rows, self.eps = rows, eps
+        self.rows, self.eps, self.known = rows, eps, sigma is not None
+        self.sigma = np.nan if sigma is None else float(sigma)
         self._summed: tuple[Mask, Moments, float] | None = None
         self._shaped: tuple[Mask, Shape] | None = None
 
     def locate(self, kept: Mask) -> None:
-        """Find a robust centre from a subsample, and every row's distance from it."""
+        """Find a robust centre from a subsample, every row's distance from it, and sigma."""
         sample = self.rows.take(subsample(kept, limits.CENTRE_SAMPLE, np.random.default_rng(0)))
         center = np.median(sample, axis=0)
         # On two-level columns the median sits at one level, so move on to a trimmed mean.
@@ -59,16 +60,16 @@ class Sphere:
             center = center + offsets[self._near(lengths(offsets))].mean(axis=0)
         self.center = center
         self.distances = self.rows.scan(partial(_distances, center)).each["distance"]
+        if not self.known:
+            self.sigma = self.scale(kept)
 
     def scale(self, kept: Mask) -> float:
         """Estimate sigma as the root mean square, over features, of the ordinary distances."""
         distances = self.distances[kept]
         near = distances[self._near(distances)]
         freedom = max(len(near) - 1, 1) * len(self.center)
-        return self.positive(float(np.sqrt(near @ near / freedom)))
-
-    def positive(self, scale: float) -> float:
-        """Replace the zero scale of identical rows by one just above rounding."""
+        scale = float(np.sqrt(near @ near / freedom))
+        # Identical rows have no scale, and get one just above rounding.
         return scale or max(limits.ZERO_SCALE * float(np.abs(self.center).max()), TINY)
 
     def shape(self, kept: Mask) -> Shape:
@@ -86,7 +87,7 @@ class Sphere:
 
     def project(self, directions: Array) -> Array:
         """Project all rows; the result has one row a direction."""
-        return self.rows.scan(partial(_projections, directions.T.copy())).each["along"].T
+        return self.rows.scan(partial(_projections, directions.copy())).each["along"].T
 
     def moments(self, kept: Mask) -> Moments:
         """Give the moments of the kept rows, from earlier sums where that loses no digits."""
@@ -94,15 +95,23 @@ class Sphere:
             summed, total, peak = self._summed
             joined, left = kept & ~summed, summed & ~kept
             if not left.any():
-                return total + moments_of(self.rows, joined) if joined.any() else total
+                return total + self._sum(joined) if joined.any() else total
             if not joined.any():
-                total = total - moments_of(self.rows, left)
+                total = total - self._sum(left)
                 if peak < MAX_CANCELLATION * np.trace(total.scatter):
                     self._summed = kept, total, peak
                     return total
-        total = moments_of(self.rows, kept)
+        total = self._sum(kept)
         self._summed = kept, total, float(np.trace(total.scatter))
         return total
+
+    def _sum(self, chosen: Mask) -> Moments:
+        """Sum in one pass. The scatter only steers the cuts, so single precision is enough."""
+        count, unit = int(chosen.sum()), self.distances[chosen].max() or 1.0
+        sums = self.rows.scan(partial(_sums, self.center, unit), chosen).total
+        shift = sums["first"] / count
+        scatter = sums["second"] * unit * unit - count * np.outer(shift, shift)
+        return Moments(count, self.center + shift, scatter)
 
     def _tall(self, kept: Mask) -> Shape:
         total = self.moments(kept)
@@ -133,11 +142,15 @@ class Sphere:
 
 
 class SphericalRule:
-    """A rule that reads a `Sphere`. `sigma` is the given scale, or else its latest estimate."""
+    """A rule that reads a `Sphere`."""
 
-    def __init__(self, sphere: Sphere, sigma: float | None) -> None:
-        self.sphere, self.known = sphere, sigma is not None
-        self.sigma = np.nan if sigma is None else float(sigma)
+    def __init__(self, sphere: Sphere) -> None:
+        self.sphere = sphere
+
+    @property
+    def sigma(self) -> float:
+        """The given scale, or else its latest estimate."""
+        return self.sphere.sigma
 
 
 def subsample(kept: Mask, size: int, rng: np.random.Generator) -> Index:
@@ -146,14 +159,9 @@ def subsample(kept: Mask, size: int, rng: np.random.Generator) -> Index:
     return positions if len(positions) <= size else np.sort(rng.choice(positions, size, False))
 
 
-def moments_of(rows: Rows, chosen: Mask) -> Moments:
-    """Sum the moments of some rows, at least one, in one pass."""
-    return rows.scan(_moments, chosen).total["moments"]
-
-
 def lengths(block: Array) -> Array:
     """Give each row's Euclidean length."""
-    return np.sqrt(np.einsum("ij,ij->i", block, block))
+    return np.sqrt(np.vecdot(block, block))
 
 
 def _distances(center: Array, block: Array) -> Part:
@@ -161,10 +169,14 @@ def _distances(center: Array, block: Array) -> Part:
 
 
 def _projections(directions: Array, block: Array) -> Part:
-    return Part({"along": block @ directions})
+    # For so few directions, matrix-vector products beat one matrix product.
+    return Part({"along": np.column_stack([block @ direction for direction in directions])})
 
 
-def _moments(block: Array, chosen: Mask) -> Part:
+def _sums(center: Array, unit: float, block: Array, chosen: Mask) -> Part:
     if not chosen.any():
         return Part()
-    return Part(total={"moments": Moments.of(block if chosen.all() else block[chosen])})
+    offsets = (block if chosen.all() else block[chosen]) - center
+    single = np.multiply(offsets, 1 / unit, out=np.empty(offsets.shape, np.float32))
+    first, second = np.ones(len(offsets)) @ offsets, single.T @ single
+    return Part(total={"first": first, "second": second.astype(np.float64)})

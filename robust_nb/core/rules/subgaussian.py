@@ -18,15 +18,15 @@ from robust_nb.rows import Rows
 class SubgaussianRule(SphericalRule):
     """Top eigenvector, tail test, cut. `robust_nb.filter_mean` lists the departures."""
 
-    def __init__(self, sphere: Sphere, sigma: float | None, nu: float, tau: float) -> None:
-        super().__init__(sphere, sigma)
+    def __init__(self, sphere: Sphere, nu: float, tau: float) -> None:
+        super().__init__(sphere)
         self.nu, self.tau = nu, tau
 
     def inspect(self, kept: Mask, room: int) -> Finding:
         """Cut along the first eigenvector above the noise whose tail is too full."""
         shape = self.sphere.shape(kept)
-        if not self.known:
-            self.sigma = _estimate_sigma(self.sphere.scale(kept), shape.variances)
+        if not self.sphere.known:
+            self.sphere.sigma = _estimate_sigma(self.sphere.scale(kept), shape.variances)
         spectrum = shape.spectrum(self.sigma)
         noise = limits.noise_level(shape.count, len(shape.mean), self.nu, self.tau)
         suspects = int((spectrum.leading > noise).sum())
@@ -84,15 +84,15 @@ class SubgaussianRule(SphericalRule):
 
         An eigenvector is chosen for its variance, so honest rows spread up to `overfit` on it.
         """
-        centre, spread = tails.bulk(along, least=1.0)
+        centre, scale = tails.bulk(along, 1.0, overfit)
         ordered = np.sort(np.abs(along - centre))
-        scale = min(spread, overfit)
         if self._could_be_honest(ordered, scale):
             found = self._overflow(ordered, scale)
             # An estimated sigma may be wrong for this direction, which fills both tails alike.
-            if self.known or _lopsided(along - centre, found.limit):
+            if self.sphere.known or _lopsided(along - centre, found.limit):
                 return centre, found
-        return centre, self._overflow(ordered, spread)
+        centre, scale = tails.bulk(along, 1.0)
+        return centre, self._overflow(np.sort(np.abs(along - centre)), scale)
 
     def _could_be_honest(self, ordered: Array, scale: float) -> bool:
         """Say whether enough rows lie within one deviation for only eps of them to be bad."""
@@ -116,9 +116,9 @@ def subgaussian_rules(
     rows: Rows, eps: float, sigma: float | None, nu: float = 1.0, tau: float = 0.1
 ) -> list[BallRule | SubgaussianRule]:
     """Give the pruning rule and the filter of Theorem 3.1, to be run in this order."""
-    sphere = Sphere(rows, eps)
+    sphere = Sphere(rows, eps, sigma)
     reach = limits.good_radius(*rows.shape, nu, tau)
-    return [BallRule(sphere, sigma, reach, tau), SubgaussianRule(sphere, sigma, nu, tau)]
+    return [BallRule(sphere, reach, tau), SubgaussianRule(sphere, nu, tau)]
 
 
 def _estimate_sigma(trimmed: float, variances: Array) -> float:

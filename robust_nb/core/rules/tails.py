@@ -35,26 +35,39 @@ def truncated_variance(limit: Array | float) -> Array:
     return chdtr(3, np.square(limit)) / chdtr(1, np.square(limit))
 
 
-def bulk(values: Array, least: float = 0.0) -> tuple[float, float]:
-    """Give the centre and deviation, at least `least`, of the rows near the median.
+def bulk(values: Array, least: float = 0.0, most: float = np.inf) -> tuple[float, float]:
+    """Give the centre of the densest majority, and its deviation, between `least` and `most`.
 
-    Unlike the median and MAD, they ignore a separate group whatever its size.
+    It starts from least trimmed squares. Unlike the median and MAD, it ignores a separate group.
     """
     ordered = np.sort(values)
-    centre = float(ordered[len(ordered) // 2])
-    start = np.quantile(np.abs(ordered - centre), limits.BULK_START, method="higher")
-    scale = max(float(start) / limits.half_normal_quantile(limits.BULK_START), least)
+    means, variances = windows(ordered, int(np.ceil(limits.BULK_START * len(ordered))))
+    start = truncated_variance(limits.half_normal_quantile(limits.BULK_START))
+    centre = float(means[variances.argmin()])
+    scale = max(float(np.sqrt(variances.min() / start)), least)
     shrinkage = float(np.sqrt(truncated_variance(limits.BULK_WINDOW)))
     span = (0, 0)
     for _ in range(MAX_STEPS):
-        reach = limits.BULK_WINDOW * scale
+        reach = limits.BULK_WINDOW * min(scale, most)
         low = int(ordered.searchsorted(centre - reach, "left"))
         high = int(ordered.searchsorted(centre + reach, "right"))
         if (low, high) == span or 2 * (high - low) <= len(ordered):
             break
         span, near = (low, high), ordered[low:high] - centre
         centre, scale = centre + float(near.mean()), max(float(near.std()) / shrinkage, least)
-    return centre, scale
+    return centre, min(scale, most)
+
+
+def windows(ordered: Array, count: int) -> tuple[Array, Array]:
+    """Give the mean and variance of every run of `count` sorted values, which is over half."""
+    middle = len(ordered) // 2
+    offsets = ordered - ordered[middle]
+    powers = np.stack([offsets, offsets**2])
+    # Sums run outwards from the middle, so that gross values cancel nothing.
+    left = -np.cumsum(powers[:, :middle][:, ::-1], axis=1)[:, ::-1]
+    sums = np.hstack([left, np.zeros((2, 1)), np.cumsum(powers[:, middle:], axis=1)])
+    means, squares = (sums[:, count:] - sums[:, :-count]) / count
+    return ordered[middle] + means, (squares - means**2).clip(0)
 
 
 def counts_past(ordered: Array, cuts: Array) -> Array:

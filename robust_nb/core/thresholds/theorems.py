@@ -38,7 +38,7 @@ STOP_CONSTANT = 3.0
 # A cut on the Gaussian tail must leave this share of a truncated Gaussian's variance. Sums of
 # two, three and four random signs, cut below their top level, leave 0, 0.50 and 0.74 of it.
 VARIANCE_LEFT = 0.9
-# Leading eigenvectors that one pass projects on; the product is still bound by memory traffic.
+# Leading eigenvectors that one pass projects on, while the block is in the cache.
 DIRECTIONS = 4
 # Steps that turn a direction within those eigenvectors, and the rows that they look at.
 TURN_STEPS, TURN_ROWS = 6, 50_000
@@ -52,6 +52,9 @@ COUNT_ERRORS = 3.0
 MARKOV_SHARE = 0.01
 # It stops at this multiple of the clean level, since that level is itself exceeded half the time.
 BOUNDED_SLACK = 1.1
+# If trimming either side would meet the bound, a cut may as well double the error as remove it.
+# The threshold then rises by this factor, at which a group moves the mean by about sqrt(eps).
+AMBIGUOUS_SLACK = 2.0
 # Its cut stays this many bulk deviations out whenever that is enough to meet the bound.
 BOUNDED_FLOOR = 3.0
 # An unknown bound, over the bulk's deviation. Student's t with 5 degrees of freedom has 1.2.
@@ -64,7 +67,7 @@ RANK_TOLERANCE = 1e-12
 # The bulk's least deviation in whitened units, for honest rows that lie in a hyperplane.
 FLAT_SCALE = 1e-6
 # Whitening bounds a row's squared length by n, against d for an honest one. Below this ratio
-# the two are too close for a clean result to mean anything.
+# the two are too close to test.
 LEAST_ROWS_PER_FEATURE = 3
 # The search's subsample: 2**21 cells, within these numbers of rows, and at least 10 a feature.
 SEARCH_CELLS, SEARCH_ROWS, SEARCH_ROWS_PER_FEATURE = 2**21, 30_000, 10
