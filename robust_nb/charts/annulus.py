@@ -61,5 +61,5 @@ def annulus(radii: Array, d: int, beta: float, inside: float, expected: float) -
         f"a spherical Gaussian puts {expected:.1%} there.",
         f"The end bars include {safe.count(pinned, 'row')} beyond the axis." if pinned else "",
     )
-    chart = alt.layer(shell, bars, curve, title=title)
+    chart = alt.LayerChart(layer=[shell, bars, curve], title=title)
     return pictured(chart.properties(width=style.FULL_WIDTH, height=style.PANEL_HEIGHT))

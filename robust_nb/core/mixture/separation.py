@@ -13,11 +13,12 @@ from robust_nb.core.thresholds.mixture import (
     FAR_WIDER,
     MIN_GROUP,
     ONE_MODE,
+    OWN_SIDE,
     RIDGE,
     ROWS_TO_WHITEN,
+    SEARCHED_SEPARATION,
     SEARCHED_VALLEY,
     VALLEY,
-    WELL_SEPARATED,
     WIDE_GAP,
 )
 
@@ -92,18 +93,20 @@ def stands_out(state: State, j: int) -> bool:
 
 
 def valley(a: Array, b: Array) -> float:
-    """Give the depth, in Poisson deviations, of the deepest dip between two sets of numbers."""
+    """Give the depth, in Poisson deviations, of the deepest dip that divides two sets of numbers."""
     low, high = np.median(a), np.median(b)
     if high <= low:
         return 0.0
     places = np.sort(np.concatenate([a, b]) - low) / (high - low)
     grid = np.linspace(-0.5, 1.5, 49)
+    cuts = low + grid * (high - low)
+    divides = (cuts >= np.quantile(a, OWN_SIDE)) & (cuts <= np.quantile(b, 1 - OWN_SIDE))
     depth = 0.0
     for half in (1 / 5, 1 / 12):
         counts = np.searchsorted(places, grid + half) - np.searchsorted(places, grid - half)
         peaks = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
         dips = (peaks - counts) / np.sqrt(np.maximum(peaks + counts, 1))
-        depth = max(depth, dips[(grid > 0) & (grid < 1)].max())
+        depth = max(depth, dips.max(where=divides, initial=0))
     return float(depth)
 
 
@@ -111,7 +114,7 @@ def _divided(a: Array, b: Array, depth: float) -> bool:
     gap, spread = b.mean() - a.mean(), a.std(ddof=1) + b.std(ddof=1)
     if gap > WIDE_GAP * spread:
         return True
-    return valley(a, b) > (VALLEY if gap > WELL_SEPARATED * spread else depth)
+    return valley(a, b) > (VALLEY if gap > SEARCHED_SEPARATION * spread else depth)
 
 
 def _discriminants(a: Array, b: Array) -> Iterator[Array]:

@@ -52,10 +52,13 @@ SEARCH_STEPS = 25
 SURVEY_STEPS = 4
 
 # A dip in density is real at this many Poisson deviations. The second holds where the cut
-# was searched for, unless the sides are also well separated: on single Gaussians from 30 x 3 to
+# was searched for, unless the sides are also this separated: on single Gaussians from 30 x 3 to
 # 2000 x 50 and 60 x 300, the cuts of 380 searches reached depth 4.4 and separation 2.4.
 VALLEY = 3.0
 SEARCHED_VALLEY = 5.0
+SEARCHED_SEPARATION = 2.7
+# A dip must leave this share of each group on its own side, or it divides something else.
+OWN_SIDE = 0.9
 # Two equal Gaussians have one mode up to this separation.
 ONE_MODE = 1.0
 # From here the dip between them is 13% deep.
