@@ -1,1 +1,51 @@
-"""Robust statistics in high dimensions, for notebooks."""
+"""Robust statistics in high dimensions, for notebooks. Start with `RobustReport`."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from robust_nb import _accessor  # noqa: F401  (registers `.robust` on xarray objects)
+from robust_nb._support import RobustWarning
+
+if TYPE_CHECKING:
+    from robust_nb import baselines, datasets, estimators, mixtures
+    from robust_nb.comparison import compare
+    from robust_nb.core.progress import Progress
+    from robust_nb.filters import filter_covariance, filter_mean, naive_prune
+    from robust_nb.report import RobustReport
+
+__version__ = "0.1.0"
+__all__ = [
+    "Progress",
+    "RobustReport",
+    "RobustWarning",
+    "baselines",
+    "compare",
+    "datasets",
+    "estimators",
+    "filter_covariance",
+    "filter_mean",
+    "mixtures",
+    "naive_prune",
+]
+
+# Loaded on first use: SciPy alone takes a third of a second to import.
+_HOMES = {
+    "Progress": "core.progress",
+    "RobustReport": "report",
+    "compare": "comparison",
+    "filter_covariance": "filters",
+    "filter_mean": "filters",
+    "naive_prune": "filters",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in __all__:
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,12 +1,13 @@
 """The options of a fit, checked once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, Literal
 
 import numpy as np
 
 from robust_nb._types import Array
+from robust_nb.labelled import Layout
 
 MODELS = ("auto", "gaussian", "subgaussian", "bounded")
 SPHERICAL_MODELS = ("subgaussian", "bounded")
@@ -79,3 +80,18 @@ def _check_whole(name: str, value: Any, least: int, rest: str) -> None:
         raise ValueError(
             f"{name}={value!r} is not allowed. Pass a whole number of at least {least}{rest}."
         )
+
+
+def revised(options: Options, layout: Layout, changes: dict[str, Any]) -> Options:
+    """Change some options, given as `RobustReport` takes them."""
+    known = [field.name for field in fields(Options) if field.name not in ("keep", "drop")]
+    if unknown := sorted(set(changes) - set(known)):
+        raise TypeError(
+            f"{unknown[0]!r} is not an option that can be changed. Pass any of {known}."
+        )
+    if changes.get("feature_weights") is not None:
+        weights = layout.flatten_features(changes["feature_weights"], "feature_weights")
+        changes = changes | {"feature_weights": weights}
+    if changes.get("model", options.model) not in SPHERICAL_MODELS:
+        changes = {"sigma": None} | changes
+    return replace(options, **changes)

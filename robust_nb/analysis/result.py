@@ -139,6 +139,8 @@ class Result:
         Of the kept rows, and of all rows. The second has the signs of the first.
     model : Model
         The frozen fit, which scores and explains any row.
+    warnings : tuple of str
+        Those of the notes that the analyst must not miss.
     """
 
     layout: Layout
@@ -157,6 +159,7 @@ class Result:
     correlations: Correlations
     clusters: Clusters | None
     model: Model
+    warnings: tuple[str, ...] = ()
 
     @property
     def rejected(self) -> Mask:

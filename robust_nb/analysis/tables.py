@@ -1,12 +1,15 @@
-"""The trace and the groups as labelled tables."""
+"""The trace, the groups, an explanation and the verdicts as labelled tables."""
 
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
+from robust_nb.analysis.result import Explanation, Result
 from robust_nb.core.trace import LEADING_EIGENVALUES, Round
 from robust_nb.labelled import FEATURE, Layout
+from robust_nb.labelled.wording import free_name
 
 _ROUND_FIELDS = ("stage", "test", "statistic", "threshold", "cut", "removed", "cluster")
 
@@ -47,3 +50,50 @@ def gather(variables: dict[str, xr.DataArray]) -> xr.Dataset:
             for key, array in variables.items()
         }
     )
+
+
+def groups_table(result: Result) -> xr.Dataset:
+    """Give one entry a rejected group."""
+    layout, groups = result.layout, result.groups
+    types = {"size": int, "stage": str, "round": int, "separation": float, "reason": str}
+    columns = {
+        name: np.array([getattr(group, name) for group in groups], dtype=kind)
+        for name, kind in types.items()
+    }
+    names = [", ".join(layout.feature_names(group.features)) for group in groups]
+    columns["features"] = np.array(names, dtype=str)
+    return xr.Dataset(
+        {name: ("group", values) for name, values in columns.items()},
+        {"group": np.arange(len(groups))},
+    )
+
+
+def explanation_table(explanation: Explanation, layout: Layout) -> xr.Dataset:
+    """Label an explanation over the features."""
+    units = {"contribution": False, "observed": True, "expected": True, "deviation": False}
+    return gather(
+        {
+            name: layout.wrap(getattr(explanation, name), (FEATURE,), units=with_units)
+            for name, with_units in units.items()
+        }
+    )
+
+
+def sample_table(result: Result) -> pd.DataFrame:
+    """Give one row a sample: the verdict and its reason, the measures, and set-aside columns."""
+    reasons = np.array([*(group.reason for group in result.groups), ""], dtype=object)
+    columns: dict[str, np.ndarray] = {
+        "rejected": result.rejected,
+        "score": result.score,
+        "distance": result.distance,
+        "group": result.group,
+        "reason": reasons[result.group],
+    }
+    if result.clusters:
+        columns["cluster"] = result.clusters.labels
+    columns |= {f"pc{i + 1}": scores for i, scores in enumerate(result.pca.scores.T)}
+    columns["score_distance"] = result.pca.score_distance
+    columns["orthogonal_distance"] = result.pca.orthogonal_distance
+    for name, values in result.layout.extras.items():
+        columns[free_name(name, columns)] = values
+    return pd.DataFrame(columns, index=result.layout.sample_index, copy=True)

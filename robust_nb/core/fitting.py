@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from robust_nb._types import Array
-from robust_nb.core.frame import DenseFrame, Frame, SubspaceFrame
+from robust_nb.core.frame import DenseFrame, Frame, SubspaceFrame, has_gaps
 from robust_nb.core.thresholds import filter as limits
 from robust_nb.rows import Moments
 
@@ -23,7 +23,7 @@ def subspace_size(rows: int, columns: int) -> int:
 
 def fit_frame(sample: Array, tall: bool, blur: Array, start: Frame | None = None) -> Frame:
     """Fit by maximum likelihood, with EM over the gaps. `start` only saves EM steps."""
-    gaps = np.isnan(sample) if np.isnan(np.vdot(sample, sample)) else None
+    gaps = np.isnan(sample) if has_gaps(sample) else None
     if gaps is None:
         return dense_frame(Moments.of(sample), blur) if tall else _subspace_frame(sample, blur)
     if not tall:
@@ -48,11 +48,11 @@ def dense_frame(moments: Moments, blur: Array | None = None) -> DenseFrame:
     return DenseFrame(moments.mean, moments.count, blur, moments.covariance)
 
 
-def expected_moments(frame: DenseFrame, block: Array) -> Moments:
+def expected_moments(frame: DenseFrame | None, block: Array) -> Moments:
     """Give the moments that the rows would have without gaps: EM's expectation step."""
-    if not np.isnan(np.vdot(block, block)):
+    if frame is None or not has_gaps(block):
         return Moments.of(block)
-    filled, lost = frame.fill_with_doubt(block)
+    filled, lost = frame.fill_with_doubt(block, np.ones(len(block)))
     moments = Moments.of(filled)
     return replace(moments, scatter=moments.scatter + (lost + lost.T) / 2)
 

@@ -39,6 +39,28 @@ class Frame(ABC):
     def predict(self, filled: Array, gaps: Mask) -> tuple[Array, Array]:
         """Give each cell's excess over its prediction from the others, and that error's size."""
 
+    @abstractmethod
+    def attribute(self, filled: Array) -> Array:
+        """Split each row's squared distance among the features.
+
+        The parts are squares of the whitening that stays closest to the features themselves,
+        the symmetric one. They are never negative, and collinear features share the blame.
+        """
+
+    @abstractmethod
+    def covariance_of(self, columns: Index) -> Array:
+        """Give the covariance of some features, without blur."""
+
+    @property
+    @abstractmethod
+    def column_variances(self) -> Array:
+        """The variance of each feature, without blur."""
+
+    def squared_distance(self, filled: Array) -> Array:
+        """Give the squared Mahalanobis distance."""
+        white = self.whiten(filled - self.mean)
+        return np.einsum("ij,ij->i", white, white)
+
     def whiten(self, centred: Array) -> Array:
         """Give the uncorrelated coordinates of centred rows."""
         return centred @ self.whitener
@@ -57,11 +79,32 @@ class DenseFrame(Frame):
     @cached_property
     def whitener(self) -> Array:
         """The inverse of the Cholesky factor, upper triangular."""
-        variances = np.diag(self.covariance)
-        ridge = self.blur + VARIANCE_FLOOR * np.maximum(variances, 1.0)
-        spread = np.sqrt(variances + ridge)
-        correlation = (self.covariance + np.diag(ridge)) / np.outer(spread, spread)
+        spread, correlation = self._correlation()
         return np.triu(np.linalg.inv(np.linalg.cholesky(correlation)).T) / spread[:, None]
+
+    @property
+    def column_variances(self) -> Array:
+        """The diagonal."""
+        return np.diag(self.covariance)
+
+    def _correlation(self) -> tuple[Array, Array]:
+        ridge = self.blur + VARIANCE_FLOOR * np.maximum(self.column_variances, 1.0)
+        spread = np.sqrt(self.column_variances + ridge)
+        return spread, (self.covariance + np.diag(ridge)) / np.outer(spread, spread)
+
+    @cached_property
+    def _symmetric_whitener(self) -> Array:
+        spread, correlation = self._correlation()
+        values, vectors = np.linalg.eigh(correlation)
+        return (vectors / np.sqrt(values)) @ vectors.T / spread[:, None]
+
+    def attribute(self, filled: Array) -> Array:
+        """Whiten by the inverse square root of the correlations."""
+        return ((filled - self.mean) @ self._symmetric_whitener) ** 2
+
+    def covariance_of(self, columns: Index) -> Array:
+        """Select a block."""
+        return self.covariance[np.ix_(columns, columns)]
 
     @cached_property
     def precision(self) -> Array:
@@ -78,10 +121,10 @@ class DenseFrame(Frame):
 
     def fill(self, block: Array) -> Array:
         """Fill from the precision matrix, which needs a solve only as large as the row's gaps."""
-        return self.fill_with_doubt(block, doubt=False)[0]
+        return self.fill_with_doubt(block, None)[0]
 
-    def fill_with_doubt(self, block: Array, doubt: bool = True) -> tuple[Array, Array]:
-        """Also sum the filled cells' conditional covariances: the scatter that filling loses."""
+    def fill_with_doubt(self, block: Array, weights: Array | None) -> tuple[Array, Array]:
+        """Also give the scatter that filling loses: the weighted sum of the gaps' covariances."""
         width = len(self.mean)
         lost = np.zeros(width * width)
         gaps = np.isnan(block)
@@ -97,7 +140,8 @@ class DenseFrame(Frame):
                 cells = columns[:, :, None] * width + columns[:, None, :]
                 spread = np.linalg.inv(self.precision.ravel()[cells])
                 filled[rows[:, None], columns] -= (spread @ pull[:, :, None])[:, :, 0]
-                if doubt:
+                if weights is not None:
+                    spread *= weights[rows, None, None]
                     lost += np.bincount(cells.ravel(), spread.ravel(), width * width)
         return filled, lost.reshape(width, width)
 
@@ -138,6 +182,29 @@ class SubspaceFrame(Frame):
         return self.axes * np.sqrt(self.variances)
 
     @cached_property
+    def column_variances(self) -> Array:
+        """What the axes explain, plus the noise."""
+        return self.noise + np.einsum("jk,jk->j", self.loadings, self.loadings)
+
+    def covariance_of(self, columns: Index) -> Array:
+        """Build a block."""
+        block = self.loadings[columns] @ self.loadings[columns].T
+        block[np.diag_indices_from(block)] += self.noise[columns]
+        return block
+
+    @cached_property
+    def _factors(self) -> tuple[Array, Array]:
+        axes, sizes, _ = np.linalg.svd(self.loadings / np.sqrt(self.noise)[:, None], False)
+        return axes, 1 - 1 / np.sqrt(1 + sizes**2)
+
+    def attribute(self, filled: Array) -> Array:
+        """Divide by the noise, then shrink along the axes."""
+        axes, shrink = self._factors
+        white = (filled - self.mean) / np.sqrt(self.noise)
+        white -= (white @ axes * shrink) @ axes.T
+        return np.square(white, out=white)
+
+    @cached_property
     def _weighted(self) -> Array:
         return self.loadings / self.noise[:, None]
 
@@ -161,16 +228,13 @@ class SubspaceFrame(Frame):
         back = np.linalg.pinv(self._core, hermitian=True) @ self._weighted.T
         centred = filled - self.mean
         diagonal = 1 / self.noise - np.einsum("jk,kj->j", self._weighted, back)
-        diagonal = np.maximum(diagonal, 1 / (self.noise + np.sum(self.loadings**2, axis=1)))
+        diagonal = np.maximum(diagonal, 1 / self.column_variances)
         excess = (centred / self.noise - centred @ self._weighted @ back) / diagonal
         return excess, np.broadcast_to(diagonal**-0.5, excess.shape)
 
     def squared_distance(self, filled: Array) -> Array:
         """Give the Mahalanobis distance under the whole regularised covariance."""
-        centred = filled - self.mean
-        factors = centred @ self._weighted @ np.linalg.pinv(self._core, hermitian=True)
-        centred -= factors @ self.loadings.T
-        return np.square(centred, out=centred) @ (1 / self.noise) + np.sum(factors**2, axis=1)
+        return self.attribute(filled).sum(axis=1)
 
 
 class View:
@@ -183,7 +247,7 @@ class View:
     @cached_property
     def missing(self) -> Index:
         """The number of gaps in each row."""
-        if np.isnan(np.vdot(self.block, self.block)):
+        if has_gaps(self.block):
             return np.count_nonzero(np.isnan(self.block), axis=1)
         return np.zeros(len(self.block), dtype=np.intp)
 
@@ -229,3 +293,8 @@ def as_if_complete(squares: Array, missing: Index, width: int) -> Array:
     seen = np.maximum(width - missing, 1)
     rarity = (np.cbrt(squares / seen) - 1 + 2 / (9 * seen)) * np.sqrt(seen / width)
     return np.where(missing > 0, width * np.maximum(1 - 2 / (9 * width) + rarity, 0) ** 3, squares)
+
+
+def has_gaps(block: Array) -> bool:
+    """Look for NaN in one pass, with no temporary array."""
+    return bool(np.isnan(np.vdot(block, block)))

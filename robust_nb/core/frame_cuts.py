@@ -1,6 +1,7 @@
 """Cuts that measure rows against a fitted frame."""
 
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -49,3 +50,15 @@ class GroupCut(Cut):
         squares = (self.frame.view(rows.block) if self.frame else rows).squared_radius
         distance = np.sqrt(np.maximum(squares - place**2, 0))
         return self.along * place + self.across * distance - self.middle
+
+
+@dataclass(frozen=True, eq=False)
+class RescaledCut(Cut):
+    """A cut that was learnt in the user's geometry, where each column is `stretch` times wider."""
+
+    cut: Cut
+    stretch: Array
+
+    def measure(self, rows: View) -> Array:
+        """Measure the stretched rows."""
+        return self.cut.measure(SimpleNamespace(filled=rows.filled * self.stretch))

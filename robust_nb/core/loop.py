@@ -16,6 +16,7 @@ Status = Literal["converged", "budget", "stalled"]
 # Far above the few dozen rounds that the hardest known attacks take; it only ends a runaway.
 MAX_ROUNDS = 200
 KEPT = -1
+_REASONS = {"prune": "grossly far from the rest", "filter": "too far out along one direction"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,7 @@ class Finding:
     whole: bool = False
     direction: Array | None = None
     spectrum: Spectrum | None = None
+    reason: str = ""
 
 
 class Rule(Protocol):
@@ -68,6 +70,8 @@ class Filtered:
     status : {"converged", "budget", "stalled"}
     wanted : int
         Rows that the last round would have removed but for the budget.
+    spared : ndarray of bool
+        Those rows, unless they are a group that stays whole.
     """
 
     kept: Mask
@@ -75,7 +79,8 @@ class Filtered:
     rounds: tuple[Round, ...]
     cuts: dict[int, Cut]
     status: Status
-    wanted: int = 0
+    wanted: int
+    spared: Mask
 
 
 def run_filter(
@@ -83,27 +88,24 @@ def run_filter(
     eligible: Mask,
     budget: int,
     *,
-    protected: Mask | None = None,
     progress: Callback = silent,
 ) -> Filtered:
-    """Apply each rule in turn until it is satisfied, removing at most `budget` rows in all.
-
-    Only `eligible` rows take part, and `protected` ones are never removed.
-    """
+    """Apply each rule in turn until it is satisfied, removing at most `budget` rows in all."""
     kept = eligible.copy()
-    removable = eligible if protected is None else eligible & ~protected
     removed_in = np.full(len(kept), KEPT, dtype=np.intp)
     rounds: list[Round] = []
     cuts: dict[int, Cut] = {}
     status: Status = "converged"
+    spared = np.zeros_like(kept)
     waiting, room, wanted = list(rules), budget, 0
     while waiting:
         finding = waiting[0].inspect(kept, room)
         cut = finding.cut if finding.statistic > finding.threshold else None
         sizes = np.abs(finding.values) if finding.two_sided else finding.values
-        doomed = kept & removable & (sizes > (cut.limit if cut else np.inf))
+        doomed = kept & (sizes > (cut.limit if cut else np.inf))
         if cut and doomed.sum() > room:
             status, wanted = "budget", int(doomed.sum())
+            spared = spared if finding.whole else doomed
             limit = np.inf if finding.whole else limit_for(sizes[doomed], room)
             cut, doomed = replace(cut, limit=limit), doomed & (sizes > limit)
             wanted -= int(doomed.sum())
@@ -112,8 +114,7 @@ def run_filter(
             waiting.pop(0)
             if waiting:
                 continue
-            # A cut that reaches only protected rows is the user's decision, not a stall.
-            if finding.statistic > finding.threshold and cut is None:
+            if finding.statistic > finding.threshold:
                 status = "stalled"
         elif len(rounds) + 1 >= MAX_ROUNDS:
             status = "stalled"
@@ -125,7 +126,7 @@ def run_filter(
         kept = kept & ~doomed
         room -= int(doomed.sum())
         progress(Progress(finding.stage, len(rounds), budget - room))
-    return Filtered(kept, removed_in, tuple(rounds), cuts, status, wanted)
+    return Filtered(kept, removed_in, tuple(rounds), cuts, status, wanted, spared & kept)
 
 
 def limit_for(sizes: Array, room: int) -> float:
@@ -150,6 +151,7 @@ def _record(finding: Finding, kept: Mask, doomed: Mask, cut: Cut | None) -> Roun
         histogram=Histogram.of(finding.values[kept], doomed[kept], limit),
         spectrum=finding.spectrum,
         direction=finding.direction,
+        reason=finding.reason or _REASONS[finding.stage],
         separation=_separation(finding, kept & ~doomed, doomed) if doomed.any() else np.nan,
     )
 

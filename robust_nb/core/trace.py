@@ -101,6 +101,8 @@ class Round:
         survivors' standard deviations. NaN if nothing was removed.
     cluster : int
         The mixture component that the round belongs to; 0 without a mixture.
+    reason : str
+        What the removed rows are, as a phrase.
     """
 
     stage: str
@@ -116,6 +118,7 @@ class Round:
     direction: Array | None
     separation: float = np.nan
     cluster: int = 0
+    reason: str = ""
 
 
 def center_and_spread(values: Array) -> tuple[float, float]:

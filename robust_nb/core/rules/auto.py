@@ -20,6 +20,10 @@ from robust_nb.core.trace import center_and_spread
 
 _AXIS_STARTS = 4
 
+FAR = "far from the rest"
+FAR_TEST = "largest robust distance"
+FAR_AXIS = "robust distance (deviations)"
+
 
 class AutoRule:
     """Assumes only that honest rows have one mode and no wide gaps.
@@ -50,10 +54,11 @@ class AutoRule:
             core = near
         return Finding(
             stage="prune",
-            test="largest robust distance",
+            test=FAR_TEST,
             statistic=values[kept].max(),
             threshold=cut.limit,
-            axis="robust distance (deviations)",
+            axis=FAR_AXIS,
+            reason=FAR,
             values=values,
             cut=cut,
         )
@@ -100,6 +105,7 @@ class AutoRule:
             values=view.filled @ direction - offset,
             cut=cut,
             two_sided=True,
+            reason="a long tail along one direction",
             direction=direction,
         )
 
@@ -156,13 +162,18 @@ def _finding(view: View, kept: Mask, split: Split, whole: bool) -> Finding:
     cut, scaled = group_cut(view, split, own_frame=True)
     values = np.zeros(len(kept))
     values[kept] = scaled
-    central = abs(cut.across) > abs(cut.along) and cut.across < 0
+    axis, reason = "projection", "a separate group to one side"
+    if cut.across > abs(cut.along):
+        axis, reason = "distance from the centre", "a group spread wider than the rest"
+    elif -cut.across > abs(cut.along):
+        axis, reason = "nearness to the group", "a group packed far tighter than the rest"
     return Finding(
         stage="filter",
         test="evidence for a separate group",
         statistic=split.strength,
         threshold=1.0,
-        axis=("nearness to the centre" if central else "projection") + " (deviations)",
+        axis=f"{axis} (deviations)",
+        reason=reason,
         values=values,
         cut=cut,
         whole=whole,

@@ -94,6 +94,8 @@ BUDGET_OVERSHOOT = 1.1
 # the group was several, and the first cut stays. 3% of a 10% group moves the mean 0.02 deviations.
 REFIT_SLIP = 0.03
 
+# Rows past a group's cut are listed with it up to this many times its furthest member's distance.
+GROUP_REACH = 1.2
 # A tail with no valley is cut at its fence when it multiplies a direction's variance by this much.
 # Honest tails stay below: Student's with 3 degrees of freedom 1.5, a lognormal with sigma 1, 2.3.
 TAIL_INFLATION = 3.0
@@ -111,3 +113,12 @@ GAP_STEPS = 40
 MIN_OBSERVED = 2
 # Wide fits stop early: further steps only fit the noise axes to the filled cells.
 SUBSPACE_GAP_STEPS = 3
+
+# --- Results ---
+
+# Unless told otherwise, PCA keeps the fewest components that explain this share of the variance,
+# as rrcov's PcaHubert does, but two for a picture and no more than the next figure.
+EXPLAINED_SHARE = 0.8
+MOST_COMPONENTS = 10
+# The widest covariance that is built on request: 800 MB.
+MAX_COVARIANCE_FEATURES = 10_000

@@ -1,0 +1,47 @@
+"""The `progress` argument, and the bar that a long fit shows."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from robust_nb.core.progress import Callback, Progress, silent
+
+# Quicker fits feel instant, and a bar would only flicker.
+DELAY_SECONDS = 1.0
+_DONE_BEFORE = {"read": 0, "mixture": 10, "prune": 20, "filter": 30, "score": 60, "estimate": 75}
+
+
+@contextmanager
+def reporting(progress: Any) -> Iterator[Callback]:
+    """Turn the `progress` argument into a callback, and clear any bar afterwards."""
+    if callable(progress):
+        yield progress
+    elif progress is False or progress is None:
+        yield silent
+    elif progress is True or (isinstance(progress, str) and progress == "auto"):
+        with ExitStack() as stack:
+            yield _Bar(stack)
+    else:
+        raise ValueError(f'progress={progress!r} is unknown. Pass "auto", False or a function.')
+
+
+class _Bar:
+    """Opens a tqdm bar, a widget in a notebook, once the fit has lasted long enough."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack = stack
+        self._due = time.monotonic() + DELAY_SECONDS
+        self._bar: Any = None
+
+    def __call__(self, progress: Progress) -> None:
+        if self._bar is None:
+            if time.monotonic() < self._due:
+                return
+            from tqdm.auto import tqdm
+
+            layout = "{desc} {bar} {elapsed}"
+            self._bar = self._stack.enter_context(tqdm(total=100, leave=False, bar_format=layout))
+        done = _DONE_BEFORE[progress.stage] + 20 * progress.round / (progress.round + 2)
+        self._bar.n = max(self._bar.n, done)
+        self._bar.set_description_str(f"{progress.stage}: {progress.removed:,} rejected")

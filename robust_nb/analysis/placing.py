@@ -1,0 +1,120 @@
+"""The last read: every row's distances and PCA scores, and the features behind each group."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from robust_nb._types import Array, Index
+from robust_nb.analysis.grouping import Grouping
+from robust_nb.analysis.model import Model
+from robust_nb.analysis.result import NO_GROUP, Correlations, Group, Pca
+from robust_nb.core.estimates import Estimate
+from robust_nb.core.frame import Frame, as_if_complete
+from robust_nb.core.pca import Projection, guide_lines
+from robust_nb.core.survey import Columns
+from robust_nb.rows import Part, Rows
+
+# Members read to name a group's features, and how many features are named.
+_PROBED_MEMBERS = 200
+_NAMED_FEATURES = 5
+# A feature is named if it carries this share of what the leading one does.
+_NAMED_SHARE = 0.25
+# As many as a heat map can label, chosen among this many whose variances changed most.
+_CORRELATED_FEATURES = 30
+_CORRELATION_CANDIDATES = 500
+
+_PLACES = ("scores", "score_distance", "orthogonal_distance")
+
+
+def place_rows(
+    rows: Rows, model: Model, classical: Estimate, cluster: Index, grouping: Grouping
+) -> tuple[dict[str, Array], tuple[Group, ...]]:
+    """Give the per-row measures, robust and classical, and the groups with their features."""
+    probed = np.full(len(cluster), NO_GROUP)
+    for i in range(len(grouping.groups)):
+        members = np.flatnonzero(grouping.group == i)
+        probed[members[:: -(-len(members) // _PROBED_MEMBERS)]] = i
+    found = rows.scan(partial(_place, model, classical), cluster, probed)
+    groups = tuple(
+        replace(group, features=model.columns.used[_leading(found.total[i])])
+        for i, group in enumerate(grouping.groups)
+    )
+    return found.each, groups
+
+
+def _place(model: Model, classical: Estimate, block: Array, cluster: Index, probed: Index) -> Part:
+    view = model.frame.view(block)
+    filled, width = view.filled, block.shape[1]
+    squares, part = np.empty(len(block)), Part()
+    for i in np.unique(cluster):
+        frame = model.frame_of(i)
+        own = cluster == i if model.panel.mixture else slice(None)
+        rows = filled if frame is model.frame else frame.view(block[own]).filled
+        squares[own] = frame.squared_distance(rows)
+        _add_blame(part, frame, rows, probed[own])
+    both = {"": squares, "classical_": classical.frame.squared_distance(filled)}
+    for (prefix, values), pca in zip(both.items(), (model, classical), strict=True):
+        part.each[f"{prefix}distance"] = np.sqrt(as_if_complete(values, view.missing, width))
+        for name, place in zip(_PLACES, pca.projection.project(filled), strict=True):
+            part.each[prefix + name] = place
+    return part
+
+
+def _add_blame(part: Part, frame: Frame, rows: Array, probed: Index) -> None:
+    """Sum each probed row's shares of its distance, so that no one row speaks for its group."""
+    for group in np.unique(probed[probed != NO_GROUP]):
+        shares = frame.attribute(rows[probed == group])
+        shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
+        part.total[group] = part.total.get(group, 0) + shares.sum(axis=0)
+
+
+def _leading(blame: Array) -> Index:
+    order = np.argsort(-blame, kind="stable")[:_NAMED_FEATURES]
+    return order[blame[order] > _NAMED_SHARE * blame.max()]
+
+
+def pca_result(
+    projection: Projection,
+    columns: Columns,
+    places: dict[str, Array],
+    prefix: str,
+    fitted: np.ndarray,
+) -> Pca:
+    """Put a projection in the user's units and features."""
+    count = projection.axes.shape[1]
+    shares = projection.variances / (projection.total or 1.0)
+    scores, score_distance, orthogonal = (places[prefix + name] for name in _PLACES)
+    with np.errstate(over="ignore"):
+        multiplier = projection.stretch * (projection.unit / columns.scaler.scale)
+        variances = projection.variances[:count] * projection.unit * projection.unit
+    return Pca(
+        columns.spread_out(columns.scaler.restore(projection.mean)),
+        columns.spread_out(multiplier),
+        columns.spread_out(projection.axes.T),
+        variances,
+        shares[:count],
+        scores,
+        score_distance,
+        orthogonal,
+        *guide_lines(count, orthogonal[fitted]),
+        shares,
+    )
+
+
+def compare_correlations(robust: Frame, classical: Frame, used: Index) -> Correlations:
+    """Pick the features whose correlations the rejected rows change most."""
+    varying = np.flatnonzero(robust.column_variances > 0)
+    inflation = np.log(classical.column_variances[varying]) - np.log(
+        robust.column_variances[varying]
+    )
+    chosen = varying[np.argsort(-inflation, kind="stable")[:_CORRELATION_CANDIDATES]]
+    change = np.abs(_correlation(robust, chosen) - _correlation(classical, chosen))
+    order = np.argsort(-change.max(axis=1, initial=0), kind="stable")
+    chosen = np.sort(chosen[order[:_CORRELATED_FEATURES]])
+    return Correlations(used[chosen], _correlation(robust, chosen), _correlation(classical, chosen))
+
+
+def _correlation(frame: Frame, columns: Index) -> Array:
+    spread = np.sqrt(frame.column_variances[columns])
+    return np.clip(frame.covariance_of(columns) / spread / spread[:, None], -1, 1)

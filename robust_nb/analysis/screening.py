@@ -1,0 +1,99 @@
+"""Learning the cuts: one run of the filter a population, on the pilot sample."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from robust_nb._types import Array, Index
+from robust_nb.analysis.options import SPHERICAL_MODELS, Options
+from robust_nb.core.frame import DenseFrame
+from robust_nb.core.frame_cuts import RescaledCut
+from robust_nb.core.judge import Judge, settle
+from robust_nb.core.loop import KEPT, Filtered, Rule, Status, run_filter
+from robust_nb.core.pilot import Pilot
+from robust_nb.core.progress import Callback
+from robust_nb.core.rules.auto import AutoRule
+from robust_nb.core.rules.bounded import bounded_rules
+from robust_nb.core.rules.gross import GrossRule
+from robust_nb.core.rules.subgaussian import subgaussian_rules
+from robust_nb.core.spectra import with_spectra
+from robust_nb.core.trace import Round
+from robust_nb.rows import as_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Screening:
+    """One population's judge, and how the filter came to it.
+
+    Attributes
+    ----------
+    cut_rounds : list of int
+        The round of each of the judge's cuts; -1 for the far cut.
+    removed_in : ndarray of int
+        The round that removed each row of the sample, or `KEPT`.
+    wanted : int
+        Rows of the sample that only the budget saved.
+    sigma : float or None
+        The scale that a spherical model used, in the user's units.
+    """
+
+    judge: Judge
+    cut_rounds: list[int]
+    rounds: tuple[Round, ...]
+    removed_in: Index
+    status: Status
+    wanted: int
+    sigma: float | None
+
+
+def screen(
+    pilot: Pilot, start: np.ndarray, budget: int, scale: Array, options: Options, progress: Callback
+) -> Screening:
+    """Filter the rows marked in `start`. The others are suspects that only the final judge sees."""
+    sigma = None
+    if options.model in SPHERICAL_MODELS:
+        filtered, sigma = _spherical(pilot, start, budget, scale, options, progress)
+    else:
+        filtered = run_filter(_rules(pilot, options), start, budget, progress=progress)
+    judge, cut_rounds = settle(
+        pilot,
+        filtered,
+        prune_far=options.model not in SPHERICAL_MODELS or not start.all(),
+        heavy_tails=options.model != "gaussian",
+    )
+    view = pilot.view(filtered.kept & ~filtered.spared)
+    # A wide table's trajectories are those within its leading axes, bad rows included.
+    rows = view.filled if isinstance(view.frame, DenseFrame) else pilot.view(start).white
+    rounds = with_spectra(filtered.rounds, rows[start], filtered.removed_in[start])
+    removed_in = np.where(start, filtered.removed_in, KEPT)
+    return Screening(judge, cut_rounds, rounds, removed_in, filtered.status, filtered.wanted, sigma)
+
+
+def _rules(pilot: Pilot, options: Options) -> list[Rule]:
+    return [GrossRule(pilot.sample), AutoRule(pilot, heavy_tails=options.model != "gaussian")]
+
+
+def _spherical(
+    pilot: Pilot, start: np.ndarray, budget: int, scale: Array, options: Options, progress: Callback
+) -> tuple[Filtered, float]:
+    """Run Theorem 3.1 or 3.2, whose spheres are round in the user's units."""
+    unit = float(np.median(scale))
+    stretch = np.clip(scale / unit, 1e-30, 1e30)
+    sample = pilot.sample
+    if np.isnan(sample).any():
+        sample = pilot.view(run_filter([GrossRule(sample)], start, budget).kept).filled
+    rows = as_rows(sample * stretch)
+    sigma = None if options.sigma is None else options.sigma / unit
+    if options.model == "bounded":
+        rules = list[Rule](bounded_rules(rows, options.max_contamination, sigma, pilot.rng))
+    else:
+        rules = list[Rule](subgaussian_rules(rows, options.max_contamination, sigma))
+    filtered = run_filter(rules, start, budget, progress=progress)
+    found = [getattr(rule, "sigma", np.nan) for rule in rules]
+    rounds = [
+        replace(r, direction=None if r.direction is None else r.direction * stretch)
+        for r in filtered.rounds
+    ]
+    cuts = {i: RescaledCut(cut.limit, cut, stretch) for i, cut in filtered.cuts.items()}
+    used = unit * next(value for value in reversed(found) if np.isfinite(value))
+    return replace(filtered, cuts=dict(cuts), rounds=tuple(rounds)), used

@@ -1,0 +1,79 @@
+"""The data behind a result, for the questions that the result alone cannot answer."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from robust_nb._types import Array
+from robust_nb.analysis.model import Model
+from robust_nb.analysis.result import Explanation
+from robust_nb.core.frame import as_if_complete
+from robust_nb.labelled import Table
+from robust_nb.rows import as_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """The user's object and its matrix, which a loaded report may lack. Neither is a copy."""
+
+    model: Model
+    data: Any = None
+    table: Table | None = None
+
+    @property
+    def available(self) -> bool:
+        """Whether the data is at hand."""
+        return self.table is not None
+
+    def require(self, purpose: str) -> Table:
+        """Give the table, or say how to supply it."""
+        if self.table is None:
+            raise ValueError(
+                f"{purpose} needs the original data, which a saved report does not hold. "
+                "Supply it with RobustReport.load(path, data=...)."
+            )
+        return self.table
+
+    def column(self, feature: int) -> Array:
+        """Read one feature of every sample."""
+        return np.asarray(self.require("Reading a column").values[:, feature], dtype=np.float64)
+
+    def explain(self, position: int) -> Explanation:
+        """Split one sample's squared distance among its features."""
+        rows = as_rows(self.require("Explaining a sample").values[position : position + 1])
+        return explain_row(self.model, rows.take(np.array([0]))[0], position)
+
+
+def explain_row(model: Model, observed: Array, position: int) -> Explanation:
+    """Explain a row of the user's matrix. An infinite cell predicts nothing, and takes the blame."""
+    columns = model.columns
+    infinite = np.isinf(observed)
+    row = columns(np.where(infinite, np.nan, observed)[None])
+    gaps = np.isnan(row)
+    frame = model.frame_of(int(model.panel.weigh(row).each["cluster"][0]))
+    view = frame.view(row)
+    excess, error = frame.predict(view.filled, gaps)
+    excess = np.where(gaps, 0.0, excess)
+    parts = np.where(gaps, 0.0, frame.attribute(view.filled))[0]
+    whole = as_if_complete(frame.squared_distance(view.filled), view.missing, row.shape[1])
+    parts = parts / (parts.sum() or 1.0) * whole
+
+    def over_features(values: Array, if_infinite: Array) -> Array:
+        return np.where(
+            infinite, if_infinite, columns.spread_out(np.where(gaps[0], np.nan, values))
+        )
+
+    expected = (view.filled - excess)[0]
+    # Beside a gross cell that subtraction has no digits left, so predict it as a gap.
+    worst = np.abs(view.filled[0]).argmax()
+    hidden = row.copy()
+    hidden[0, worst] = np.nan
+    expected[worst] = frame.fill(hidden)[0, worst]
+    return Explanation(
+        position=position,
+        contribution=over_features(parts, np.abs(observed)),
+        observed=observed.copy(),
+        expected=columns.spread_out(columns.scaler.restore(expected)),
+        deviation=over_features((excess / error)[0], observed),
+    )

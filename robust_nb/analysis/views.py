@@ -1,0 +1,143 @@
+"""A result's PCA and mixture under the user's labels."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from robust_nb.analysis.notes import counted
+from robust_nb.analysis.result import Clusters, Pca
+from robust_nb.labelled import FEATURE, FEATURE_OTHER, SAMPLE, Layout
+
+Labelled = xr.DataArray | xr.Dataset
+
+
+def frozen(values: np.ndarray) -> np.ndarray:
+    """Give a read-only view, so that no edit of a returned array can change a report."""
+    view = values.view()
+    view.flags.writeable = False
+    return view
+
+
+class PcaResult:
+    """Principal components of the kept samples. Get one from `RobustReport.pca`.
+
+    With ``scale=True`` or `feature_weights`, the components, scores and variances are those of
+    the standardised or weighted features.
+
+    Attributes
+    ----------
+    center : DataArray
+        The robust mean.
+    components : DataArray
+        Orthonormal, with ``component`` first. The largest loading of each is positive.
+    scores : DataArray
+        Of every sample, rejected or not.
+    explained_variance, explained_variance_ratio : DataArray
+    score_distance : DataArray
+        Mahalanobis distance within the components.
+    orthogonal_distance : DataArray
+        Euclidean distance from them.
+    """
+
+    def __init__(self, pca: Pca, layout: Layout, plain_units: bool) -> None:
+        self._pca, self._layout = pca, layout
+
+        def wrap(name: str, *dims: Any, units: bool = False) -> xr.DataArray:
+            return layout.wrap(frozen(getattr(pca, name)), dims, name, units)
+
+        self.center = layout.wrap_own(frozen(pca.center), (FEATURE,), "center", units=True)
+        self.components = layout.wrap_own(
+            frozen(pca.components), ("component", FEATURE), "components"
+        )
+        self.scores = wrap("scores", SAMPLE, "component")
+        self.explained_variance = wrap("explained_variance", "component")
+        self.explained_variance_ratio = wrap("explained_variance_ratio", "component")
+        self.score_distance = wrap("score_distance", SAMPLE)
+        self.orthogonal_distance = wrap("orthogonal_distance", SAMPLE)
+        units = set(layout.feature_units()) if plain_units else set()
+        if len(units) == 1 and "" not in units:
+            self.scores.attrs["units"] = self.orthogonal_distance.attrs["units"] = units.pop()
+
+    def __repr__(self) -> str:
+        shares = ", ".join(f"{share:.1%}" for share in self._pca.explained_variance_ratio)
+        return f"Robust PCA: {counted(len(self._pca.components), 'component')} explaining {shares}"
+
+    def inverse_transform(self, scores: Any = None) -> Labelled:
+        """Rebuild samples from their scores, in the data's units.
+
+        Parameters
+        ----------
+        scores : DataArray or array_like, optional
+            With a ``component`` dimension, which may hold only some of the components; or an
+            array with all of them last. The default is the report's own scores.
+
+        Returns
+        -------
+        DataArray or Dataset
+            Over the scores' other dimensions and the features. Lazy scores give a lazy result.
+        """
+        pca, layout = self._pca, self._layout
+        dim = layout.free_name("component")
+        scores = self.scores if scores is None else scores
+        if not isinstance(scores, xr.DataArray):
+            values = np.asarray(scores, dtype=float)
+            if values.ndim not in (1, 2) or values.shape[-1] != len(pca.components):
+                raise ValueError(
+                    f"scores has shape {values.shape}. Pass one row a sample, with "
+                    f"{counted(len(pca.components), 'column')}, one a component."
+                )
+            scores = xr.DataArray(values, dims=(layout.sample_dims[0], dim)[-values.ndim :])
+        if dim in scores.coords and dim not in scores.dims:
+            scores = scores.expand_dims(dim)
+        if dim not in scores.dims:
+            raise ValueError(f"scores has the dimensions {scores.dims}. Name one {dim!r}.")
+        # A feature with no weight or no variance has no loading, and is rebuilt as its mean.
+        divisor = np.where(pca.multiplier > 0, pca.multiplier, np.inf)
+        patterns = layout.wrap_own(pca.components / divisor, ("component", FEATURE))
+
+        def rebuild(pattern: xr.DataArray, center: xr.DataArray) -> xr.DataArray:
+            return (xr.dot(scores, pattern, dim=dim) + center).assign_attrs(center.attrs)
+
+        if isinstance(patterns, xr.Dataset):
+            return xr.Dataset(
+                {name: rebuild(patterns[name], self.center[name]) for name in patterns}
+            )
+        assert isinstance(self.center, xr.DataArray)
+        return rebuild(patterns, self.center).rename(None)
+
+
+class MixtureResult:
+    """The populations among the kept samples. Get one from `RobustReport.mixture`.
+
+    Attributes
+    ----------
+    labels : DataArray
+        Each sample's cluster; -1 if it is rejected or wholly missing.
+    probabilities : DataArray
+        Over samples and ``cluster``, given that the sample belongs to one.
+    weights, means, covariances : DataArray
+        In the data's units. Covariances are full matrices whatever their type.
+    covariance_type : str
+    criterion : DataArray
+        The BIC of each number of clusters that was tried; lower is better.
+    """
+
+    def __init__(self, clusters: Clusters, layout: Layout) -> None:
+        def wrap(name: str, *dims: Any, units: bool = False) -> xr.DataArray:
+            return layout.wrap(frozen(getattr(clusters, name)), dims, name, units)
+
+        self.labels = wrap("labels", SAMPLE)
+        self.probabilities = wrap("probabilities", SAMPLE, "cluster")
+        self.weights = wrap("weights", "cluster")
+        self.means = layout.wrap_own(frozen(clusters.means), ("cluster", FEATURE), "means", True)
+        self.covariances = wrap("covariances", "cluster", FEATURE, FEATURE_OTHER, units=True)
+        self.covariance_type = clusters.covariance_type
+        self.criterion = xr.DataArray(
+            frozen(clusters.criterion), {"n_clusters": clusters.tried}, name="criterion"
+        )
+
+    def __repr__(self) -> str:
+        shares = ", ".join(f"{weight:.1%}" for weight in self.weights.values)
+        count = counted(self.weights.size, "cluster")
+        return f"Gaussian mixture: {count} ({self.covariance_type}) with weights {shares}"

@@ -1,0 +1,98 @@
+"""Principal components in the user's geometry, from a fit in standardised features."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import chdtri, ndtri
+
+from robust_nb._types import Array
+from robust_nb.core.thresholds import filter as limits
+from robust_nb.core.trace import center_and_spread
+
+# The level of the outlier map's guide lines, as in ROBPCA.
+_GUIDE_LEVEL = 0.975
+# Variances this far below the largest are rounding error.
+_RESOLUTION = 1e-15
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """Principal axes of the rows ``(z - mean) * stretch * unit``.
+
+    `unit` carries the size of the user's units and `stretch` only their ratios, so that nothing
+    is squared outside the range of a float.
+
+    Attributes
+    ----------
+    axes : ndarray, shape (d, k)
+    variances : ndarray
+        Of the leading axes, k or more, over ``unit ** 2``.
+    total : float
+        The sum of all variances, likewise.
+    """
+
+    mean: Array
+    stretch: Array
+    unit: float
+    axes: Array
+    variances: Array
+    total: float
+
+    @cached_property
+    def _directions(self) -> Array:
+        return self.axes * self.stretch[:, None]
+
+    @cached_property
+    def _precisions(self) -> Array:
+        variances = self.variances[: self.axes.shape[1]]
+        real = variances > _RESOLUTION * variances[0]
+        return real / np.where(real, variances, 1.0)
+
+    def project(self, filled: Array) -> tuple[Array, Array, Array]:
+        """Give the scores, the score distances and the orthogonal distances."""
+        centred = filled - self.mean
+        scores = centred @ self._directions
+        with np.errstate(over="ignore", invalid="ignore"):
+            inside = np.square(scores)
+            outside = np.square(centred, out=centred) @ self.stretch**2 - inside.sum(axis=1)
+            outside = np.fmax(outside, 0) * (self.axes.shape[0] > self.axes.shape[1])
+            return (
+                scores * self.unit,
+                np.sqrt(inside @ self._precisions),
+                np.sqrt(outside) * self.unit,
+            )
+
+
+def geometry(
+    scale: Array, variances: Array, weights: Array, standardise: bool
+) -> tuple[Array, float]:
+    """Give the `stretch` and `unit` of a `Projection`. Weights multiply variances."""
+    varies = variances > 0
+    if standardise:
+        stretch = np.sqrt(weights) * varies / np.sqrt(np.where(varies, variances, 1.0))
+        return stretch, 1.0
+    unit = float(scale[varies].max()) if varies.any() else 1.0
+    with np.errstate(over="ignore"):
+        return np.sqrt(weights) * np.minimum(scale / unit, limits.LARGEST_CELL**0.5), unit
+
+
+def choose_components(variances: Array, total: float) -> int:
+    """Give the number of components to keep when the user names none."""
+    needed = 1 + np.searchsorted(np.cumsum(variances), limits.EXPLAINED_SHARE * total)
+    return int(min(max(needed, 2), limits.MOST_COMPONENTS, len(variances)))
+
+
+def fix_signs(axes: Array) -> Array:
+    """Make each axis's largest loading positive; the first, among those equal up to rounding."""
+    sizes = np.abs(axes)
+    largest = np.argmax(sizes >= (1 - 1e-9) * sizes.max(axis=0), axis=0)
+    return axes * np.where(axes[largest, np.arange(axes.shape[1])] < 0, -1.0, 1.0)
+
+
+def guide_lines(components: int, orthogonal: Array) -> tuple[float, float]:
+    """Give the outlier map's cutoffs. Orthogonal distances to the power 2/3 are nearly Gaussian."""
+    middle, spread = center_and_spread(np.nan_to_num(orthogonal) ** (2 / 3))
+    with np.errstate(over="ignore"):
+        outside = np.float64(middle + ndtri(_GUIDE_LEVEL) * spread) ** 1.5
+    return float(np.sqrt(chdtri(components, 1 - _GUIDE_LEVEL))), float(outside)

@@ -1,0 +1,355 @@
+"""`RobustReport`, the thin front over every other part."""
+
+import operator
+from dataclasses import replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from robust_nb._progress_bar import reporting
+from robust_nb._support import warn
+from robust_nb.analysis import tables
+from robust_nb.analysis.fit import fit
+from robust_nb.analysis.options import Options, revised
+from robust_nb.analysis.result import Result
+from robust_nb.analysis.source import Source
+from robust_nb.analysis.summary import text_summary
+from robust_nb.analysis.views import Labelled, MixtureResult, PcaResult, frozen
+from robust_nb.core.progress import Callback
+from robust_nb.labelled import FEATURE, FEATURE_OTHER, SAMPLE, Table, read, subset
+from robust_nb.rows import as_rows
+
+if TYPE_CHECKING:
+    from robust_nb.charts.plots import Plots
+    from robust_nb.dashboard import Dashboard
+
+_NO_LABEL: Any = object()
+
+
+class RobustReport:
+    """Reject the bad samples of a table or field, estimate from the rest, and say why.
+
+    The fit runs at once. It needs no knowledge of the mean, the covariance or the share of bad
+    samples. Results are xarray objects with the data's own dimensions, labels and units.
+    The report never changes `data` and holds no copy of it: `clean`, `explain` and `refit` read it
+    again.
+
+    Parameters
+    ----------
+    data : ndarray, DataFrame, DataArray or Dataset
+        pandas or polars, in memory or backed by dask. Text, date and category columns are set
+        aside. Missing cells are allowed.
+    sample_dim : str or sequence of str, optional
+        The dimensions along which the samples lie. The default is the first.
+    max_contamination : float, default 0.25
+        The largest share of samples that may be rejected, below 0.5. It is a bound, never a quota.
+    model : {"auto", "gaussian", "subgaussian", "bounded"}, default "auto"
+        What the honest samples are assumed to be. ``"auto"`` assumes one mode and no wide gaps.
+        ``"gaussian"`` also trims contamination that overlaps them, and eats into data that is not
+        Gaussian. The other two run the filters of `filter_mean`.
+    sigma : float, optional
+        For ``"subgaussian"`` and ``"bounded"``: the honest samples' deviation in any direction, or
+        a bound on it. By default it is estimated.
+    n_components : int, optional
+        For the PCA. By default the fewest that explain 80% of the variance, from 2 to 10.
+    n_clusters : int or "auto", optional
+        Fit a Gaussian mixture and filter within each component. By default there is one population.
+    covariance_type : {"auto", "spherical", "diag", "tied", "full"}, default "auto"
+        Of the mixture's components.
+    scale : bool, default False
+        Take the PCA of features divided by their robust deviations.
+    feature_weights : array_like, mapping or DataArray, optional
+        Multiply each feature's variance in the PCA. For area weights pass ``cos(latitude)``,
+        not its square root. Like `scale`, they do not change the verdicts.
+    random_state : int, default 0
+        One seed gives one result.
+    progress : "auto", False or callable, default "auto"
+        Show a bar if the fit lasts over a second. A function is called with a `Progress` instead,
+        and may raise to cancel.
+
+    Warns
+    -----
+    RobustWarning
+        If `status` is not ``"converged"``, or the data looks misread.
+
+    Examples
+    --------
+    >>> import robust_nb as rn
+    >>> sample = rn.datasets.draw("tight_cluster", 2000, 20, 0.1)
+    >>> report = rn.RobustReport(sample.data)
+    >>> int(report.rejected.sum()), report.status
+    (200, 'converged')
+    """
+
+    _result: Result
+    _source: Source
+
+    def __init__(
+        self,
+        data: Any,
+        *,
+        sample_dim: Any = None,
+        max_contamination: float = 0.25,
+        model: str = "auto",
+        sigma: float | None = None,
+        n_components: int | None = None,
+        n_clusters: int | Literal["auto"] | None = None,
+        covariance_type: str = "auto",
+        scale: bool = False,
+        feature_weights: Any = None,
+        random_state: int = 0,
+        progress: Literal["auto"] | bool | Callback = "auto",
+    ) -> None:
+        options = Options(
+            max_contamination=max_contamination,
+            model=model,
+            sigma=sigma,
+            n_components=n_components,
+            n_clusters=n_clusters,
+            covariance_type=covariance_type,
+            scale=scale,
+            random_state=random_state,
+        )
+        table = read(data, sample_dim)
+        options = revised(options, table.layout, {"feature_weights": feature_weights})
+        self._fit(data, table, options, progress)
+        self._warn()
+
+    def _fit(self, data: Any, table: Table, options: Options, progress: Any) -> Self:
+        with reporting(progress) as callback:
+            result = fit(table, options, callback)
+        return self._hold(result, Source(result.model, data, table))
+
+    def _hold(self, result: Result, source: Source) -> Self:
+        vars(self).update(_result=result, _source=source)
+        return self
+
+    def _warn(self) -> None:
+        for message in self._result.warnings:
+            warn(message)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"A report is immutable, so {name!r} cannot be set. Use refit().")
+
+    def __repr__(self) -> str:
+        return text_summary(self._result)
+
+    def _repr_html_(self) -> str:
+        from robust_nb.charts.summary import summary_html
+
+        return summary_html(self._result)
+
+    def _per_sample(self, name: str) -> xr.DataArray:
+        return self._result.layout.wrap(frozen(getattr(self._result, name)), (SAMPLE,), name)
+
+    @property
+    def mean(self) -> Labelled:
+        """The mean of the kept samples; a Dataset if the data was one."""
+        return self._result.layout.wrap_own(frozen(self._result.mean), (FEATURE,), "mean", True)
+
+    @property
+    def covariance(self) -> xr.DataArray:
+        """The covariance of the kept samples, whose second dimensions end in ``_other``.
+
+        It is regularised with fewer than two samples a feature or more than 2,000 features, and
+        refused above 10,000 features.
+        """
+        dims = (FEATURE, FEATURE_OTHER)
+        return self._result.layout.wrap(self._covariance, dims, "covariance", units=True)
+
+    @cached_property
+    def _covariance(self) -> np.ndarray:
+        return frozen(self._result.model.covariance())
+
+    @property
+    def rejected(self) -> xr.DataArray:
+        """The verdict on each sample."""
+        return self._per_sample("rejected")
+
+    @property
+    def distance(self) -> xr.DataArray:
+        """Each sample's robust Mahalanobis distance; with a mixture, from its own cluster."""
+        return self._per_sample("distance")
+
+    @property
+    def score(self) -> xr.DataArray:
+        """How strange each sample is: below 1 if the fit keeps it, above 1 if it rejects it.
+
+        On either side, samples are ranked by the geometric mean of their distances with and
+        without regard to correlations. Far above 1 the score is that mean over the pruning limit.
+        A wholly missing sample has NaN. Forcing a verdict does not change the score's side.
+        """
+        return self._per_sample("score")
+
+    @property
+    def groups(self) -> xr.Dataset:
+        """Each rejected group: size, stage, round, separation, reason and leading features.
+
+        `to_dataframe` gives each sample's group.
+        """
+        return tables.groups_table(self._result)
+
+    @property
+    def trace(self) -> xr.Dataset:
+        """Each round: eigenvalues, the test that stops the filter, direction, cut, rows removed."""
+        return tables.trace_table(self._result.rounds, self._result.layout)
+
+    @property
+    def status(self) -> str:
+        """Why the fit stopped: ``"converged"``, ``"budget"`` or ``"stalled"``."""
+        return self._result.status
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Sentences on all that was set aside, assumed or doubted."""
+        return self._result.notes
+
+    @property
+    def pca(self) -> PcaResult:
+        """The principal components of the kept samples."""
+        options = self._result.options
+        plain = not options.scale and options.feature_weights is None
+        return PcaResult(self._result.pca, self._result.layout, plain)
+
+    @property
+    def mixture(self) -> MixtureResult | None:
+        """The Gaussian mixture, or None if `n_clusters` was not given."""
+        clusters = self._result.clusters
+        return clusters and MixtureResult(clusters, self._result.layout)
+
+    @property
+    def plot(self) -> "Plots":
+        """Altair charts, such as ``report.plot.pca()``."""
+        from robust_nb.charts.plots import Plots
+
+        return Plots(self._result, self._source)
+
+    def explain(self, label: Any = _NO_LABEL, *, position: int | None = None) -> xr.Dataset:
+        """Say which features make one sample strange.
+
+        Parameters
+        ----------
+        label
+            The sample's label; a tuple for several sample dimensions.
+        position : int, optional
+            Its position instead, for labels that repeat.
+
+        Returns
+        -------
+        Dataset
+            Over the features: ``contribution`` (which sums to the squared `distance`),
+            ``observed``, ``expected`` from the sample's other cells, and their difference in
+            standard deviations, ``deviation``.
+        """
+        layout = self._result.layout
+        if (label is _NO_LABEL) == (position is None):
+            raise TypeError("explain needs either a label or position=, and not both.")
+        found = layout.position(label) if position is None else operator.index(position)
+        if not -layout.n_samples <= found < layout.n_samples:
+            raise IndexError(
+                f"position={found} is out of range. Pass one below {layout.n_samples}."
+            )
+        return tables.explanation_table(self._source.explain(found % layout.n_samples), layout)
+
+    def apply(self, new: Any) -> xr.Dataset:
+        """Judge new samples with the frozen fit. A sample's result does not depend on its batch.
+
+        Parameters
+        ----------
+        new : ndarray, DataFrame, DataArray or Dataset
+            Features are matched by name and coordinate. Dask-backed data gives a lazy result.
+
+        Returns
+        -------
+        Dataset
+            ``score``, ``rejected``, ``pca_scores`` and, for a mixture, ``cluster``. The attribute
+            ``notes`` lists anything that was set aside.
+        """
+        table = self._result.layout.align(new)
+        found = as_rows(table.values).defer(self._result.model.apply)
+        variables = {
+            name: table.layout.wrap(values, (SAMPLE, "component")[: values.ndim])
+            for name, values in found.items()
+        }
+        notes = {"notes": " ".join(table.notes)} if table.notes else {}
+        return tables.gather(variables).assign_attrs(notes)
+
+    def clean(self) -> Any:
+        """Give the data without its rejected samples, in its own type. Lazy data stays lazy."""
+        layout = self._source.require("clean()").layout
+        return subset(self._source.data, layout, ~self._result.rejected)
+
+    def to_dataframe(self) -> pd.DataFrame:
+        """Give one row a sample: verdict, reason, group, measures and the set-aside columns."""
+        return tables.sample_table(self._result)
+
+    def refit(
+        self,
+        *,
+        keep: Any = None,
+        drop: Any = None,
+        keep_positions: Any = None,
+        drop_positions: Any = None,
+        progress: Literal["auto"] | bool | Callback = "auto",
+        **options: Any,
+    ) -> Self:
+        """Make a new report with some verdicts forced or some options changed.
+
+        Forced samples take no part in the filter and do not count against its budget. Verdicts
+        forced earlier stay, unless this call reverses them.
+
+        Parameters
+        ----------
+        keep, drop : labels or boolean mask, optional
+        keep_positions, drop_positions : sequence of int, optional
+            The same by position, for labels that repeat.
+        progress, **options
+            As for `RobustReport`, except `sample_dim`.
+        """
+        layout, old = self._result.layout, self._result.options
+        kept = _chosen(layout, keep, keep_positions, "keep_positions")
+        dropped = _chosen(layout, drop, drop_positions, "drop_positions")
+        if kept & dropped:
+            name = layout.sample_names([min(kept & dropped)])[0]
+            raise ValueError(f"keep and drop both name the sample {name!r}. Choose one.")
+        kept, dropped = kept | set(old.keep) - dropped, dropped | set(old.drop) - kept
+        report = self._refit(keep=kept, drop=dropped, progress=progress, **options)
+        report._warn()
+        return report
+
+    def _refit(self, *, keep: Any, drop: Any, progress: Any, **changes: Any) -> Self:
+        """Refit without warnings, given all the forced positions."""
+        table = self._source.require("refit()")
+        options = revised(self._result.options, table.layout, changes)
+        keep, drop = (tuple(sorted(map(int, positions))) for positions in (keep, drop))
+        options = replace(options, keep=keep, drop=drop)
+        return object.__new__(type(self))._fit(self._source.data, table, options, progress)
+
+    def dashboard(self) -> "Dashboard":
+        """Open linked views in which to inspect the verdicts and overrule them."""
+        from robust_nb.dashboard import Dashboard
+
+        result, source = operator.attrgetter("_result"), operator.attrgetter("_source")
+        return Dashboard(self, result, source, RobustReport._refit)
+
+    def to_html(self, path: str | PathLike[str]) -> None:
+        """Write one page with the summary and interactive charts. It makes no network request."""
+        from robust_nb.charts.page import page_html
+
+        Path(path).write_text(page_html(self._result), encoding="utf-8")
+
+
+def _chosen(layout: Any, labels: Any, positions: Any, argument: str) -> set[int]:
+    chosen = set() if labels is None else set(layout.positions(labels).tolist())
+    for position in np.ravel([] if positions is None else positions).tolist():
+        if type(position) is not int or not 0 <= position < layout.n_samples:
+            raise ValueError(
+                f"{argument} holds {position!r}. Pass whole numbers below {layout.n_samples}."
+            )
+        chosen.add(position)
+    return chosen
