@@ -64,7 +64,12 @@ def _inside(directions: Array, bounds: Array) -> Array | None:
     bounds = np.clip(bounds, -1 / TOLERANCE, 1 / TOLERANCE)
     margins = np.c_[directions, np.ones(len(directions))]
     solved = linprog(-np.eye(d + 1)[d], margins, bounds, bounds=(None, None), options=SOLVER)
-    return solved.x[:d] if solved.success and solved.x[d] >= -TOLERANCE / 2 else None
+    if not solved.success:  # A negative margin is allowed, so a solution always exists.
+        raise ValueError(
+            f"data is too ill-conditioned for the Tukey median: {solved.message} "
+            "Use geometric_median."
+        )
+    return solved.x[:d] if solved.x[d] >= -TOLERANCE / 2 else None
 
 
 def _sampled(z: Array, rng: Generator) -> Callable[[int], Array | None]:
