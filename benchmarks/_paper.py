@@ -45,7 +45,9 @@ def errors(
 
 def excess(error: pd.Series) -> dict[str, float]:
     """Subtract the oracle's error from the others, as the paper does."""
-    return {"oracle": error["oracle"], **(error.drop("oracle") - error["oracle"])}
+    # Four decimals hide rounding error, and adding zero turns -0.0 into 0.0.
+    rest = (error.drop("oracle") - error["oracle"]).round(4) + 0.0
+    return {"oracle": error["oracle"], **rest}
 
 
 def lines(table: pd.DataFrame, title: str, y: alt.Y = EXCESS) -> alt.LayerChart:

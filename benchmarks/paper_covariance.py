@@ -34,5 +34,7 @@ if __name__ == "__main__":
     table = pd.DataFrame(measure(scenario, d) for scenario in SCENARIOS for d in sizes)
     # The rivals' errors span four orders of magnitude, and an excess can be negative.
     y = _paper.EXCESS.scale(type="symlog", constant=0.1, nice=False, padding=8)
-    chart = _paper.panels(table, y.axis(values=[0, 0.1, 0.3, 1, 3, 10, 30, 100, 300], format="~g"))
+    chart = _paper.panels(
+        table, y.axis(values=[0, 0.1, 0.3, 1, 3, 10, 30, 100, 300], format=".5~g")
+    )
     _output.publish("paper_covariance", table, chart, page=_paper.PAGE, quick=quick)

@@ -76,7 +76,7 @@ def panel(theorem: str, rows: pd.DataFrame) -> alt.Chart:
         .mark_line(point=True)
         .encode(
             x=alt.X("eps:Q", scale=log, axis=alt.Axis(values=[0.01, 0.02, 0.05, 0.1, 0.2])),
-            y=alt.Y("error:Q", scale=log, title="Worst error", axis=alt.Axis(format="~g")),
+            y=alt.Y("error:Q", scale=log, title="Worst error", axis=alt.Axis(format=".5~g")),
             color=alt.Color("line:N", scale=style.colour_scale(colours), title=None),
             strokeDash=alt.when(line="rate").then(alt.value(style.DASH)).otherwise(alt.value([])),
         )

@@ -50,7 +50,9 @@ def _panel(
     values = table[column].where(table[column] > 0) if log else table[column]
     data = safe.table(method=names, kind=table["kind"].tolist(), value=values)
     scale = alt.Scale(type="log", nice=False, padding=10) if log else alt.Scale(domain=[0, 1])
-    axis = alt.Axis(format="~g", tickCount=3, labelOverlap="greedy", labelSeparation=6, grid=False)
+    axis = alt.Axis(
+        format=".5~g", tickCount=3, labelOverlap="greedy", labelSeparation=6, grid=False
+    )
     base = alt.Chart(data).encode(x=alt.X("value:Q", title=None, scale=scale, axis=axis))
     rows = alt.Axis(labels=labelled, ticks=False, domain=False, grid=True, labelPadding=6)
     present = {kind: colour for kind, colour in COLOURS.items() if kind in set(table["kind"])}
