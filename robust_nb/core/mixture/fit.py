@@ -12,7 +12,7 @@ from robust_nb.core.mixture.model import Mixture, MixtureFit
 from robust_nb.core.mixture.search import best_count, best_fit, fits_up_to, rank
 from robust_nb.core.mixture.separation import all_apart, least_separation
 from robust_nb.core.mixture.spares import choose_spares
-from robust_nb.core.mixture.survey import survey
+from robust_nb.core.mixture.survey import relative_widths, survey
 from robust_nb.core.progress import Callback, Progress, silent
 from robust_nb.core.thresholds import mixture as limits
 
@@ -66,7 +66,7 @@ def fit_mixture(
     )
     groups = survey(whole.take(rows), k + limits.MAX_SPARES if k else limits.MAX_AUTO_CLUSTERS)
     kinds = UNIT_FREE if covariance_type == "auto" else (covariance_type,)
-    spares, fits = _search(groups, k, kinds)
+    spares, fits = _search(groups, choose_spares(groups, k, len(z)), k, kinds)
     chosen = fits[0] if k else best_count(fits)
 
     clumped = _clumped(groups, spares, z)
@@ -124,9 +124,10 @@ def _steps(z: Array) -> Array:
     return steps
 
 
-def _search(groups: State, k: int | None, kinds: tuple[str, ...]) -> tuple[Index, list[State]]:
+def _search(
+    groups: State, spares: Index, k: int | None, kinds: tuple[str, ...]
+) -> tuple[Index, list[State]]:
     """Set spare groups aside and fit the rest. Gives one fit, or one a count for "auto"."""
-    spares = choose_spares(groups, k)
     while True:
         real = _without(groups, spares)
         found = len(real.parts)
@@ -196,6 +197,11 @@ def _notes(final: State, fits: list[State], spares: int, share: float) -> tuple[
             f"The mixture set aside {spares} separate {'clump' if spares == 1 else 'clumps'} "
             f"with {share:.1%} of the rows. To keep a clump as a population, pass a larger "
             f"n_clusters than {k}."
+        )
+    if spares and (relative_widths(final.parts) < limits.FAR_TIGHTER).any():
+        notes.append(
+            "One component is far tighter than the others. If it is junk, it may be too large for "
+            f"max_contamination={final.problem.budget:g}, and what was set aside may be real."
         )
     if lowest != k:
         notes.append(

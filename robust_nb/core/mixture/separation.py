@@ -12,6 +12,7 @@ from robust_nb.core.mixture.estimate import typical
 from robust_nb.core.thresholds.mixture import (
     FAR_WIDER,
     MIN_GROUP,
+    MIN_SURROUNDINGS,
     ONE_MODE,
     OWN_SIDE,
     RIDGE,
@@ -88,12 +89,12 @@ def stands_out(state: State, j: int) -> bool:
     # The offset piles the clump's own rows up, whether they are copies or a cloud.
     radii = np.log(squared + state.problem.shape[1])
     # Only the nearest rows count, or the dip before the next population would pass for one.
-    around = np.sort(radii[~inside])[: inside.sum()]
+    around = np.sort(radii[~inside])[: max(inside.sum(), MIN_SURROUNDINGS)]
     return _divided(radii[inside], around, SEARCHED_VALLEY)
 
 
 def valley(a: Array, b: Array) -> float:
-    """Give the depth, in Poisson deviations, of the deepest dip that divides two sets of numbers."""
+    """Give the deepest dip that divides two sets of numbers, in Poisson deviations."""
     low, high = np.median(a), np.median(b)
     if high <= low:
         return 0.0

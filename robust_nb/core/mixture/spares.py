@@ -9,7 +9,7 @@ from robust_nb.core.mixture.survey import relative_widths
 from robust_nb.core.thresholds.mixture import FAR_TIGHTER, TIGHTER, TINY_SHARE, WELL_SEPARATED
 
 
-def choose_spares(groups: State, k: int | None) -> Index:
+def choose_spares(groups: State, k: int | None, total: int) -> Index:
     """List the groups to set aside, the most junk-like first.
 
     Far tighter groups and tiny ones always go. Others go only while more than `k` remain, the
@@ -17,17 +17,17 @@ def choose_spares(groups: State, k: int | None) -> Index:
     """
     widths = relative_widths(groups.parts)
     n = groups.problem.shape[0]
-    sizes = groups.shares.sum(axis=1) / n
+    sizes = np.bincount(groups.labels + 1, minlength=len(widths) + 1)[1:] / n
     budget = groups.problem.budget
-    # The searched rows are a sample, in which a clump may exceed its share by two deviations.
-    budget += 2 * np.sqrt(budget * (1 - budget) / max(n, 1000))
+    # In a sample of the `total` rows, a clump may exceed its share by two deviations.
+    budget += 2 * np.sqrt(budget * (1 - budget) * (1 / n - 1 / total))
     real = set(range(len(sizes)))
     surplus = len(real) - k if k else 0
     spares: list[int] = []
     for j in np.lexsort((sizes, widths >= TIGHTER, widths >= FAR_TIGHTER)).tolist():
         tight = widths[j] < FAR_TIGHTER
         unwanted = tight or sizes[j] < TINY_SHARE or surplus > 0
-        if not unwanted or sizes[[*spares, j]].sum() > budget or len(real) == 1:
+        if not unwanted or round(sizes[[*spares, j]].sum(), 12) > budget or len(real) == 1:
             continue
         # A group that is too near another to go will be merged with it.
         surplus -= 1

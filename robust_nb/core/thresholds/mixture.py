@@ -67,6 +67,8 @@ TWO_MODES = 1.25
 # population in two gives 1.3 (Gaussian) to 1.7 (uniform), and a few tail rows rarely pass 4.
 WIDE_GAP = 5.0
 MIN_GROUP = 4
+# A clump is judged against at least this many nearest rows; a handful can bunch up by chance.
+MIN_SURROUNDINGS = 20
 # A spare component must be this separated from every real one, so that it takes under 1% of
 # a Gaussian neighbour's rows.
 WELL_SEPARATED = 2.4

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+import robust_nb as rn
+from robust_nb.core.thresholds import mixture as limits
+
+
+@pytest.mark.parametrize("gaps", [0, 0.05])
+@pytest.mark.parametrize("attack", ["scatter", "clump"])
+def test_the_report_finds_populations_and_rejects_junk(rng, attack, gaps):
+    sample = rn.datasets.mixture(2000, 30, 3, 7, 0.1, attack)
+    x = np.where(rng.uniform(size=sample.data.shape) < gaps, np.nan, sample.data)
+    report = rn.RobustReport(x, n_clusters=3, progress=False)
+    labels, honest = report.mixture.labels.values, sample.labels >= 0
+    assert adjusted_rand_score(sample.labels[honest], labels[honest]) > 0.98
+    assert (labels[~honest] == -1).mean() > 0.97
+    assert np.array_equal(report.rejected, labels == -1)
+    assert report.mean.values == pytest.approx(np.nanmean(x[honest], axis=0), abs=0.03)
+
+
+def test_apply_and_a_saved_report_repeat_the_fit(tmp_path):
+    x = rn.datasets.mixture(1000, 10, 2, 6, 0.1, "clump").data
+    report = rn.RobustReport(x, n_clusters=2, progress=False)
+    report.save(tmp_path / "fit.nc")
+    for frozen in (report, rn.RobustReport.load(tmp_path / "fit.nc")):
+        applied = frozen.apply(x)
+        assert np.array_equal(applied.rejected, report.rejected)
+        assert np.array_equal(applied.cluster, report.mixture.labels)
+
+
+@pytest.mark.parametrize("units", [[1, 1000], [1, 1], [1e6, 1e-6]])
+def test_unequal_units(rng, units):
+    truth = np.repeat([0, 1], 300)
+    x = (rng.standard_normal((600, 2)) + np.outer(truth, [8, 0])) * units
+    labels = rn.RobustReport(x, n_clusters=2, progress=False).mixture.labels.values
+    assert max((labels == truth).mean(), (labels == 1 - truth).mean()) >= 0.99
+
+
+def test_skewed_populations_keep_their_rows(rng):
+    x = rng.exponential(size=(2000, 10)) + 5 * (np.arange(2000) % 2)[:, None]
+    assert rn.RobustReport(x, n_clusters=2, progress=False).rejected.mean() < 0.02
+
+
+def test_a_clump_past_the_budget_is_not_rejected():
+    x = rn.datasets.mixture(1000, 10, 2, 6, 0.11, "clump").data
+    report = rn.RobustReport(x, n_clusters=3, max_contamination=0.1, progress=False)
+    assert report.rejected.mean() <= 0.1
+    assert report.mixture.weights.min() == pytest.approx(0.11, abs=0.005)
+
+
+def test_failure_to_converge_is_a_warning_and_a_note(rng, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_STEPS", 2)
+    monkeypatch.setattr(limits, "TOLERANCE", 1e-12)
+    with pytest.warns(rn.RobustWarning, match="converge"):
+        report = rn.RobustReport(rng.standard_normal((500, 2)), n_clusters=3, progress=False)
+    assert any("converge" in note for note in report.notes)
