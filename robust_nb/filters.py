@@ -173,7 +173,8 @@ def filter_mean(
       spare the bulk; an unrestricted draw now and then removes most of the data. The
       threshold doubles where the data cannot say which side is the bad one.
     - The paper takes sigma as known. Theorem 3.1 estimates it in each round from the trimmed
-      distances and the median eigenvalue; Theorem 3.2 as 1.2 times the bulk's widest deviation.
+      distances and the median eigenvalue; Theorem 3.2 as the bulk's widest deviation, with
+      room for heavy tails.
 
     Examples
     --------
@@ -222,7 +223,8 @@ def filter_covariance(
 
     - The mean is unknown, so each round centres the samples. The most skewed direction is tested
       too, because a one-sided group of a fifth has a Gaussian's fourth moment.
-    - The polynomial comes from Lanczos steps on a subsample, without the d^2 x d^2 matrix.
+    - The polynomial comes from Lanczos steps on a subsample, without the d^2 x d^2 matrix. The
+      principal axes and the least Gaussian features are tested too, for tables with few samples.
     - The tail test stops the filter, not the eigenvalue, whose sampling noise hides the
       contamination until n is far above d^2. The test allows for the search's overfitting.
     - The test is made on squared lengths in the polynomial's nested eigenspaces, against their

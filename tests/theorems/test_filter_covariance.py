@@ -40,6 +40,11 @@ def test_clean_data_loses_next_to_nothing(shape):
     assert np.mean([fit.rejected.mean() for fit in fits]) < 0.002
 
 
+def test_a_far_group_is_found_with_few_samples_a_feature():
+    x, planted = draw("far_cluster", 1500, 200)
+    np.testing.assert_array_equal(filter_covariance(x, 0.1).rejected, planted)
+
+
 def test_the_papers_largest_size_is_matrix_free():
     x, planted = draw(SHAPED["centre"], 20_000, 100, 0.05)
     tracemalloc.start()

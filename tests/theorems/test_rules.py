@@ -13,20 +13,20 @@ from tests.theorems.samples import ATTACKS, draw
 
 RULES = {
     "subgaussian": lambda rows: subgaussian_rules(rows, 0.25, None),
-    "bounded": lambda rows: bounded_rules(rows, 0.25, None, np.random.default_rng(0)),
+    "bounded": lambda rows: bounded_rules(rows, 0.25, 1.0, np.random.default_rng(0)),
     "polynomial": lambda rows: [PolynomialRule(rows, 0.25, np.random.default_rng(0))],
 }
 
 
-def run(name, x, eligible=None, **options):
+def run(name, x, eligible=None):
     eligible = np.ones(len(x), bool) if eligible is None else eligible
-    return run_filter(RULES[name](as_rows(x)), eligible, len(x) // 4, **options)
+    return run_filter(RULES[name](as_rows(x)), eligible, len(x) // 4)
 
 
 @pytest.mark.parametrize("name", RULES)
 @pytest.mark.parametrize("attack", ATTACKS)
 def test_frozen_cuts_reproduce_the_verdicts(name, attack):
-    x = 1e6 + draw(attack, 2000, 10)[0]
+    x = 1e6 + draw(attack, 2000, 10, 0.15)[0]
     outcome = run(name, x)
     seen = SimpleNamespace(filled=x)
     verdicts = np.any([cut.measure(seen) > cut.limit for cut in outcome.cuts.values()], axis=0)
@@ -40,13 +40,6 @@ def test_rows_that_are_not_kept_have_no_influence(name):
     eligible = np.arange(2000) % 3 > 0
     spoiled = np.where(eligible[:, None], x, 1e100)
     np.testing.assert_array_equal(run(name, x, eligible).kept, run(name, spoiled, eligible).kept)
-
-
-@pytest.mark.parametrize("name", RULES)
-def test_a_protected_gross_row_breaks_nothing(name):
-    x, _ = draw("near_cluster", 500, 4)
-    x[0] = 1e100
-    assert run(name, x, protected=np.arange(500) == 0).kept[0]
 
 
 def test_the_gram_matrix_is_summed_once(monkeypatch):

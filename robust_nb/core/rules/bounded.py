@@ -26,7 +26,7 @@ class BoundedRule(SphericalRule):
         bulks = [tails.bulk(along[kept]) for along in projections]
         level = limits.clean_level(shape.count, len(shape.mean))
         if not self.sphere.known:
-            widest = limits.HEAVY_TAIL_RATIO * max(spread for _, spread in bulks)
+            widest = limits.heavy_tail_ratio(len(shape.mean)) * max(spread for _, spread in bulks)
             # The bulk's spread along an eigenvector already includes the sampling noise.
             self.sphere.sigma = max(widest / np.sqrt(level), self.sphere.scale(kept))
         along, direction = projections[0] / self.sigma, shape.directions[0]

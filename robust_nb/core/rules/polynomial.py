@@ -16,7 +16,6 @@ from robust_nb.core.thresholds import theorems as limits
 from robust_nb.rows import Moments, Part, Rows
 
 POLISH_STEPS = 3
-PRINCIPAL_AXES = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +69,9 @@ class PolynomialRule:
         rank = whitener.shape[1]
         best = Trial(np.eye(rank), 0.0, 1.0, 0.0, np.inf, 0.0, 0.0)
         if 0 < limits.LEAST_ROWS_PER_FEATURE * rank <= moments.count:
-            trials = self._search((sample - moments.mean) @ whitener)
+            centred = sample - moments.mean
+            axes = quadrics.unwhitened_axes(centred, moments.covariance, whitener)
+            trials = self._search(centred @ whitener, axes)
             if rank > 1:
                 trials.append(_test_lengths(radii[kept], best.basis))
             best = _strongest(trials)
@@ -95,11 +96,8 @@ class PolynomialRule:
             cut=cut,
         )
 
-    def _search(self, white: Array) -> list[Trial]:
+    def _search(self, white: Array, axes: Array) -> list[Trial]:
         """Test the subspaces of the top polynomial, and polish the most promising line."""
-        rank = white.shape[1]
-        # The whitener's last columns are the principal axes of the correlations.
-        axes = np.eye(rank)[:, -PRINCIPAL_AXES:]
         bases = quadrics.candidate_subspaces(white, axes, self.rng)
         lines = [_test_line(white, basis) for basis in bases if basis.shape[1] == 1]
         line = _strongest(lines)

@@ -66,6 +66,24 @@ def candidate_subspaces(white: Array, axes: Array, rng: np.random.Generator) -> 
     return lines + others + [end[:, :rank] for end in ends for rank in ranks if rank < d]
 
 
+def unwhitened_axes(centred: Array, covariance: Array, whitener: Array) -> Array:
+    """Give, in whitened coordinates, the principal axes and the least Gaussian features.
+
+    Whitening shrinks a far group to a few deviations, which the search misses when n is a small
+    multiple of d. These are the only starts that an affine map of the data would change.
+    """
+    standard = unit(centred) * np.sqrt(len(centred))
+    squares = standard**2
+    skew = (squares * standard).mean(axis=0)
+    # The Jarque-Bera statistic.
+    oddness = skew**2 + ((squares * squares).mean(axis=0) - 3) ** 2 / 4
+    features = np.eye(len(covariance))[:, np.argsort(oddness)[-SINGLE_AXES:]]
+    principal = np.linalg.eigh(covariance)[1][:, -SINGLE_AXES:]
+    # The whitener's own last columns are the principal axes of the correlations.
+    correlated = np.eye(whitener.shape[1])[:, -SINGLE_AXES:]
+    return np.hstack([whitener.T @ covariance @ np.hstack([features, principal]), correlated])
+
+
 def unit(columns: Array) -> Array:
     """Scale each non-zero column to length one."""
     sizes = np.linalg.norm(columns, axis=0)

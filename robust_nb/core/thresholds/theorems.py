@@ -57,8 +57,6 @@ BOUNDED_SLACK = 1.1
 AMBIGUOUS_SLACK = 2.0
 # Its cut stays this many bulk deviations out whenever that is enough to meet the bound.
 BOUNDED_FLOOR = 3.0
-# An unknown bound, over the bulk's deviation. Student's t with 5 degrees of freedom has 1.2.
-HEAVY_TAIL_RATIO = 1.2
 
 # Theorem 3.3 first prunes at this many typical radii, which costs whitening four digits at most.
 GROSS_RADII = 100.0
@@ -121,6 +119,15 @@ def clean_level(n: int, d: int) -> float:
 def noise_level(n: int, d: int, nu: float, tau: float) -> float:
     """Give what that eigenvalue exceeds with chance tau at most (Davidson and Szarek's bound)."""
     return float((1 + (np.sqrt(d) + np.sqrt(-2 * np.log(tau))) * np.sqrt(nu / max(n - 1, 1))) ** 2)
+
+
+def heavy_tail_ratio(d: int) -> float:
+    """Give Theorem 3.2's unknown bound over the bulk's deviation.
+
+    An exponential column has 1.65. With many features the root mean square distance, which is
+    also a floor for the bound, covers heavy tails, and less room is needed.
+    """
+    return float(1.15 + 0.5 / np.sqrt(d))
 
 
 def scale_allowance(n: int, parameters: int) -> float:
