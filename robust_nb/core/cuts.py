@@ -56,6 +56,15 @@ class SlabCut(Cut):
 
 
 @dataclass(frozen=True, eq=False)
+class HalfSpaceCut(SlabCut):
+    """Distance from a hyperplane on one side only, which spares the honest tail opposite."""
+
+    def measure(self, rows: Seen) -> Array:
+        """Give the projection, which is negative on the spared side."""
+        return rows.filled @ self.direction - self.offset
+
+
+@dataclass(frozen=True, eq=False)
 class QuadricCut(Cut):
     """Size of a degree-2 polynomial: the cut of Theorem 3.3."""
 

@@ -38,10 +38,10 @@ def search_directions(white: Array, axes: Array, rng: np.random.Generator) -> Ar
     rows = _popular_rows(sample, rng)
     broad = _unit(np.c_[sample.T @ lean, axes, rows[:, ::3]].astype(np.float32))
     found = [
-        _climb(sample, broad, _skewness),
-        _climb(sample, broad, _kurtosis),
-        _climb(sample, broad, _shoulders),
-        _climb(sample, rows, _tail),
+        climb(sample, broad, _skewness),
+        climb(sample, broad, _kurtosis),
+        climb(sample, broad, _shoulders),
+        climb(sample, rows, _tail),
         axes,
     ]
     return _unit(np.hstack(found).astype(np.float64))
@@ -63,7 +63,8 @@ def _popular_rows(sample: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return starts[:, order[:_ROW_STARTS]]
 
 
-def _climb(sample: np.ndarray, directions: np.ndarray, contrast: _Contrast) -> np.ndarray:
+def climb(sample: np.ndarray, directions: np.ndarray, contrast: _Contrast) -> np.ndarray:
+    """Take Newton steps from each column towards an extreme of the contrast."""
     for _ in range(_STEPS):
         pull, slope = contrast(directions.T @ sample.T)
         moved = (pull @ sample).T - directions * slope

@@ -53,6 +53,18 @@ class GroupCut(Cut):
 
 
 @dataclass(frozen=True, eq=False)
+class SparingCut(Cut):
+    """A cut on rows too near the centre. It spares those that filling many gaps put there."""
+
+    cut: Cut
+    most_missing: int
+
+    def measure(self, rows: View) -> Array:
+        """Give 0 for rows with more than `most_missing` gaps."""
+        return np.where(rows.missing > self.most_missing, 0.0, self.cut.measure(rows))
+
+
+@dataclass(frozen=True, eq=False)
 class RescaledCut(Cut):
     """A cut that was learnt in the user's geometry, where each column is `stretch` times wider."""
 
