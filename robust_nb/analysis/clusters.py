@@ -9,18 +9,32 @@ from robust_nb.analysis.model import Model
 from robust_nb.analysis.result import Clusters
 from robust_nb.core.frame import DenseFrame, has_gaps
 from robust_nb.core.mixture import Mixture, MixtureFit
-from robust_nb.rows import Part, Rows
+from robust_nb.rows import Moments, Part, Rows
 
 # Rows with less weight than this in a component are not worth multiplying.
 _NEGLIGIBLE = 1e-6
 
 
 def describe_clusters(
-    rows: Rows, model: Model, fit: MixtureFit, weighed: dict[str, Array], kept: Mask, usable: Mask
+    rows: Rows,
+    model: Model,
+    fit: MixtureFit,
+    weighed: dict[str, Array],
+    kept: Mask,
+    usable: Mask,
+    tails: dict[int, Moments],
 ) -> Clusters:
-    """Re-estimate the components without the rows that their filters rejected."""
+    """Re-estimate the components without the rows that their filters rejected.
+
+    `tails` stand in for the honest rows among those, by component.
+    """
     mixture, probabilities = fit.mixture, weighed["probabilities"]
     sums = rows.scan(partial(_sums, mixture), probabilities * kept[:, None]).total
+    for i, tail in tails.items():
+        shift = tail.mean - mixture.means[i]
+        sums["count"][i] += tail.count
+        sums["first"][i] += tail.count * shift
+        sums["second"][i] += tail.scatter + tail.count * np.outer(shift, shift)
     # The fitted component counts as one more row, so that none can collapse or vanish.
     counts = sums["count"] + 1
     shifts = sums["first"] / counts[:, None]

@@ -1,6 +1,7 @@
 """The stages in order. Everything here is silent: doubts go to the result's status and notes."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,9 +14,11 @@ from robust_nb.analysis.options import Options
 from robust_nb.analysis.placing import compare_correlations, pca_result, place_rows
 from robust_nb.analysis.populations import Populations, find_populations
 from robust_nb.analysis.result import Result
+from robust_nb.analysis.trimming import honest_tails, trimming_notes
 from robust_nb.core.estimates import Wanted, estimate
 from robust_nb.core.loop import Status, limit_for
 from robust_nb.core.progress import Callback, Progress, silent
+from robust_nb.core.rules.restore import with_tails
 from robust_nb.core.survey import Columns, Survey, survey
 from robust_nb.core.thresholds.filter import MIN_OBSERVED
 from robust_nb.core.trace import Round
@@ -41,14 +44,16 @@ def fit(table: Table, options: Options, progress: Callback = silent) -> Result:
     judged = found.usable & ~forced_in & ~dropped
     over = judged & (weighed["ratio"] > 1)
     budget = int(options.max_contamination * np.count_nonzero(found.usable) + 1e-9)
-    budget = min(budget, np.count_nonzero(found.usable & ~dropped) - MIN_OBSERVED)
+    budget = min(budget, int((found.usable & ~dropped).sum()) - MIN_OBSERVED)
     leniency = limit_for(weighed["ratio"][over], budget) if over.sum() > budget else 1.0
     rejected, score = verdicts(weighed, leniency, found.infinite, found.blank)
     kept = (judged & ~rejected) | (forced_in & found.usable)
     grouping = assign_groups(populations, weighed, judged & rejected, kept, found.infinite, dropped)
 
     progress(Progress("estimate", removed=int(np.count_nonzero(judged & rejected))))
-    robust, classical = estimate(rows, found, kept, wanted, lambda moments: moments)
+    tails = honest_tails(panel, leniency, weighed["cluster"][kept], rng)
+    restore = partial(with_tails, tails=list(tails.values()))
+    robust, classical = estimate(rows, found, kept, wanted, restore)
     model = Model(columns, panel, leniency, robust.frame, robust.projection)
     progress(Progress("estimate", 1, int(np.count_nonzero(judged & rejected))))
     places, groups = place_rows(rows, model, classical, weighed["cluster"], grouping)
@@ -57,6 +62,9 @@ def fit(table: Table, options: Options, progress: Callback = silent) -> Result:
         if name in ("distance", "classical_distance"):
             values[found.infinite] = np.inf
     mixture = populations.mixture_fit
+    clusters = None
+    if mixture:
+        clusters = describe_clusters(rows, model, mixture, weighed, kept, found.usable, tails)
     status, share = _status(populations, over.sum() / found.usable.sum(), leniency)
     doubts = tuple(notes.doubts(populations, status, share, options))
     return Result(
@@ -68,6 +76,7 @@ def fit(table: Table, options: Options, progress: Callback = silent) -> Result:
             *notes.input_notes(found, table.layout),
             *notes.shape_notes(populations, robust.frame, columns.used, table.layout),
             *notes.option_notes(populations, options),
+            *trimming_notes(populations, tails),
             *doubts,
         ),
         mean=columns.spread_out(columns.scaler.restore(robust.frame.mean)),
@@ -80,7 +89,7 @@ def fit(table: Table, options: Options, progress: Callback = silent) -> Result:
         pca=pca_result(robust.projection, columns, places, "", kept),
         classical_pca=pca_result(classical.projection, columns, places, "classical_", found.usable),
         correlations=compare_correlations(robust.frame, classical.frame, columns.used),
-        clusters=mixture and describe_clusters(rows, model, mixture, weighed, kept, found.usable),
+        clusters=clusters,
         model=model,
         warnings=doubts,
     )

@@ -14,6 +14,7 @@ from robust_nb.core.pilot import Pilot
 from robust_nb.core.progress import Callback
 from robust_nb.core.rules.auto import AutoRule
 from robust_nb.core.rules.bounded import bounded_rules
+from robust_nb.core.rules.gaussian import GaussianRule
 from robust_nb.core.rules.gross import GrossRule
 from robust_nb.core.rules.subgaussian import subgaussian_rules
 from robust_nb.core.spectra import with_spectra
@@ -35,6 +36,8 @@ class Screening:
         Rows of the sample that only the budget saved.
     sigma : float or None
         The scale that a spherical model used, in the user's units.
+    notes : tuple of str
+        The stages that this population's shape ruled out.
     """
 
     judge: Judge
@@ -44,17 +47,24 @@ class Screening:
     status: Status
     wanted: int
     sigma: float | None
+    notes: tuple[str, ...] = ()
 
 
 def screen(
     pilot: Pilot, start: np.ndarray, budget: int, scale: Array, options: Options, progress: Callback
 ) -> Screening:
     """Filter the rows marked in `start`. The others are suspects that only the final judge sees."""
-    sigma = None
+    sigma, notes = None, tuple[str, ...]()
     if options.model in SPHERICAL_MODELS:
         filtered, sigma = _spherical(pilot, start, budget, scale, options, progress)
+    elif options.model == "gaussian":
+        tails = GaussianRule(pilot)
+        rules: list[Rule] = [GrossRule(pilot.sample), AutoRule(pilot, heavy_tails=False), tails]
+        filtered = run_filter(rules, start, budget, progress=progress)
+        notes = tails.notes
     else:
-        filtered = run_filter(_rules(pilot, options), start, budget, progress=progress)
+        rules = [GrossRule(pilot.sample), AutoRule(pilot)]
+        filtered = run_filter(rules, start, budget, progress=progress)
     judge, cut_rounds = settle(
         pilot,
         filtered,
@@ -66,11 +76,8 @@ def screen(
     rows = view.filled if isinstance(view.frame, DenseFrame) else pilot.view(start).white
     rounds = with_spectra(filtered.rounds, rows[start], filtered.removed_in[start])
     removed_in = np.where(start, filtered.removed_in, KEPT)
-    return Screening(judge, cut_rounds, rounds, removed_in, filtered.status, filtered.wanted, sigma)
-
-
-def _rules(pilot: Pilot, options: Options) -> list[Rule]:
-    return [GrossRule(pilot.sample), AutoRule(pilot, heavy_tails=options.model != "gaussian")]
+    status, wanted = filtered.status, filtered.wanted
+    return Screening(judge, cut_rounds, rounds, removed_in, status, wanted, sigma, notes)
 
 
 def _spherical(

@@ -1,0 +1,47 @@
+"""Thresholds of ``model="gaussian"``, each with its reason."""
+
+# --- Sizes ---
+
+# Below this many rows a feature, a search finds two modes in a clean Gaussian table.
+LINE_ROWS_PER_FEATURE = 10
+# A line's model has up to eight parameters.
+LEAST_LINE_ROWS = 50
+
+# --- The search ---
+
+# A tenth of the rows at 2.5 deviations, in 10000 x 50, is about the faintest group that the third
+# moment shows. One random start in five reaches it in 24 steps, and one in twenty on bad draws.
+RANDOM_STARTS, CLIMBS = 64, 3
+# Those starts clip projections here: groups that overlap lie near, and far rows only add noise.
+SKEW_CLIP = 2.25
+# The least Gaussian directions that are fitted and turned, and the steps that turn them.
+POLISHED, POLISH_STEPS = 6, 6
+
+# --- The model of a line ---
+
+# Projections of variance 1 are counted in bins this wide, out to this reach. No part of the model
+# is narrower than a bin, which bounds the likelihood.
+BIN_WIDTH, REACH = 0.1, 8.0
+# EM steps from a cold start, and after each turn of the direction.
+COLD_STEPS, WARM_STEPS = 30, 15
+# Log-likelihood ratio over one Gaussian that a line needs: a fixed part, and a part for each
+# dimension searched. Clean Gaussian tables from 50 x 1 to 20000 x 100 reach 0.86 of it at most.
+EVIDENCE, EVIDENCE_PER_DIMENSION = 16.0, 1.7
+# A second group must add this much: 3 parameters at the BIC's price for 10000 rows.
+SECOND_GROUP = 14.0
+
+# --- The cut ---
+
+# The cut maximises bad rows removed less this many times the honest ones. Under 1, because the
+# estimates get the honest rows back, while a bad row that stays biases them.
+HONEST_COST = 0.5
+# No cut is nearer the centre than this many deviations, where it takes a tenth of the honest rows.
+NEAREST_CUT = 1.25
+# A polynomial is cut before a line when it removes this many times the rows. A line's cut is
+# sharper, so it is worth two rounds.
+POLYNOMIAL_ADVANTAGE = 2.0
+# Filling gaps draws a row to the centre. With more than this share missing, that alone could take
+# it inside a cut on the inner tail, so such a cut spares it.
+MOST_MISSING = 0.2
+# A side is cut only for a gain of this share of the rows; the fence sees to single far ones.
+LEAST_GAIN = 1e-3
