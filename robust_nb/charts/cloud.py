@@ -6,7 +6,7 @@ from typing import Any
 import altair as alt
 import numpy as np
 
-from robust_nb._types import Index
+from robust_nb._types import Index, Mask
 from robust_nb.analysis.result import NO_GROUP, Result
 from robust_nb.charts import safe, style
 from robust_nb.charts.colouring import Colouring, by_verdict
@@ -54,6 +54,7 @@ class Cloud:
         self.linked = linked
         self.rows = _thin(result, most, np.asarray(include, dtype=np.intp))
         self._rulers: dict[str, Ruler] = {}
+        self._pinned: dict[str, Mask] = {}
         self._views: list[str] = []
 
     def panel(
@@ -73,6 +74,10 @@ class Cloud:
         self._views.append(f"samples{number}_points")
         placed = alt.Chart().encode(x.encode(alt.X, across), y.encode(alt.Y, up))
         layers = [self._points(placed).properties(name=self._views[-1]), *guides]
+        if (pinned := x.pinned | y.pinned).any():
+            self._pinned[f"off{number}"] = pinned
+            box = placed.mark_point(shape="square", size=190, strokeWidth=1, color=style.GUIDE)
+            layers.append(box.transform_filter(f"datum.off{number}"))
         if self.linked:
             ring = placed.mark_point(size=220, strokeWidth=2, color=style.ORANGE, opacity=1)
             layers.append(ring.transform_filter(f"{RINGED} && {CHOSEN} && {CHOSEN}[datum.row]"))
@@ -98,7 +103,7 @@ class Cloud:
 
     def _points(self, placed: alt.Chart) -> alt.Chart:
         crowded = len(self.rows) > 1000
-        opacity: Any = alt.value(0.6 if crowded else 0.8)
+        opacity: Any = alt.value(0.65 if crowded else 0.8)
         if self.linked:
             faded = alt.when(f"{CHOSEN} && !{CHOSEN}[datum.row]").then(alt.value(0.13))
             opacity = faded.otherwise(opacity)
@@ -119,6 +124,7 @@ class Cloud:
     def _table(self) -> dict[str, Any]:
         result, rows = self.result, self.rows
         columns = {name: ruler.cells(rows) for name, ruler in self._rulers.items()}
+        columns |= {name: mask[rows].astype(int).tolist() for name, mask in self._pinned.items()}
         return safe.table(
             row=rows,
             name=[safe.text(name, LONGEST_NAME) for name in result.layout.sample_names(rows)],
@@ -139,11 +145,15 @@ class Cloud:
                 f"and {share} {rejected.sum():,} rejected."
                 + (" A brush selects undrawn rows too." if self.linked else "")
             )
-        rulers = self._rulers.values()
-        pinned = int(np.any([ruler.pinned for ruler in rulers], axis=0).sum())
-        absent = int(np.any([np.isnan(ruler.values) for ruler in rulers], axis=0).sum())
-        odd = [f"Off the scale and drawn at its edge: {safe.count(pinned, 'row')}."] * bool(pinned)
-        odd += [f"Without a value to draw: {safe.count(absent, 'row')}."] * bool(absent)
+        counts = {
+            "Off the scale, and boxed at its edge": list(self._pinned.values()),
+            "Not drawn for lack of a value": [np.isnan(r.values) for r in self._rulers.values()],
+        }
+        odd = [
+            f"{what}: {safe.count(n, 'row')}."
+            for what, masks in counts.items()
+            if (n := int(np.any(masks, axis=0).sum()))
+        ]
         return [*remarks, " ".join(odd), self.colouring.remark]
 
 

@@ -15,7 +15,7 @@ from robust_nb.charts import rulers, safe, style
 from robust_nb.charts.geometry import feature_title
 
 VERDICTS = {"kept": style.KEPT, "rejected": style.REJECTED}
-GROUP_COLOURS = (style.VERMILION, style.GREEN, style.PURPLE, style.ORANGE, style.OLIVE, style.SKY)
+GROUP_COLOURS = (style.VERMILION, style.GREEN, style.PURPLE, style.ORANGE, style.OLIVE, style.BLUE)
 SHAPES = {"kept": "circle", "rejected": "cross"}
 OTHER = "(other)"
 MISSING = "(missing)"
@@ -86,7 +86,7 @@ def by_group(result: Result) -> Colouring:
     """Give the largest rejected groups a colour each."""
     shown = largest_groups(result, len(GROUP_COLOURS))
     names = [str(i) if i in shown else OTHER for i in range(len(result.groups))]
-    colours = {"kept": style.KEPT} | dict(zip(map(str, shown), GROUP_COLOURS, strict=False))
+    colours = {"kept": style.SLATE} | dict(zip(map(str, shown), GROUP_COLOURS, strict=False))
     if OTHER in names:
         colours[OTHER] = style.GREY
     return Colouring("Group", np.array([*names, "kept"])[result.group], colours, kept=("kept",))

@@ -4,11 +4,12 @@ Altair's default display fetches its JavaScript from the web, so it is blank off
 untrusted notebook. Changing the renderer would change every other chart in the session.
 """
 
-import struct
+from io import BytesIO
 from typing import Any, TypeVar, cast
 
 import altair as alt
 import vl_convert
+from PIL import Image
 
 from robust_nb.charts.style import LIGHT
 
@@ -80,9 +81,11 @@ def specification(chart: alt.TopLevelMixin) -> dict[str, Any]:
 
 def png(spec: dict[str, Any]) -> tuple[bytes, int]:
     """Draw a specification on white. Returns the file and its width on a page, in pixels."""
-    image = vl_convert.vegalite_to_png(spec, VEGA_LITE, scale=PIXEL_RATIO, config=LIGHT)
-    (width,) = struct.unpack_from(">I", image, 16)
-    return image, round(width / PIXEL_RATIO)
+    drawn = vl_convert.vegalite_to_png(spec, VEGA_LITE, scale=PIXEL_RATIO, config=LIGHT)
+    image, file = Image.open(BytesIO(drawn)), BytesIO()
+    # With 256 colours, the picture takes a fifth of the room in a saved notebook.
+    image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(file, "png")
+    return file.getvalue(), round(image.width / PIXEL_RATIO)
 
 
 def png_bundle(spec: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -26,7 +26,8 @@ class Plots:
 
     Charts of the samples take `color`: ``"verdict"``, ``"group"``, ``"cluster"``, the name of any
     of the data's columns, or one value a sample. A column wins a clash of names;
-    ``"report.group"`` always means the report's. Components are counted from 1, as in "PC1".
+    ``"report.group"`` always means the report's. Components count from 0, as in
+    ``report.pca``; axes call the first "PC1".
     """
 
     def __init__(self, result: Result, source: Source) -> None:
@@ -59,13 +60,13 @@ class Plots:
         """Show score against sample label, and robust against classical distance."""
         return pictured(samples.rejected_chart(self._cloud(color)))
 
-    def pca(self, x: int = 1, y: int | None = None, *, color: Any = None) -> alt.HConcatChart:
+    def pca(self, x: int = 0, y: int | None = None, *, color: Any = None) -> alt.HConcatChart:
         """Show classical beside robust PCA, with the rejected samples marked.
 
         Parameters
         ----------
         x, y : int
-            The components on the two axes. By default 1 and 2; where the report has only one,
+            The components on the two axes. By default 0 and 1; where the report has only one,
             the sample labels take the other axis.
         color : str or array_like, optional
             See `Plots`.
@@ -97,7 +98,7 @@ class Plots:
         """Show robust and classical correlations, and their difference."""
         return pictured(correlation_chart(self._result))
 
-    def mixture(self, x: int = 1, y: int | None = None, *, color: Any = None) -> alt.HConcatChart:
+    def mixture(self, x: int = 0, y: int | None = None, *, color: Any = None) -> alt.HConcatChart:
         """Show the mixture's components, the rejected samples and the choice of their number.
 
         The arguments are those of `pca`. The colour is the cluster, unless given.
@@ -182,9 +183,9 @@ class Plots:
         return first, int(first == 0) if y is None else self._component("y", y)
 
     def _component(self, argument: str, number: int) -> int:
-        remedy = " Components count from 1; for more of them, refit with a larger n_components."
-        _check_range(argument, number, 1, len(self._result.pca.components), remedy)
-        return int(number) - 1
+        remedy = " For more components, refit with a larger n_components."
+        _check_range(argument, number, 0, len(self._result.pca.components) - 1, remedy)
+        return int(number)
 
 
 def _check_range(argument: str, value: Any, low: int, high: int, remedy: str) -> None:

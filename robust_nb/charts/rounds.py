@@ -24,6 +24,11 @@ LINES = {
 }
 # The foot of the histogram's logarithmic axis, low enough for a single row to show.
 FLOOR = 0.5
+ENDINGS = {
+    "converged": "The filter went on until it found nothing",
+    "budget": "The filter stopped when the budget ran out",
+    "stalled": "The filter stalled: it found no place to cut",
+}
 CAPTIONS: dict[str, dict[str, Any]] = {
     "title": {"x": 0, "y": -30, "align": "left", "fontSize": 13, "fontWeight": "bold"},
     "test": {"x": 0, "y": -14, "align": "left", "limit": style.PANEL_WIDTH + 20},
@@ -34,7 +39,7 @@ CAPTIONS: dict[str, dict[str, Any]] = {
 def eigenvalue_chart(result: Result) -> alt.HConcatChart:
     """Draw the trajectories beside the statistic that stops the filter."""
     rounds = result.rounds
-    return alt.hconcat(_trajectories(rounds), _stopping(rounds), spacing=28).resolve_scale(
+    return alt.hconcat(_trajectories(rounds), _stopping(result), spacing=28).resolve_scale(
         color="independent", shape="independent"
     )
 
@@ -61,7 +66,7 @@ def _round_axis(rounds: tuple[Round, ...]) -> alt.X:
 def _ratio_axis(values: Array, title: str) -> tuple[alt.Y, Array, str]:
     """Give a logarithmic axis around 1, the values as drawn on it, and a remark if some moved."""
     drawn = np.clip(values, *RATIO_RANGE)
-    low, high = np.nanmin(drawn, initial=0.6) / 1.25, np.nanmax(drawn, initial=1.5) * 1.5
+    low, high = np.nanmin(drawn, initial=0.7) / 1.2, np.nanmax(drawn, initial=1.4) * 1.5
     ticks = rulers.log_ticks(low, high)
     axis = alt.Axis(values=ticks, tickCount=100, format=",~g", labelOverlap="greedy")
     scale = alt.Scale(type="log", domain=[low, high], nice=False)
@@ -121,7 +126,8 @@ def _eigenvalues(record: Round) -> list[tuple[str, float]]:
     ]
 
 
-def _stopping(rounds: tuple[Round, ...]) -> alt.LayerChart:
+def _stopping(result: Result) -> alt.LayerChart:
+    rounds = result.rounds
     with np.errstate(all="ignore"):
         ratio = np.divide([r.statistic for r in rounds], [r.threshold for r in rounds])
     y, drawn, remark = _ratio_axis(ratio, "Statistic ÷ threshold")
@@ -148,7 +154,7 @@ def _stopping(rounds: tuple[Round, ...]) -> alt.LayerChart:
         counts = base.mark_text(dy=-11).encode(text=alt.Text("removed:Q", format=","))
         layers.append(counts.transform_filter("datum.removed > 0"))
         about = "It cuts above the dashed line. Numbers are rows removed"
-    return _panel(layers, style.heading("Why the filter stopped", about, remark))
+    return _panel(layers, style.heading(ENDINGS[result.status], about, remark))
 
 
 def _test(record: Round) -> str:

@@ -125,6 +125,8 @@ def labels(index: pd.Index, name: str) -> Ruler:
     name = safe.text(name)
     if isinstance(index, pd.PeriodIndex):
         index = index.to_timestamp()
+    if index.inferred_type == "date":
+        index = pd.DatetimeIndex(index)
     if isinstance(index, pd.DatetimeIndex):
         # The labels' own clock, whatever the time zone of the browser.
         elapsed = index.tz_localize(None).to_numpy() - np.datetime64(0, "s")

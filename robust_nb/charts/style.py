@@ -16,13 +16,16 @@ SKY = "#56b4e9"
 OLIVE = "#999933"
 VERMILION = "#d55e00"
 GREY = "#8c9196"
+# For kept rows behind several coloured groups.
+SLATE = "#8fb1cc"
 
 KEPT = ROBUST = BLUE
 REJECTED = VERMILION
 CLASSICAL = GUIDE = GREY
 # Vermilion comes last, since elsewhere it means "rejected".
 CATEGORIES = (BLUE, ORANGE, GREEN, PURPLE, SKY, OLIVE, VERMILION)
-SEQUENTIAL: Any = "viridis"
+# Without its ends, which fade on a dark and on a white page.
+SEQUENTIAL: Any = {"name": "viridis", "extent": [0.15, 0.9]}
 DIVERGING: Any = "blueorange"
 DASH = (5, 4)
 

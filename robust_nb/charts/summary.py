@@ -20,7 +20,7 @@ from robust_nb.charts.samples import robust_panel, score_panel
 from robust_nb.charts.tables import group_columns, table_html
 
 MOST_GROUPS = 8
-# Enough to show the shape of the data in a picture of about 100 kB.
+# Enough to show the shape of the data in a picture of about 50 kB.
 PICTURE_POINTS = 1200
 # Darker than the palette's green and vermilion, to carry white text.
 GOOD, DOUBTFUL = "#00775a", "#b84f00"
@@ -75,6 +75,9 @@ def groups_html(result: Result, most: int = MOST_GROUPS) -> str:
 
 
 def notes_html(result: Result) -> str:
-    """List all that the fit dropped, assumed or doubted."""
-    items = "".join(f"<li>{escape(note)}</li>" for note in result.notes)
+    """List all that the fit dropped, assumed or doubted, with the warnings first and in bold."""
+    items = "".join(
+        [f"<li><b>{escape(note)}</b></li>" for note in result.warnings]
+        + [f"<li>{escape(note)}</li>" for note in result.notes if note not in result.warnings]
+    )
     return f'<ul style="margin:4px 0;line-height:1.5">{items}</ul>' if items else ""

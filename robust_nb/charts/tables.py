@@ -14,6 +14,7 @@ from robust_nb.analysis.result import Result
 from robust_nb.charts import safe
 
 MOST_EXTRAS = 3
+MOST_NAMED = 3
 NOTHING = "\N{EN DASH}"
 
 
@@ -72,7 +73,9 @@ def group_columns(result: Result) -> list[Column]:
     """Describe each rejected group."""
     groups, layout = result.groups, result.layout
     features = [
-        ", ".join(safe.shorten(name, 30) for name in layout.feature_names(group.features))
+        "; ".join(
+            safe.shorten(name, 30) for name in layout.feature_names(group.features[:MOST_NAMED])
+        )
         for group in groups
     ]
     return [

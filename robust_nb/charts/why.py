@@ -12,8 +12,8 @@ from robust_nb.charts.geometry import Geometry, geometry
 
 MOST_FEATURES = 10
 # Deviations past this many standard deviations are drawn at it; the text beside them is exact.
-FARTHEST = 100
-MAP_WIDTH = 220
+FARTHEST = 1e4
+MAP_WIDTH = 200
 
 
 def why_chart(result: Result, explanation: Explanation) -> alt.ConcatChart:
@@ -28,9 +28,7 @@ def why_chart(result: Result, explanation: Explanation) -> alt.ConcatChart:
     name = safe.text(result.layout.sample_names([explanation.position])[0])
     subtitle = [remark for remark in remarks if remark]
     title = alt.TitleParams(f"Sample {name}", subtitle=subtitle, fontSize=15, offset=14)
-    return alt.concat(*rows, title=title, spacing=24, columns=1, align="none").resolve_scale(
-        color="independent"
-    )
+    return alt.concat(*rows, title=title, spacing=24, columns=1).resolve_scale(color="independent")
 
 
 def _shares(explanation: Explanation) -> Array:
@@ -90,8 +88,9 @@ def _leading(
 
     end = max(3.0, 1.1 * np.nanmax(np.abs(deviation), initial=0))
     scale = alt.Scale(domain=[-end, end], nice=False)
+    capped = f", up to {FARTHEST:,.0f}" if end > FARTHEST else ""
     unlabelled = base.encode(
-        alt.X("deviation:Q", title="Observed minus expected [sd]", scale=scale),
+        alt.X("deviation:Q", title=f"Observed minus expected [sd{capped}]", scale=scale),
         base.encoding.y.axis(None),
     )
     comparison = alt.layer(
@@ -111,7 +110,7 @@ def _whole(result: Result, explanation: Explanation, shape: Geometry) -> Any:
     if len(shape.axes) == 1:
         colours = [style.GUIDE, _colour(result, explanation)]
         lines = profiles.curves(shape, both, colours, safe.with_unit("Value", unit))
-        return lines.properties(width=style.FULL_WIDTH, height=150)
+        return lines.properties(width=style.FULL_WIDTH - 100, height=150)
     values = np.concatenate([cells[shape.features] for cells in both.values()])
     ends = rulers.reach(values, np.isfinite(values))
     shades = alt.Scale(scheme=style.SEQUENTIAL, domain=ends, clamp=True)
@@ -124,4 +123,5 @@ def _whole(result: Result, explanation: Explanation, shape: Geometry) -> Any:
         profiles.field(shape, cells, scale, MAP_WIDTH).properties(title=style.heading(title))
         for title, (cells, scale) in maps.items()
     ]
+    panels[1:] = [panel.encode(panel.encoding.y.axis(None)) for panel in panels[1:]]
     return alt.hconcat(*panels, spacing=14).resolve_scale(color="independent")

@@ -1,0 +1,159 @@
+"""Each chart draws what the report holds."""
+
+import altair as alt
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import robust_nb as rn
+from robust_nb.charts import style
+from tests.charts import inputs
+from tests.charts.inputs import Drawing
+
+
+def test_rejected_rows_differ_in_shape_and_colour_and_lie_above_the_limit(table):
+    drawing = Drawing(table.plot.rejected())
+    points, limit = drawing.marks("symbol")[0], drawing.marks("rule")[0][0]["y"]
+    above = [(p["shape"], p["fill"]) for p in points if p["y"] < limit]
+    below = [(p["shape"], p["fill"]) for p in points if p["y"] > limit]
+    assert above == [("cross", style.REJECTED)] * 20
+    assert below == [("circle", style.KEPT)] * 380
+
+
+def test_pca_shows_the_chosen_components_of_both_fits(table):
+    drawing = Drawing(table.plot.pca(2, 0))
+    records = drawing.records.sort_values("row")
+    np.testing.assert_allclose(records[["x1", "y1"]], table.pca.scores[:, [2, 0]], atol=1e-3)
+    assert [len(layer) for layer in drawing.marks("symbol")] == [400, 400]
+    # The planted rows are 8 * sqrt(5) away, and take over the first classical component.
+    gap = records.y0[:20].mean() - records.y0[20:].mean()
+    assert abs(gap) == pytest.approx(8 * 5**0.5, rel=0.05)
+
+
+def test_eigenvalues_are_those_of_the_trace(table):
+    spec = table.plot.eigenvalues().to_dict()
+    points = pd.DataFrame(spec["datasets"][spec["hconcat"][0]["data"]["name"]])
+    largest = points[points.kind == "largest"].value
+    np.testing.assert_allclose(largest, table.trace.eigenvalues[:, 0], rtol=1e-5)
+    assert {"smallest", "clean level"} < set(points.kind)
+
+
+def test_replay_shows_the_cut_and_the_rows_past_it(table):
+    first = Drawing(table.plot.replay(0))
+    cut = max(rule["x"] for rule in first.marks("rule")[-1])
+    gone = [bar for bar in first.marks("rect")[0] if bar["fill"] == style.REJECTED]
+    assert gone and all(bar["x"] + bar["width"] >= cut for bar in gone)
+    assert f"removed {int(table.trace.removed[0])} rows" in first.words
+    assert "removed nothing" in Drawing(table.plot.replay(table.trace.sizes["round"] - 1)).words
+
+
+def test_correlations_show_what_the_planted_rows_did(table):
+    cells = Drawing(table.plot.covariance()).records.query("row != column")
+    assert cells.robust.abs().max() < 0.2
+    assert cells.classical.min() > 0.6
+    np.testing.assert_allclose(cells.difference, cells.classical - cells.robust, atol=2e-3)
+
+
+def test_groups_scree_and_outlier_map(table):
+    assert "By stage" in Drawing(table.plot.groups()).words
+    assert len(Drawing(table.plot.scree()).marks("line")) == 2
+    records = Drawing(table.plot.outlier_map()).records.sort_values("row")
+    np.testing.assert_allclose(records.y0, table.pca.orthogonal_distance, atol=1e-2)
+
+
+def test_loadings_are_bars_curves_or_maps(table, spectra, grid):
+    assert [len(bars) for bars in Drawing(table.plot.loadings(0)).marks("rect")] == [5, 5]
+    curves = Drawing(spectra.plot.loadings(1))
+    assert [len(line) for line in curves.marks("line")] == [200, 200]
+    assert "wavelength [nm]" in curves.words
+    # One of the twenty cells is always missing.
+    assert [len(cells) for cells in Drawing(grid.plot.loadings(0)).marks("rect")] == [19, 19]
+
+
+@pytest.mark.parametrize(
+    "arrange",
+    [
+        lambda field: field.transpose("time", "lon", "lat"),
+        lambda field: field.stack(cell=("lat", "lon")),
+        lambda field: xr.Dataset({"temp": field, "faint": field / 100}),
+    ],
+)
+def test_a_map_has_longitude_across_however_the_grid_is_stored(arrange):
+    spec = rn.RobustReport(arrange(inputs.grid()), n_components=1).plot.loadings().to_dict()
+    encoding = spec["concat"][0]["encoding"]
+    assert (encoding["x"]["title"], encoding["y"]["title"]) == ("lon", "lat")
+    assert {len(cells) for cells in spec["datasets"].values()} == {19}
+
+
+def test_explain_leads_with_the_broken_cell():
+    data = inputs.table(bad=0)
+    data.loc["s7", "c"] = 25.0
+    drawing = Drawing(rn.RobustReport(data).plot.explain())
+    assert "Sample s7" in drawing.words and "25, expected" in drawing.words
+    assert next(iter(drawing.spec["datasets"].values()))[0]["feature"] == "c"
+
+
+def test_explain_adds_curves_for_spectra_and_maps_for_grids(spectra, grid):
+    assert [len(line) for line in Drawing(spectra.plot.explain(0)).marks("line")] == [200, 200]
+    drawing = Drawing(grid.plot.explain("2001-01-02"))
+    assert "Observed [K]" in drawing.words and "Sample 2001-01-02" in drawing.words
+
+
+def test_mixture_outlines_hold_their_clusters(mixture):
+    drawing = Drawing(mixture.plot.mixture())
+    points = pd.DataFrame(drawing.marks("symbol")[0])
+    for colour, outline in zip(style.CATEGORIES, drawing.marks("line")[:3], strict=False):
+        own, rim = points[points.fill == colour], pd.DataFrame(outline)
+        inside = own.x.between(rim.x.min(), rim.x.max()) & own.y.between(rim.y.min(), rim.y.max())
+        assert len(own) == pytest.approx(150, abs=3)
+        assert 0.8 < inside.mean() < 0.99
+    assert "Choice of their number" in drawing.words
+
+
+def test_colour_by_own_columns_and_labelled_values(table):
+    def colours(color):
+        return Drawing(table.plot.outlier_map(color=color)).records.sort_values("row").colour
+
+    data = inputs.table()
+    assert list(colours("site")) == list(data.site)
+    assert list(colours(data.site[::-1])) == list(data.site)
+    np.testing.assert_allclose(colours("b"), data.b, rtol=1e-5)
+
+
+def test_a_column_wins_a_clash_of_names():
+    plot = rn.RobustReport(inputs.table().rename(columns={"site": "group"})).plot
+    assert "north" in Drawing(plot.outlier_map(color="group")).words
+    assert "north" not in Drawing(plot.outlier_map(color="report.group")).words
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda plot: plot.pca(0, 3), "y=3 .* 0 to 2.*n_components"),
+        (lambda plot: plot.pca(color="size"), "color='size' is unknown.*'site'"),
+        (lambda plot: plot.pca(color=[1, 2]), "color has 2 values"),
+        (lambda plot: plot.pca(color=pd.Series(range(400))), "other labels"),
+        (lambda plot: plot.scatter("a", "z"), "y='z' is unknown"),
+        (lambda plot: plot.replay(99), "round=99"),
+        (lambda plot: plot.explain(position=400), "position=400"),
+        (lambda plot: plot.mixture(), "n_clusters"),
+    ],
+)
+def test_errors_name_the_argument_and_the_remedy(table, call, message):
+    with pytest.raises(ValueError, match=message):
+        call(table.plot)
+
+
+def test_restyled_and_joined_charts_still_show_as_pictures(table):
+    joined = table.plot.scree().properties(width=100) | table.plot.outlier_map()
+    chart = joined.configure_axis(grid=False)
+    assert isinstance(chart, alt.HConcatChart)
+    assert chart._repr_mimebundle_()[0]["image/png"].startswith(b"\x89PNG")
+    assert alt.renderers.active == "default"
+
+
+def test_a_renderer_that_the_user_chose_is_respected(table):
+    with alt.renderers.enable("json"):
+        assert "application/json" in table.plot.scree()._repr_mimebundle_()[0]
+    assert "text/html" in table.plot.outlier_map().interactive()._repr_mimebundle_()
