@@ -64,7 +64,7 @@ ONE_MODE = 1.0
 # From here the dip between them is 13% deep.
 TWO_MODES = 1.25
 # Groups too small for a significant dip count as apart from this separation. Cutting one
-# population in two gives 1.3 (Gaussian) to 1.7 (uniform), and a few tail rows rarely pass 4.
+# population in two gives 1.3 (Gaussian) to 1.7 (uniform).
 WIDE_GAP = 5.0
 MIN_GROUP = 4
 # A clump is judged against at least this many nearest rows; a handful can bunch up by chance.
