@@ -18,6 +18,7 @@ from robust_nb.analysis.fit import fit
 from robust_nb.analysis.options import Options, revised
 from robust_nb.analysis.result import Result
 from robust_nb.analysis.source import Source
+from robust_nb.analysis.storage_data import reunite
 from robust_nb.analysis.summary import text_summary
 from robust_nb.analysis.views import Labelled, MixtureResult, PcaResult, frozen
 from robust_nb.core.progress import Callback
@@ -160,11 +161,11 @@ class RobustReport:
         refused above 10,000 features.
         """
         dims = (FEATURE, FEATURE_OTHER)
-        return self._result.layout.wrap(self._covariance, dims, "covariance", units=True)
+        return self._result.layout.wrap(frozen(self._covariance), dims, "covariance", units=True)
 
     @cached_property
     def _covariance(self) -> np.ndarray:
-        return frozen(self._result.model.covariance())
+        return self._result.model.covariance()
 
     @property
     def rejected(self) -> xr.DataArray:
@@ -220,7 +221,7 @@ class RobustReport:
     def mixture(self) -> MixtureResult | None:
         """The Gaussian mixture, or None if `n_clusters` was not given."""
         clusters = self._result.clusters
-        return clusters and MixtureResult(clusters, self._result.layout)
+        return MixtureResult(clusters, self._result.layout) if clusters else None
 
     @property
     def plot(self) -> "Plots":
@@ -336,6 +337,39 @@ class RobustReport:
 
         result, source = operator.attrgetter("_result"), operator.attrgetter("_source")
         return Dashboard(self, result, source, RobustReport._refit)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one netCDF file, which `load` restores and plain xarray opens.
+
+        It holds the results, the labels and the set-aside columns, but not the numeric data.
+        If saving fails, a file that was at `path` stays whole.
+        """
+        from robust_nb.analysis.storage_file import save_result
+
+        save_result(self._result, path)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], data: Any = None) -> Self:
+        """Read a report that `save` wrote. It plots, applies and exports without the data.
+
+        Parameters
+        ----------
+        path : str or path-like
+        data : ndarray, DataFrame, DataArray or Dataset, optional
+            The data that was fitted, which `explain`, `clean` and `refit` need. Labelled features
+            may come in another order.
+
+        Raises
+        ------
+        ValueError
+            If the file is damaged, is no saved report or comes from a newer format; or if the
+            labels, shape or scores of `data` differ from the fitted ones.
+        """
+        from robust_nb.analysis.storage_file import load_result
+
+        result = load_result(path)
+        source = Source(result.model) if data is None else reunite(result, data)
+        return object.__new__(cls)._hold(result, source)
 
     def to_html(self, path: str | PathLike[str]) -> None:
         """Write one page with the summary and interactive charts. It makes no network request."""
