@@ -11,6 +11,7 @@ from robust_nb.analysis.screening import Screening, screen
 from robust_nb.core.mixture import MixtureFit, fit_mixture
 from robust_nb.core.pilot import Pilot
 from robust_nb.core.progress import Callback
+from robust_nb.core.rules.gaussian_space import Border
 from robust_nb.core.survey import Survey
 from robust_nb.core.thresholds.filter import MIN_OBSERVED
 
@@ -56,16 +57,19 @@ def find_populations(
     )
     probabilities = fit.mixture.posterior(sample)
     clumped = fit.mixture.clump_odds(sample) > 0
-    room = max(room - np.count_nonzero(clumped), 0)
+    room = max(room - int(clumped.sum()), 0)
     screenings, seen = [], []
+    dice = np.random.default_rng(options.random_state).random((len(sample), 1))
+    drawn = np.where(clumped | fit.junk, -1, (probabilities.cumsum(axis=1) < dice).sum(axis=1))
     for cluster in range(probabilities.shape[1]):
         own = _members(probabilities, cluster, clumped, fit.junk)
         start = ~fit.junk[own]
         start |= np.count_nonzero(start) < MIN_OBSERVED
-        allowed = min(room, (np.count_nonzero(start) - 1) // 2)
-        screenings.append(
-            screen(Pilot(sample[own], total, rng), start, allowed, scale, options, progress)
-        )
+        allowed = min(room, (int(start.sum()) - 1) // 2)
+        arriving = np.setdiff1d(np.flatnonzero(drawn == cluster), own)
+        border = Border(drawn[own] != cluster, sample[arriving])
+        pilot = Pilot(sample[own], total, rng)
+        screenings.append(screen(pilot, start, allowed, scale, options, progress, border))
         room -= sum(round_.removed for round_ in screenings[-1].rounds)
         seen.append(positions[own])
     return Populations(screenings, seen, fit)

@@ -15,6 +15,7 @@ from robust_nb.core.progress import Callback
 from robust_nb.core.rules.auto import AutoRule
 from robust_nb.core.rules.bounded import bounded_rules
 from robust_nb.core.rules.gaussian import GaussianRule
+from robust_nb.core.rules.gaussian_space import Border
 from robust_nb.core.rules.gross import GrossRule
 from robust_nb.core.rules.subgaussian import subgaussian_rules
 from robust_nb.core.spectra import with_spectra
@@ -51,14 +52,20 @@ class Screening:
 
 
 def screen(
-    pilot: Pilot, start: np.ndarray, budget: int, scale: Array, options: Options, progress: Callback
+    pilot: Pilot,
+    start: np.ndarray,
+    budget: int,
+    scale: Array,
+    options: Options,
+    progress: Callback,
+    border: Border | None = None,
 ) -> Screening:
     """Filter the rows marked in `start`. The others are suspects that only the final judge sees."""
     sigma, notes = None, tuple[str, ...]()
     if options.model in SPHERICAL_MODELS:
         filtered, sigma = _spherical(pilot, start, budget, scale, options, progress)
     elif options.model == "gaussian":
-        tails = GaussianRule(pilot)
+        tails = GaussianRule(pilot, border)
         rules: list[Rule] = [GrossRule(pilot.sample), AutoRule(pilot, heavy_tails=False), tails]
         filtered = run_filter(rules, start, budget, progress=progress)
         notes = tails.notes

@@ -39,7 +39,7 @@ def search_directions(white: Array, axes: Array, rng: np.random.Generator) -> Ar
     broad = _unit(np.c_[sample.T @ lean, axes, rows[:, ::3]].astype(np.float32))
     found = [
         climb(sample, broad, _skewness),
-        climb(sample, broad, _kurtosis),
+        climb(sample, broad, kurtosis),
         climb(sample, broad, _shoulders),
         climb(sample, rows, _tail),
         axes,
@@ -80,7 +80,8 @@ def _skewness(t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return t * t, 2 * t.sum(axis=1)
 
 
-def _kurtosis(t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def kurtosis(t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sees heavy tails and symmetric pairs of groups."""
     np.clip(t, -_CLIP, _CLIP, out=t)
     squares = t * t
     return squares * t, 3 * (squares * (squares < _CLIP**2)).sum(axis=1)

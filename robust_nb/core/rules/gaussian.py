@@ -1,201 +1,161 @@
 """The rule for rows that the user vouches are Gaussian: it also trims groups that overlap them."""
 
-from dataclasses import dataclass, replace
-from types import SimpleNamespace
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
 
-from robust_nb._types import Array, Mask
+from robust_nb._types import Array, Index, Mask
 from robust_nb.core.cuts import Cut, HalfSpaceCut, QuadricCut
-from robust_nb.core.frame import DenseFrame, View
+from robust_nb.core.frame import View
 from robust_nb.core.frame_cuts import SparingCut
 from robust_nb.core.loop import Finding
 from robust_nb.core.pilot import Pilot
-from robust_nb.core.rules.gaussian_lines import Tail, strongest_line
-from robust_nb.core.rules.polynomial import PolynomialRule, whitening
+from robust_nb.core.rules.auto import FAR_AXIS
+from robust_nb.core.rules.gaussian_lines import Line, Tail, strongest_line
+from robust_nb.core.rules.gaussian_space import Border, Space, complete, free_space
+from robust_nb.core.rules.polynomial import PolynomialRule
 from robust_nb.core.thresholds import gaussian as limits
-from robust_nb.core.thresholds import theorems
-from robust_nb.core.thresholds.filter import EXACT_RELATION
-from robust_nb.rows import Moments, as_rows
+from robust_nb.core.thresholds.theorems import LEAST_ROWS_PER_FEATURE, MAX_POLYNOMIAL_FEATURES
+from robust_nb.rows import as_rows
 
 # The cuts that take honest rows with them.
 TRIMMING = (HalfSpaceCut, QuadricCut, SparingCut)
 
-_AXIS_STARTS = 2
-
-
-@dataclass(frozen=True, eq=False)
-class _Space:
-    """Whitened coordinates ``(row - mean) @ basis``; ``mean + lift @ point`` leads back."""
-
-    mean: Array
-    basis: Array
-    lift: Array
+_TEST = "evidence for a tail fuller than a Gaussian's"
+_SKIPPED = 'model="gaussian" skipped {}. Bad samples that overlap the others may remain.'
 
 
 class GaussianRule:
     """Cut the Gaussian tail along a searched direction, or the tail of a degree-2 polynomial.
 
-    A Gaussian cut along one direction is no longer Gaussian there, and would draw every later
-    search. Its uncorrelated coordinates are untouched, so the search goes on in those alone.
+    A Gaussian that was cut along one direction is no longer Gaussian there, and would draw every
+    later search. Its uncorrelated coordinates are untouched, so the search goes on in those alone.
+    Tied columns are not Gaussian either, and take no part.
 
     Attributes
     ----------
     notes : tuple of str
-        What the last look had to leave out.
+        The tests that the table's shape ruled out.
     """
 
-    def __init__(self, pilot: Pilot) -> None:
+    def __init__(self, pilot: Pilot, border: Border | None = None) -> None:
+        count, width = pilot.sample.shape
         self.notes: tuple[str, ...] = ()
         self._pilot = pilot
-        self._trimmed = np.empty((pilot.sample.shape[1], 0))
+        self._border = border or Border(np.zeros(count, dtype=bool), np.empty((0, width)))
+        self._trimmed = np.empty((width, 0))
         self._waiting: list[Finding] = []
-        # Rows with gaps whose completion was cut. The verdict goes by their observed cells, but
-        # the tests must not meet the same tail again.
-        self._spent = np.zeros(len(pilot.sample), dtype=bool)
-        self._completed: Array | None = None
+        # The tests see gaps filled at random, and the rows that arrive over the border. Verdicts
+        # do not, so the tests keep their own account of what has been cut.
+        self._rows: Array | None = None
+        self._uncut = np.r_[~self._border.leaving, np.ones(len(self._border.arriving), dtype=bool)]
 
     def inspect(self, kept: Mask, room: int) -> Finding:
         """Give the next cut that removes rows, or else the nearest miss."""
         view = self._pilot.view(kept)
-        if self._completed is None:
-            self._completed = _complete(view, self._pilot.rng)
+        self._uncut[: len(kept)] &= kept
+        columns = np.flatnonzero(view.frame.blur == 0)
+        if self._rows is None:
+            if obstacle := self._obstacle(len(columns)):
+                self.notes = (_SKIPPED.format(f"its tail tests, {obstacle}"),)
+                return _nothing(view, 0.0)
+            rows = np.vstack([view.block, self._border.arriving])
+            self._rows = complete(view.frame, rows, self._pilot.rng)
         while True:
-            self._waiting = self._waiting or self._look(view, self._completed, kept & ~self._spent)
+            self._waiting = self._waiting or self._look(view, self._rows[self._uncut], columns)
             finding = self._waiting.pop(0)
             if (cut := finding.cut) is None:
                 return finding
             values = cut.measure(view)
-            spent = cut.measure(_whole(self._completed)) > cut.limit
-            fresh = (spent & kept & ~self._spent).any()
-            self._spent |= spent
-            if (values[kept] > cut.limit).any() or not (fresh or self._waiting):
+            past = self._uncut & (cut.measure(view.frame.view(self._rows)) > cut.limit)
+            self._uncut &= ~past
+            if (values[kept] > cut.limit).any() or not (past.any() or self._waiting):
                 return replace(finding, values=values)
 
-    def _look(self, view: View, rows: Array, kept: Mask) -> list[Finding]:
+    def _obstacle(self, width: int) -> str:
+        if not width:
+            return "since every feature is tied"
+        if width > MAX_POLYNOMIAL_FEATURES:
+            return f"which take up to {MAX_POLYNOMIAL_FEATURES:,} features"
+        if not self._pilot.tall or self._uncut.sum() < LEAST_ROWS_PER_FEATURE * width:
+            return f"which need {LEAST_ROWS_PER_FEATURE} samples a feature"
+        return ""
+
+    def _look(self, view: View, rows: Array, columns: Index) -> list[Finding]:
         """Run both tests. A finding has a cut only if its test fired."""
-        space = self._space(view, rows[kept])
-        white = (rows[kept] - space.mean) @ space.basis
+        space = free_space(rows, columns, self._trimmed)
+        white = (rows - space.mean) @ space.basis
+        if not white.size:
+            return [_nothing(view, 0.0)]
+        rule = PolynomialRule(as_rows(white), 0.0, self._pilot.rng)
+        polynomial = rule.inspect(np.ones(len(white), dtype=bool), len(white))
+        line = self._line(white, polynomial.direction)
+        if line.evidence > 1 and _is_sharper(line, polynomial, white):
+            self._trimmed = np.c_[self._trimmed, space.basis @ line.direction]
+            return [_tail_finding(space, tail, line.evidence) for tail in line.tails]
+        if not _removed_by(polynomial):
+            return [_nothing(view, max(polynomial.statistic, line.evidence))]
+        if polynomial.direction is not None:
+            self._trimmed = np.c_[self._trimmed, space.basis @ polynomial.direction]
+        return [_polynomial_finding(space, polynomial)]
+
+    def _line(self, white: Array, hint: Array | None) -> Line:
         count, rank = white.shape
-        distances = np.sqrt(view.squared_radius)
-        quiet = _line_finding(0.0, "robust distance (deviations)", distances)
-        if not rank:
-            return [quiet]
-        found = PolynomialRule(as_rows(white), 0.0, self._pilot.rng).inspect(
-            np.ones(count, dtype=bool), count
-        )
-        hints = np.eye(rank)[:, -_AXIS_STARTS:]
-        if found.direction is not None:
-            hints = np.c_[hints, found.direction]
-        fired = found.cut is not None and found.statistic > found.threshold
-        by_polynomial = (
-            np.count_nonzero(found.values > found.cut.limit) if fired and found.cut else 0
-        )
-        quiet = replace(quiet, statistic=found.statistic / found.threshold)
-        if count < max(limits.LINE_ROWS_PER_FEATURE * rank, limits.LEAST_LINE_ROWS):
-            self.notes = (_FEW_FOR_LINES,)
-        else:
-            line = strongest_line(white, hints, self._pilot.rng)
-            by_line = sum(np.sum(white @ t.direction - t.offset > t.limit) for t in line.tails)
-            sharper = found.direction is not None
-            sharper |= by_polynomial < limits.POLYNOMIAL_ADVANTAGE * by_line
-            if line.evidence > 1 and by_line and sharper:
-                self._trimmed = np.c_[self._trimmed, space.basis @ line.direction]
-                return [_tail_finding(space, tail, line.evidence, distances) for tail in line.tails]
-            quiet = replace(quiet, statistic=max(quiet.statistic, line.evidence * bool(by_line)))
-        if not by_polynomial:
-            return [quiet]
-        if found.direction is not None:
-            self._trimmed = np.c_[self._trimmed, space.basis @ found.direction]
-        return [_polynomial_finding(space, found)]
-
-    def _space(self, view: View, rows: Array) -> _Space:
-        """Whiten the untied columns, and leave out the directions that were trimmed."""
-        mean, width = view.frame.mean, rows.shape[1]
-        smooth = np.flatnonzero(view.frame.blur == 0)
-        nothing = _Space(mean, np.empty((width, 0)), np.empty((width, 0)))
-        if len(smooth) > theorems.MAX_POLYNOMIAL_FEATURES:
-            self.notes = (_TOO_WIDE,)
-            return nothing
-        if not len(smooth):
-            self.notes = (_ALL_TIED,)
-            return nothing
-        if not self._pilot.tall or len(rows) < theorems.LEAST_ROWS_PER_FEATURE * len(smooth):
-            self.notes = (_FEW_FOR_BOTH,)
-            return nothing
-        moments = Moments.of(rows)
-        inner = np.ix_(smooth, smooth)
-        whitener = whitening(Moments(moments.count, moments.mean[smooth], moments.scatter[inner]))
-        basis = np.zeros((width, whitener.shape[1]))
-        basis[smooth] = whitener
-        # What an exact relation leaves is rounding, or the floor that filling gaps adds.
-        basis = basis[:, np.linalg.norm(basis, axis=0) < 1 / EXACT_RELATION]
-        lift = moments.covariance @ basis
-        rest = np.linalg.qr(lift.T @ self._trimmed, "complete")[0][:, self._trimmed.shape[1] :]
-        return _Space(moments.mean, basis @ rest, lift @ rest)
+        # The last coordinate starts out as the leading principal axis.
+        axis = np.eye(rank)[:, -1]
+        if count >= max(limits.LINE_ROWS_PER_FEATURE * rank, limits.LEAST_LINE_ROWS):
+            return strongest_line(white, np.c_[axis if hint is None else hint], self._pilot.rng)
+        needs = f"{limits.LINE_ROWS_PER_FEATURE} samples a feature and {limits.LEAST_LINE_ROWS}"
+        self.notes = (_SKIPPED.format(f"its test for faint groups, which needs {needs} in all"),)
+        return Line(axis, 0.0, [])
 
 
-_SKIPPED = "Bad samples that overlap the others may remain."
-_TOO_WIDE = (
-    f'model="gaussian" skipped its tail tests, which take up to '
-    f"{theorems.MAX_POLYNOMIAL_FEATURES:,} features. {_SKIPPED}"
-)
-_ALL_TIED = f'model="gaussian" skipped its tail tests, since every feature is tied. {_SKIPPED}'
-_FEW_FOR_BOTH = (
-    f'model="gaussian" skipped its tail tests, which need {theorems.LEAST_ROWS_PER_FEATURE} '
-    f"samples a feature. {_SKIPPED}"
-)
-_FEW_FOR_LINES = (
-    f'model="gaussian" ran its polynomial test but skipped the one for faint groups, which needs '
-    f"{limits.LINE_ROWS_PER_FEATURE} samples a feature and {limits.LEAST_LINE_ROWS} in all. "
-    f"{_SKIPPED}"
-)
+def _removed_by(finding: Finding) -> int:
+    if finding.cut is None or finding.statistic <= finding.threshold:
+        return 0
+    return int(np.sum(finding.values > finding.cut.limit))
 
 
-def _complete(view: View, rng: np.random.Generator) -> Array:
-    """Fill gaps by random draws, since expectations would make the rows too narrow a Gaussian."""
-    frame = view.frame
-    if not view.missing.any() or not isinstance(frame, DenseFrame):
-        return view.filled
-    draws = frame.mean + rng.standard_normal(view.block.shape) @ np.linalg.inv(frame.whitener)
-    return view.filled + draws - frame.fill(np.where(np.isnan(view.block), np.nan, draws))
+def _is_sharper(line: Line, polynomial: Finding, white: Array) -> bool:
+    """Say whether to cut the line rather than the polynomial."""
+    if not (rival := _removed_by(polynomial)) or polynomial.direction is not None:
+        return True
+    # Rows at the centre go first: they make the honest tails of every line look too full.
+    if cast(QuadricCut, polynomial.cut).offset:
+        return False
+    removed = sum(int(np.sum(white @ t.direction - t.offset > t.limit)) for t in line.tails)
+    return rival < limits.POLYNOMIAL_ADVANTAGE * removed
 
 
-def _whole(rows: Array) -> SimpleNamespace:
-    return SimpleNamespace(filled=rows, missing=np.zeros(len(rows)))
+def _nothing(view: View, evidence: float) -> Finding:
+    return Finding("filter", _TEST, evidence, 1.0, FAR_AXIS, np.sqrt(view.squared_radius))
 
 
-def _line_finding(evidence: float, axis: str, values: Array) -> Finding:
+def _tail_finding(space: Space, tail: Tail, evidence: float) -> Finding:
+    direction = space.basis @ tail.direction
     return Finding(
         stage="filter",
-        test="evidence for a tail fuller than a Gaussian's",
+        test=_TEST,
         statistic=evidence,
         threshold=1.0,
-        axis=axis,
-        values=values,
-        reason="in a tail too full for a Gaussian, to one side",
+        axis="projection (deviations)",
+        values=np.empty(0),
+        cut=HalfSpaceCut(tail.limit, direction, float(space.mean @ direction + tail.offset)),
+        direction=direction,
+        reason="a tail to one side that is too full for a Gaussian",
     )
 
 
-def _tail_finding(space: _Space, tail: Tail, evidence: float, values: Array) -> Finding:
-    direction = space.basis @ tail.direction
-    cut = HalfSpaceCut(tail.limit, direction, float(space.mean @ direction + tail.offset))
-    finding = _line_finding(evidence, "projection (deviations)", values)
-    return replace(finding, cut=cut, direction=direction)
-
-
-def _polynomial_finding(space: _Space, found: Finding) -> Finding:
+def _polynomial_finding(space: Space, found: Finding) -> Finding:
     """Restate a finding on whitened rows for the standardised ones."""
     white = cast(QuadricCut, found.cut)
     center = space.mean + space.lift @ white.center
     cut: Cut = replace(white, center=center, form=space.basis @ white.form @ space.basis.T)
     if found.direction is not None:
-        reason = "in tails too full for a Gaussian, along one direction"
+        reason = "tails along one direction that are too full for a Gaussian"
         return replace(found, cut=cut, direction=space.basis @ found.direction, reason=reason)
     if not white.offset:
         return replace(found, cut=cut, reason="too spread out for a Gaussian in several directions")
     cut = SparingCut(cut.limit, cut, int(limits.MOST_MISSING * len(center)))
-    return replace(
-        found, cut=cut, reason="too near the centre for a Gaussian in several directions"
-    )
+    return replace(found, cut=cut, reason="too central for a Gaussian in several directions")

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtr, xlogy
 
 from robust_nb._types import Array
-from robust_nb.core.directions import climb, search_directions
+from robust_nb.core.directions import climb, kurtosis, search_directions
 from robust_nb.core.rules.quadrics import unit
 from robust_nb.core.thresholds import gaussian as limits
 
@@ -23,9 +23,11 @@ _STARTS = np.array(
         [[0.9, -0.2, 0.85], [0.1, 1.8, 0.6], [0.0, 0.0, 1.0]],
         [[0.9, 0.2, 0.85], [0.1, -1.8, 0.6], [0.0, 0.0, 1.0]],
         [[0.9, 0.0, 0.8], [0.05, 2.0, 0.5], [0.05, -2.0, 0.5]],
+        # A group at the centre has no tail to cut, but must not pass for a narrow majority.
+        [[0.85, 0.0, 1.1], [0.15, 0.0, 0.2], [0.0, 0.0, 1.0]],
     ]
 )
-_PRICES = np.array([0.0, 0.0, limits.SECOND_GROUP])
+_PRICES = np.array([0.0, 0.0, limits.SECOND_GROUP, 0.0])
 _SAME_DIRECTION = 0.9
 
 
@@ -74,12 +76,18 @@ def strongest_line(white: Array, hints: Array, rng: np.random.Generator) -> Line
 
 
 def _candidates(white: Array, hints: Array, rng: np.random.Generator) -> Array:
-    """Add many random starts to the usual search, for groups too faint for it."""
+    """Add many random starts to the usual search, for groups too faint for it.
+
+    The third moment shows a group on one side, and the fourth a pair.
+    """
     rows = white.astype(np.float32)
-    starts = unit(rng.standard_normal((white.shape[1], limits.RANDOM_STARTS))).astype(np.float32)
-    for _ in range(limits.CLIMBS):
-        starts = climb(rows, starts, _near_skewness)
-    return unit(np.c_[search_directions(white, hints, rng), starts])
+    found = [search_directions(white, hints, rng)]
+    for contrast, count in ((_near_skewness, limits.SKEW_STARTS), (kurtosis, limits.PAIR_STARTS)):
+        starts = unit(rng.standard_normal((white.shape[1], count))).astype(np.float32)
+        for _ in range(limits.CLIMBS):
+            starts = climb(rows, starts, contrast)
+        found.append(starts)
+    return unit(np.hstack(found))
 
 
 def _near_skewness(t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
