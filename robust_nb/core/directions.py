@@ -40,7 +40,7 @@ def search_directions(white: Array, axes: Array, rng: np.random.Generator) -> Ar
     found = [
         climb(sample, broad, _skewness),
         climb(sample, broad, kurtosis),
-        climb(sample, broad, _shoulders),
+        climb(sample, broad, shoulders),
         climb(sample, rows, _tail),
         axes,
     ]
@@ -87,7 +87,7 @@ def kurtosis(t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return squares * t, 3 * (squares * (squares < _CLIP**2)).sum(axis=1)
 
 
-def _shoulders(t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def shoulders(t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Sees a symmetric pair of groups at the share where its kurtosis is Gaussian."""
     squares = t * t
     bell = np.exp(-0.5 * np.minimum(squares, 40))

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtr, xlogy
 
 from robust_nb._types import Array
-from robust_nb.core.directions import climb, kurtosis, search_directions
+from robust_nb.core.directions import climb, kurtosis, search_directions, shoulders
 from robust_nb.core.rules.quadrics import unit
 from robust_nb.core.thresholds import gaussian as limits
 
@@ -78,11 +78,11 @@ def strongest_line(white: Array, hints: Array, rng: np.random.Generator) -> Line
 def _candidates(white: Array, hints: Array, rng: np.random.Generator) -> Array:
     """Add many random starts to the usual search, for groups too faint for it.
 
-    The third moment shows a group on one side, and the fourth a pair.
+    The third moment shows a group on one side, and the other two contrasts a pair.
     """
     rows = white.astype(np.float32)
     found = [search_directions(white, hints, rng)]
-    for contrast, count in ((_near_skewness, limits.SKEW_STARTS), (kurtosis, limits.PAIR_STARTS)):
+    for contrast, count in zip((_near_skewness, kurtosis, shoulders), limits.STARTS, strict=True):
         starts = unit(rng.standard_normal((white.shape[1], count))).astype(np.float32)
         for _ in range(limits.CLIMBS):
             starts = climb(rows, starts, contrast)

@@ -11,8 +11,9 @@ LEAST_LINE_ROWS = 50
 
 # A tenth of the rows at 2.5 deviations, in 10000 x 50, is about the faintest group that the third
 # moment shows. One random start in five reaches it in 24 steps, and one in twenty on bad draws.
-SKEW_STARTS, PAIR_STARTS, CLIMBS = 64, 32, 3
-# The third moment clips projections here: groups that overlap lie near, and far rows only add noise.
+# The two contrasts for pairs of groups get half as many starts. A climb is 8 steps.
+STARTS, CLIMBS = (64, 32, 32), 3
+# The third moment clips projections here: overlapping groups lie near, and far rows add noise.
 SKEW_CLIP = 2.25
 # The least Gaussian directions that are fitted and turned, and the steps that turn them.
 POLISHED, POLISH_STEPS = 6, 6
