@@ -63,7 +63,8 @@ def _check_values(result: Result, values: Any) -> None:
     if changed.any():
         name = result.layout.sample_names(positions[changed][:1])[0]
         raise ValueError(
-            f"Of {checked:,} samples checked, {changed.sum():,} have other values, such as {name!r}."
+            f"It has other values in {changed.sum():,} of {checked:,} samples checked, "
+            f"such as {name!r}."
         )
 
 

@@ -99,10 +99,10 @@ CASES = {
     "wide": (lambda: matrix(60, 700).astype(np.float32), {}),
     "gaps": (gaps, {}),
     "mixture": (two_clusters, {"n_clusters": np.int64(2)}),
-    "gaussian": (matrix, {"model": "gaussian"}),
+    "gaussian": (matrix, {"model": "gaussian", "max_contamination": Fraction(1, 5)}),
     "subgaussian": (matrix, {"model": "subgaussian", "sigma": 1}),
     "bounded": (matrix, {"model": "bounded"}),
-    "budget": (matrix, {"max_contamination": Fraction(1, 20)}),
+    "budget": (matrix, {"max_contamination": 0.05}),
     "numpy options": (matrix, NUMPY_OPTIONS),
 }
 

@@ -106,7 +106,7 @@ def edited(data, value):
         (lambda data: data.iloc[::-1], "position 0 is 'row 239', not 'row 0'"),
         (lambda data: data.rename(columns={"b": "z"}), "lacks the feature 'b'"),
         (lambda data: data.rename(columns={"a": "b", "b": "a"}), "other values"),
-        (lambda data: edited(data, 0.01), "1 have other values, such as 'row 77'"),
+        (lambda data: edited(data, 0.01), "in 1 of 240 samples checked, such as 'row 77'"),
         (lambda data: edited(data, np.nan), "'row 77'"),
         (lambda data: edited(data, np.inf), "'row 77'"),
         (lambda data: matrix(), "'id'"),
@@ -123,7 +123,7 @@ def test_a_change_in_a_column_of_tiny_units_is_seen(path):
     data = pd.DataFrame(matrix() * [1e9, 1, 1, 1, 1, 1e-9])
     rn.RobustReport(data).save(path)
     data.iloc[99, 5] += 5e-8
-    with pytest.raises(ValueError, match="other values, such as '99'"):
+    with pytest.raises(ValueError, match=r"other values.*such as '99'"):
         rn.RobustReport.load(path, data)
 
 
