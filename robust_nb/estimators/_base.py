@@ -1,0 +1,68 @@
+"""What the estimators share: scikit-learn's validation, the fit, and verdicts on new rows."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from robust_nb._support import warn
+from robust_nb._types import Array, Mask
+from robust_nb.analysis.fit import fit
+from robust_nb.analysis.options import Options
+from robust_nb.analysis.result import Result
+from robust_nb.core.thresholds.filter import MIN_OBSERVED
+from robust_nb.labelled import read
+from robust_nb.rows import as_rows
+
+# float32 is not copied, as the fit converts one block at a time.
+_CELLS = {"dtype": (np.float64, np.float32), "ensure_all_finite": False}
+
+
+class FilterEstimator(BaseEstimator):
+    """Keeps the frozen model of a fit, and none of its data."""
+
+    max_contamination: float
+    model: str
+    sigma: float | None
+    random_state: Any
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def is_outlier(self, X: Any) -> Mask:
+        """Give the filter's verdict on each row of `X`: True if it rejects the row."""
+        return self._apply(X)["rejected"]
+
+    def _options(self, **own: Any) -> Options:
+        seed = self.random_state
+        if seed is None or isinstance(seed, np.random.RandomState):
+            seed = int(check_random_state(seed).randint(2**31 - 1))
+        shared = {name: getattr(self, name) for name in ("max_contamination", "model", "sigma")}
+        return Options(random_state=seed, **shared, **own)
+
+    def _analyse(self, X: Any, options: Options) -> Result:
+        data = validate_data(self, X, ensure_min_samples=MIN_OBSERVED, **_CELLS)
+        if hasattr(self, "feature_names_in_"):
+            # So that the notes name the columns.
+            data = xr.DataArray(data, {"feature": self.feature_names_in_}, ("sample", "feature"))
+        return fit(read(data), options)
+
+    def _adopt(self, result: Result) -> Result:
+        self._model = result.model
+        self.support_ = ~result.rejected & ~np.isnan(result.score)
+        self.status_, self.notes_ = result.status, result.notes
+        for message in result.warnings:
+            warn(message)
+        return result
+
+    def _validated(self, X: Any) -> Array:
+        check_is_fitted(self, "_model")
+        return validate_data(self, X, reset=False, **_CELLS)
+
+    def _apply(self, X: Any) -> dict[str, Any]:
+        return as_rows(self._validated(X)).scan(self._model.apply).each

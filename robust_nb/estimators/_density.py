@@ -1,0 +1,62 @@
+"""Gaussian densities and precisions in the user's units, worked out in standardised ones."""
+
+import numpy as np
+
+from robust_nb._types import Array
+from robust_nb.core.mixture.density import Cells, Gaussians, log_densities
+from robust_nb.core.survey import Columns, odd_rows
+from robust_nb.core.thresholds.filter import VARIANCE_FLOOR
+from robust_nb.rows import Part, as_rows
+
+# A float reaches 1e308, which leaves room for such a spread's square and for the ridge.
+_MOST_DECADES = 145
+
+
+class Density:
+    """Weighted Gaussians. Features that the fit set aside are NaN in all that goes in or out."""
+
+    def __init__(self, columns: Columns, weights: Array, means: Array, covariances: Array) -> None:
+        used, scale = columns.used, columns.scaler.scale
+        if (extreme := np.abs(np.log10(scale)) > _MOST_DECADES).any():
+            raise ValueError(
+                f"Column {used[extreme][0]} of X has a spread of {scale[extreme][0]:.0e}, whose "
+                "square a float cannot hold. Change its units."
+            )
+        shapes = covariances[:, used[:, None], used] / scale / scale[:, None]
+        # The same ridge as the fit's, so that constant and collinear columns have a density.
+        ridge = VARIANCE_FLOOR * np.maximum(np.einsum("kii->ki", shapes), 1.0)
+        shapes += ridge[:, :, None] * np.eye(len(used))
+        self._columns = columns
+        self._parts = Gaussians(np.maximum(weights, np.finfo(float).tiny), columns(means), shapes)
+
+    @classmethod
+    def single(cls, columns: Columns, mean: Array, covariance: Array) -> "Density":
+        """Make one Gaussian."""
+        return cls(columns, np.ones(1), mean[None], covariance[None])
+
+    def factors(self) -> Array:
+        """Give each component's upper triangular ``W``, for which ``W @ W.T`` is its precision."""
+        return self._columns.spread_out(self._factors(), axes=2)
+
+    def precisions(self) -> Array:
+        """Give each component's inverse covariance."""
+        factors = self._factors()
+        return self._columns.spread_out(factors @ factors.swapaxes(1, 2), axes=2)
+
+    def _factors(self) -> Array:
+        return np.array(self._parts.whiteners) / self._columns.scaler.scale[:, None]
+
+    def evaluate(self, values: Array) -> dict[str, Array]:
+        """Give each row's ``log_density``, over its observed cells, and its ``probabilities``."""
+        return as_rows(values).scan(self._evaluate).each
+
+    def _evaluate(self, block: Array) -> Part:
+        infinite, blank = odd_rows(block, self._columns.used)
+        rows = self._columns(block)
+        logs = log_densities(Cells(rows), self._parts)[0]
+        top = logs.max(axis=0)
+        odds = np.exp(logs - top)
+        total = odds.sum(axis=0)
+        density = top + np.log(total) - ~np.isnan(rows) @ np.log(self._columns.scaler.scale)
+        density[infinite], density[blank] = -np.inf, np.nan
+        return Part({"log_density": density, "probabilities": (odds / total).T})

@@ -1,0 +1,138 @@
+"""The counterpart of scikit-learn's PCA."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from robust_nb._types import Array
+from robust_nb.analysis.result import Result
+from robust_nb.estimators._base import FilterEstimator
+from robust_nb.estimators._density import Density
+
+
+class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FilterEstimator):
+    """Principal components of the rows that the filter keeps.
+
+    It guards against bad rows. It is not the split into a low-rank and a sparse matrix that goes
+    by the same name.
+
+    Parameters
+    ----------
+    n_components : int or float, optional
+        A number of components, or a share of the variance to explain, which may take a second
+        fit. By default the fewest that explain 80%, from 2 to 10.
+    whiten : bool, default False
+        Give the kept rows' scores unit variance.
+    scale, max_contamination, model, sigma
+        As for `RobustReport`.
+    random_state : int, RandomState or None, default 0
+
+    Attributes
+    ----------
+    mean_ : ndarray of shape (n_features,)
+    components_ : ndarray of shape (n_components_, n_features)
+    explained_variance_, explained_variance_ratio_, singular_values_ : ndarray
+    n_components_, n_samples_ : int
+        The second counts the kept rows.
+    noise_variance_ : float
+        The mean variance along the other components.
+    support_, status_, notes_
+        As on `FilterCovariance`.
+    """
+
+    def __init__(
+        self,
+        n_components: float | None = None,
+        *,
+        whiten: bool = False,
+        scale: bool = False,
+        max_contamination: float = 0.25,
+        model: str = "auto",
+        sigma: float | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.whiten = whiten
+        self.scale = scale
+        self.max_contamination = max_contamination
+        self.model = model
+        self.sigma = sigma
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Filter the rows of `X`, which may have NaN, and decompose the rest."""
+        wanted = self.n_components
+        if isinstance(wanted, float | np.floating) and 0 < wanted < 1:
+            result, count = self._explaining(X, wanted)
+        else:
+            result = self._analyse(X, self._options(n_components=wanted, scale=self.scale))
+            count = len(result.pca.components)
+        pca, projection = self._adopt(result).pca, result.model.projection
+        self.n_components_ = self._n_features_out = count
+        self.n_samples_ = int(self.support_.sum())
+        self.mean_, self.components_ = pca.center, pca.components[:count]
+        self.explained_variance_ = pca.explained_variance[:count]
+        self.explained_variance_ratio_ = pca.explained_variance_ratio[:count]
+        self._deviations = np.sqrt(projection.variances[:count]) * projection.unit
+        self.singular_values_ = self._deviations * np.sqrt(self.n_samples_ - 1)
+        others = min(len(projection.mean), self.n_samples_) - count
+        rest = float(max(projection.total - projection.variances[:count].sum(), 0))
+        self.noise_variance_ = rest / others * projection.unit * projection.unit if others else 0.0
+        # A feature with no variance has no loading, and is rebuilt as its mean.
+        self._divisor = np.where(pca.multiplier > 0, pca.multiplier, np.inf)
+        return self
+
+    def _explaining(self, X: Any, share: float) -> tuple[Result, int]:
+        """Fit with enough components to explain `share`, and count them."""
+        options = self._options(scale=self.scale)
+        result = self._analyse(X, options)
+        frame = result.model.frame
+        most = min(len(frame.mean), frame.count - 1)
+        if result.pca.explained_variance_ratio.sum() < share:
+            result = self._analyse(X, replace(options, n_components=most))
+        shares = np.cumsum(result.pca.explained_variance_ratio)
+        return result, min(int(np.searchsorted(shares, share)) + 1, len(shares))
+
+    def transform(self, X: Any) -> Array:
+        """Give the scores of all rows, outliers included. Gaps are filled from the other cells."""
+        return self._apply(X)["pca_scores"][:, : self.n_components_] / self._score_units()
+
+    def inverse_transform(self, X: Any) -> Array:
+        """Rebuild rows from their scores, in the data's units."""
+        check_is_fitted(self, "_model")
+        scores = check_array(X, ensure_all_finite="allow-nan")
+        if scores.shape[1] != self.n_components_:
+            raise ValueError(
+                f"X has {scores.shape[1]} columns. Pass {self.n_components_}, one a component."
+            )
+        return scores * self._score_units() @ (self.components_ / self._divisor) + self.mean_
+
+    def get_covariance(self) -> Array:
+        """Give the covariance of probabilistic PCA: the components plus spherical noise."""
+        check_is_fitted(self, "_model")
+        excess = np.maximum(self.explained_variance_ - self.noise_variance_, 0)
+        covariance = self.components_.T * excess @ self.components_
+        covariance[np.diag_indices_from(covariance)] += self.noise_variance_
+        return covariance / self._divisor / self._divisor[:, None]
+
+    def get_precision(self) -> Array:
+        """Give the inverse of `get_covariance`."""
+        return self._density().precisions()[0]
+
+    def score_samples(self, X: Any) -> Array:
+        """Give each row's log-likelihood under probabilistic PCA."""
+        return self._density().evaluate(self._validated(X))["log_density"]
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Give the mean of `score_samples`, outliers included."""
+        return float(np.nanmean(self.score_samples(X)))
+
+    def _density(self) -> Density:
+        covariance = self.get_covariance()
+        return Density.single(self._model.columns, self.mean_, covariance)
+
+    def _score_units(self) -> Array | float:
+        return np.where(self._deviations > 0, self._deviations, 1.0) if self.whiten else 1.0
