@@ -16,6 +16,7 @@ from robust_nb.core.rules.gaussian_lines import Line, Tail, strongest_line
 from robust_nb.core.rules.gaussian_space import Border, Space, complete, free_space
 from robust_nb.core.rules.polynomial import PolynomialRule
 from robust_nb.core.thresholds import gaussian as limits
+from robust_nb.core.thresholds.filter import EXACT_RELATION
 from robust_nb.core.thresholds.theorems import LEAST_ROWS_PER_FEATURE, MAX_POLYNOMIAL_FEATURES
 from robust_nb.rows import as_rows
 
@@ -45,6 +46,7 @@ class GaussianRule:
         self._pilot = pilot
         self._border = border or Border(np.zeros(count, dtype=bool), np.empty((0, width)))
         self._trimmed = np.empty((width, 0))
+        self._set_aside = 0
         self._waiting: list[Finding] = []
         # The tests see gaps filled at random, and the rows that arrive over the border. Verdicts
         # do not, so the tests keep their own account of what has been cut.
@@ -55,7 +57,8 @@ class GaussianRule:
         """Give the next cut that removes rows, or else the nearest miss."""
         view = self._pilot.view(kept)
         self._uncut[: len(kept)] &= kept
-        columns = np.flatnonzero(view.frame.blur == 0)
+        varies = view.frame.column_variances > EXACT_RELATION**2
+        columns = np.flatnonzero(varies & (view.frame.blur == 0))
         if self._rows is None:
             if obstacle := self._obstacle(len(columns)):
                 self.notes = (_SKIPPED.format(f"its tail tests, {obstacle}"),)
@@ -75,7 +78,7 @@ class GaussianRule:
 
     def _obstacle(self, width: int) -> str:
         if not width:
-            return "since every feature is tied"
+            return "since every feature is tied or constant"
         if width > MAX_POLYNOMIAL_FEATURES:
             return f"which take up to {MAX_POLYNOMIAL_FEATURES:,} features"
         if not self._pilot.tall or self._uncut.sum() < LEAST_ROWS_PER_FEATURE * width:
@@ -84,7 +87,7 @@ class GaussianRule:
 
     def _look(self, view: View, rows: Array, columns: Index) -> list[Finding]:
         """Run both tests. A finding has a cut only if its test fired."""
-        space = free_space(rows, columns, self._trimmed)
+        space = free_space(rows, columns, self._trimmed, bool(view.missing.any()))
         white = (rows - space.mean) @ space.basis
         if not white.size:
             return [_nothing(view, 0.0)]
@@ -93,7 +96,13 @@ class GaussianRule:
         line = self._line(white, polynomial.direction)
         if line.evidence > 1 and _is_sharper(line, polynomial, white):
             self._trimmed = np.c_[self._trimmed, space.basis @ line.direction]
-            return [_tail_finding(space, tail, line.evidence) for tail in line.tails]
+            if line.tails:
+                return [_tail_finding(space, tail, line.evidence) for tail in line.tails]
+            self._set_aside += 1
+            if self._set_aside > limits.MOST_SET_ASIDE:
+                # Evidence with no cut stalls the loop, which tells the user to change the model.
+                return [_nothing(view, line.evidence)]
+            return self._look(view, rows, columns)
         if not _removed_by(polynomial):
             return [_nothing(view, max(polynomial.statistic, line.evidence))]
         if polynomial.direction is not None:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtr, xlogy
 
 from robust_nb._types import Array
-from robust_nb.core.directions import climb, kurtosis, search_directions, shoulders
+from robust_nb.core.directions import climb, kurtosis, search_directions
 from robust_nb.core.rules.quadrics import unit
 from robust_nb.core.thresholds import gaussian as limits
 
@@ -55,6 +55,17 @@ class Line:
 def strongest_line(white: Array, hints: Array, rng: np.random.Generator) -> Line:
     """Find the direction in which a group is most evident. `hints` are columns to start from."""
     directions = _shortlist(white, _candidates(white, hints, rng))
+    for _ in range(limits.POLISHES):
+        directions, models, ratios = _polish(white, directions)
+    needed = limits.EVIDENCE + limits.EVIDENCE_PER_DIMENSION * (white.shape[1] - 1)
+    evidence = np.maximum(ratios, 0) / needed
+    best = evidence.argmax()
+    direction = directions[:, best]
+    return Line(direction, float(evidence[best]), _tails(direction, models[best]))
+
+
+def _polish(white: Array, directions: Array) -> tuple[Array, Array, Array]:
+    """Choose each line's model afresh, and fit both in turn. Also give the log-likelihood ratio."""
     along = directions.T @ white.T
     counts = _counts(along)
     models = _fit(counts[:, None], np.tile(_STARTS, (len(counts), 1, 1, 1)), limits.COLD_STEPS)
@@ -65,14 +76,7 @@ def strongest_line(white: Array, hints: Array, rng: np.random.Generator) -> Line
         along = directions.T @ white.T
         counts = _counts(along)
         models = _fit(counts, models, limits.WARM_STEPS)
-    needed = limits.EVIDENCE + limits.EVIDENCE_PER_DIMENSION * (white.shape[1] - 1)
-    evidence = np.maximum(_log_ratio(counts, models) - _PRICES[chosen], 0) / needed
-    lines = [
-        Line(direction, float(strength), tails)
-        for direction, strength, model in zip(directions.T, evidence, models, strict=True)
-        if (tails := _tails(direction, model))
-    ]
-    return max(lines, key=lambda line: line.evidence, default=Line(directions[:, 0], 0.0, []))
+    return directions, models, _log_ratio(counts, models) - _PRICES[chosen]
 
 
 def _candidates(white: Array, hints: Array, rng: np.random.Generator) -> Array:
@@ -82,7 +86,7 @@ def _candidates(white: Array, hints: Array, rng: np.random.Generator) -> Array:
     """
     rows = white.astype(np.float32)
     found = [search_directions(white, hints, rng)]
-    for contrast, count in zip((_near_skewness, kurtosis, shoulders), limits.STARTS, strict=True):
+    for contrast, count in zip((_near_skewness, kurtosis, _ripple), limits.STARTS, strict=True):
         starts = unit(rng.standard_normal((white.shape[1], count))).astype(np.float32)
         for _ in range(limits.CLIMBS):
             starts = climb(rows, starts, contrast)
@@ -94,6 +98,12 @@ def _near_skewness(t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     np.clip(t, -limits.SKEW_CLIP, limits.SKEW_CLIP, out=t)
     slope = 2 * t.sum(axis=1)
     return np.square(t, out=t), slope
+
+
+def _ripple(t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sees a pair of groups whose third and fourth moments are both a Gaussian's."""
+    t *= limits.RIPPLE
+    return np.sin(t), limits.RIPPLE * np.cos(t).sum(axis=1)
 
 
 def _shortlist(white: Array, directions: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.frame import DenseFrame, Frame, has_gaps
 from robust_nb.core.rules.polynomial import whitening
-from robust_nb.core.thresholds.filter import EXACT_RELATION
+from robust_nb.core.thresholds.filter import EXACT_RELATION, GAP_TOLERANCE
 from robust_nb.rows import Moments
 
 
@@ -38,13 +38,15 @@ class Space:
     lift: Array
 
 
-def free_space(rows: Array, columns: Index, trimmed: Array) -> Space:
+def free_space(rows: Array, columns: Index, trimmed: Array, gaps: bool) -> Space:
     """Whiten some columns, keeping what is uncorrelated with the `trimmed` projections."""
     moments = Moments.of(rows)
     scatter = moments.scatter[np.ix_(columns, columns)]
     whitener = whitening(Moments(moments.count, moments.mean[columns], scatter))
-    # What an exact relation leaves is rounding, or the floor that filling gaps adds.
-    whitener = whitener[:, np.linalg.norm(whitener, axis=0) < 1 / EXACT_RELATION]
+    # What an exact relation leaves is rounding, or the error at which filling gaps stopped.
+    thinnest = GAP_TOLERANCE if gaps else EXACT_RELATION**2
+    variances = np.diag(moments.covariance)[columns]
+    whitener = whitener[:, variances @ whitener**2 < 1 / thinnest]
     basis = np.zeros((rows.shape[1], whitener.shape[1]))
     basis[columns] = whitener
     lift = moments.covariance @ basis

@@ -15,8 +15,15 @@ LEAST_LINE_ROWS = 50
 STARTS, CLIMBS = (64, 32, 32), 3
 # The third moment clips projections here: overlapping groups lie near, and far rows add noise.
 SKEW_CLIP = 2.25
+# Radians a deviation. A pair with a Gaussian's kurtosis sits near 1.8 deviations of the whole.
+RIPPLE = 2.25
+# Directions that are not Gaussian yet have no tail to cut are set aside, up to this many. More
+# say that the table is not Gaussian at all.
+MOST_SET_ASIDE = 5
 # The least Gaussian directions that are fitted and turned, and the steps that turn them.
-POLISHED, POLISH_STEPS = 6, 6
+POLISHED, POLISH_STEPS = 6, 4
+# A rough direction blurs the shape, so the model is chosen a second time.
+POLISHES = 2
 
 # --- The model of a line ---
 
