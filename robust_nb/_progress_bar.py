@@ -44,4 +44,4 @@ class _Bar:
             self._bar = self._stack.enter_context(tqdm(total=100, leave=False, bar_format=layout))
         done = _DONE_BEFORE[progress.stage] + 20 * progress.round / (progress.round + 2)
         self._bar.n = max(self._bar.n, done)
-        self._bar.set_description_str(f"{progress.stage}: {progress.removed:,} rejected")
+        self._bar.set_description_str(f"RobustReport: {progress.stage}")

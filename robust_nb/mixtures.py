@@ -17,7 +17,7 @@ import numpy as np
 import xarray as xr
 
 from robust_nb._types import Array, Index
-from robust_nb.analysis.options import _check_whole, check_positive
+from robust_nb.analysis.options import check_positive, check_whole
 from robust_nb.core.mixture import spectral
 from robust_nb.core.mixture.density import squared_norms
 from robust_nb.core.mixture.fit import check_distinct
@@ -173,8 +173,8 @@ def required_gap(n: int, d: int, *, sigma: float = 1.0, failure: float = 0.05) -
         The largest allowed probability that some distance within a Gaussian exceeds some
         distance between two.
     """
-    _check_whole("n", n, 2, "")
-    _check_whole("d", d, 1, "")
+    check_whole("n", n, 2, "")
+    check_whole("d", d, 1, "")
     check_positive("sigma", sigma)
     check_positive("failure", failure)
     if failure >= 1:
@@ -232,7 +232,7 @@ def spectral_projection(data: Any, n_components: int, *, sample_dim: Any = None)
     DataArray
         Over the samples and ``component``.
     """
-    _check_whole("n_components", n_components, 1, "")
+    check_whole("n_components", n_components, 1, "")
     table, x = _complete(data, sample_dim)
     if n_components > min(x.shape):
         raise ValueError(
@@ -264,7 +264,7 @@ def spectral_clustering(
     DataArray
         Each sample's label, with 0 for the largest group.
     """
-    _check_whole("random_state", random_state, 0, "")
+    check_whole("random_state", random_state, 0, "")
     table, x = _complete(data, sample_dim)
     _check_clusters(x, n_clusters)
     points = spectral.project(_rescaled(x)[0], max(n_clusters - 1, 1))
@@ -308,7 +308,7 @@ def _rescaled(x: Array) -> tuple[Array, float]:
 
 
 def _check_clusters(x: Array, n_clusters: int) -> None:
-    _check_whole("n_clusters", n_clusters, 1, "")
+    check_whole("n_clusters", n_clusters, 1, "")
     check_distinct(x, n_clusters)
 
 

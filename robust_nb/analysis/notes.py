@@ -80,8 +80,8 @@ def shape_notes(
         relations = _relations(frame, np.flatnonzero(~constant))
         for related in relations[:_LISTED_RELATIONS]:
             yield (
-                f"The kept samples obey an exact linear relation among {_names(layout, used[related])}, "
-                "so the covariance is singular."
+                "The kept samples obey an exact linear relation among "
+                f"{_names(layout, used[related])}, so the covariance is singular."
             )
         if len(relations) > _LISTED_RELATIONS:
             yield f"There are {len(relations) - _LISTED_RELATIONS} more exact linear relations."
@@ -128,7 +128,7 @@ def doubts(
     if status == "stalled":
         yield (
             f"The filter stalled: the data does not fit model={options.model!r}, yet no cut helps. "
-            'Bad samples may remain. Try model="auto", or n_clusters="auto" for several populations.'
+            'Bad samples may remain. Try model="auto", or n_clusters="auto".'
         )
     if status == "budget":
         more = f"Raise max_contamination to about {min(wanted + 0.02, 0.49):.2f}"

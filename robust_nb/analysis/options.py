@@ -46,10 +46,10 @@ class Options:
                     'Pass model="subgaussian" or model="bounded", or leave sigma out.'
                 )
         if self.n_components is not None:
-            _check_whole("n_components", self.n_components, 1, ", or None to choose it")
+            check_whole("n_components", self.n_components, 1, ", or None to choose it")
         if self.n_clusters not in (None, "auto"):
-            _check_whole("n_clusters", self.n_clusters, 1, ', "auto", or None for one population')
-        _check_whole("random_state", self.random_state, 0, ", so that the fit can be repeated")
+            check_whole("n_clusters", self.n_clusters, 1, ', "auto", or None for one population')
+        check_whole("random_state", self.random_state, 0, ", so that the fit can be repeated")
         if not isinstance(self.scale, bool | np.bool_):
             raise ValueError(f"scale={self.scale!r} is not a truth value. Pass True or False.")
 
@@ -75,7 +75,7 @@ def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
         raise ValueError(f"{name}={value!r} is unknown. Pass one of {list(choices)}.")
 
 
-def _check_whole(name: str, value: Any, least: int, rest: str) -> None:
+def check_whole(name: str, value: Any, least: int, rest: str) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(
             f"{name}={value!r} is not allowed. Pass a whole number of at least {least}{rest}."

@@ -54,9 +54,10 @@ def _place(model: Model, classical: Estimate, block: Array, cluster: Index, prob
         squares[own] = frame.squared_distance(rows)
         _add_blame(part, frame, rows, probed[own])
     both = {"": squares, "classical_": classical.frame.squared_distance(filled)}
-    for (prefix, values), pca in zip(both.items(), (model, classical), strict=True):
+    projections = (model.projection, classical.projection)
+    for (prefix, values), projection in zip(both.items(), projections, strict=True):
         part.each[f"{prefix}distance"] = np.sqrt(as_if_complete(values, view.missing, width))
-        for name, place in zip(_PLACES, pca.projection.project(filled), strict=True):
+        for name, place in zip(_PLACES, projection.project(filled), strict=True):
             part.each[prefix + name] = place
     return part
 

@@ -46,7 +46,7 @@ class Source:
 
 
 def explain_row(model: Model, observed: Array, position: int) -> Explanation:
-    """Explain a row of the user's matrix. An infinite cell predicts nothing, and takes the blame."""
+    """Explain a row of the user's matrix. An infinite cell predicts nothing, and is blamed."""
     columns = model.columns
     infinite = np.isinf(observed)
     row = columns(np.where(infinite, np.nan, observed)[None])

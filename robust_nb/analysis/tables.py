@@ -56,7 +56,7 @@ def groups_table(result: Result) -> xr.Dataset:
     """Give one entry a rejected group."""
     layout, groups = result.layout, result.groups
     types = {"size": int, "stage": str, "round": int, "separation": float, "reason": str}
-    columns = {
+    columns: dict[str, np.ndarray] = {
         name: np.array([getattr(group, name) for group in groups], dtype=kind)
         for name, kind in types.items()
     }

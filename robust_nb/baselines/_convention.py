@@ -10,7 +10,7 @@ import xarray as xr
 from numpy.random import Generator
 
 from robust_nb._types import Array
-from robust_nb.analysis.options import _check_whole, check_share
+from robust_nb.analysis.options import check_share, check_whole
 from robust_nb.baselines._arrays import Fit, SizeLimitError
 from robust_nb.labelled import FEATURE, FEATURE_OTHER, Table, read
 
@@ -82,7 +82,7 @@ def rival(fit: Callable[[Array, float, Generator], Fit]) -> Rival:
         data: Any, eps: float = 0.1, *, sample_dim: Any = None, random_state: int = 0
     ) -> Estimate:
         check_share("eps", eps)
-        _check_whole("random_state", random_state, 0, ", so that the fit can be repeated")
+        check_whole("random_state", random_state, 0, ", so that the fit can be repeated")
         table = read(data, sample_dim)
         mean, matrix, notes = fit(_matrix(table), float(eps), np.random.default_rng(random_state))
         layout, pair = table.layout, (FEATURE, FEATURE_OTHER)

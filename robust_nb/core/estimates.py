@@ -40,7 +40,7 @@ def estimate(
     """Give the robust and the classical estimate. `restore` undoes the bias of trimming."""
     sample, scale = survey.sample[kept[survey.positions]], survey.columns.scaler.scale
     no_blur = np.zeros(sample.shape[1])
-    if not is_tall(np.count_nonzero(kept), sample.shape[1]):
+    if not is_tall(int(kept.sum()), sample.shape[1]):
         partial_sample = len(sample) < np.count_nonzero(kept)
         robust = _wide(sample, scale, wanted, (rows, kept) if partial_sample else None)
         wanted = replace(wanted, components=robust.projection.axes.shape[1])

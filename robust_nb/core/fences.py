@@ -1,7 +1,7 @@
 """How far from a frame a single row may lie."""
 
 import numpy as np
-from scipy.special import fdtri, ndtri
+from scipy.special import chdtri, fdtri, ndtri
 
 from robust_nb._types import Array, Mask
 from robust_nb.core.frame import SubspaceFrame, View
@@ -17,20 +17,25 @@ def fence(view: View, fitted: Mask, tests: int, heavy_tails: bool) -> tuple[FarC
     The `fitted` rows pulled the frame towards themselves; leaving each out undoes that, so that
     one limit serves fitted, rejected and new rows alike.
     """
-    count, width = np.count_nonzero(fitted), view.white.shape[1]
+    count, width = int(fitted.sum()), view.white.shape[1]
     own = np.einsum("ij,ij->i", view.white, view.white) * count / (count - 1) ** 2
     kept_share = np.where(fitted, np.clip(1 - own, 1e-12, 1), 1.0)
     distance = np.sqrt(view.squared_radius / kept_share)
     chance = limits.FALSE_ALARM / tests
     limit = _hotelling_limit(count - 1, width, chance)
     if heavy_tails:
-        limit = _stretched(distance[fitted], max(limit, log_fence(distance[fitted])), width, chance)
+        limit = _stretched(
+            distance[fitted], max(limit, log_fence(distance[fitted], width)), width, chance
+        )
     if not isinstance(view.frame, SubspaceFrame):
         return FarCut(limit, 0.0), distance
 
     share = np.where(fitted, kept_share, 1 + view.squared_radius / count)
     residual = np.sqrt(view.squared_residual / np.maximum(share, 1 / count))
-    weight = limit / _residual_limit(residual[fitted], chance, len(view.frame.mean))
+    # A row that has an axis to itself shows no residual, so the quartiles count it as a large one,
+    # and they count pruned rows too: a heavy tail must not look lighter for what it has lost.
+    ranked = np.where(kept_share < 0.5, residual / np.sqrt(share), residual)
+    weight = limit / _residual_limit(ranked, chance, len(view.frame.mean))
     return FarCut(limit, weight), np.maximum(distance, weight * residual)
 
 
@@ -57,11 +62,25 @@ def _stretched(distances: Array, limit: float, width: int, chance: float) -> flo
     return float(limit)
 
 
-def log_fence(distances: Array) -> float:
+def log_fence(distances: Array, width: int) -> float:
     """Give a fence on log distance that follows the tail's weight, as the quartiles show it."""
     middle, upper = np.quantile(distances, [0.5, 0.75])
-    step = min(upper / middle, limits.WIDEST_STEP) if middle > 0 else 1.0
-    return float(middle * step ** (1 + limits.FENCE_STEPS))
+    widest = widest_fence(width)
+    step = min(upper / middle, widest) if middle > 0 else 1.0
+    return float(middle * min(step ** (1 + limits.FENCE_STEPS), widest))
+
+
+def widest_fence(width: int) -> float:
+    """Give the fence of the heaviest honest tail, in median distances."""
+    centre, end = fdtri(width, limits.HEAVIEST_TAIL, [0.5, 1 - limits.HEAVIEST_TAIL_LOSS])
+    return float(np.sqrt(end / centre))
+
+
+def tail_weight(distances: Array, width: int) -> float:
+    """Give the step from median to upper quartile of log distance, over a Gaussian's."""
+    middle, upper = np.quantile(distances, [0.5, 0.75])
+    centre, quartile = np.sqrt(chdtri(width, [0.5, 0.25]))
+    return float(np.log(upper / middle) / np.log(quartile / centre)) if middle > 0 else 0.0
 
 
 def _residual_limit(residuals: Array, chance: float, width: int) -> float:
@@ -72,4 +91,4 @@ def _residual_limit(residuals: Array, chance: float, width: int) -> float:
     gaussian = (middle - ndtri(chance) * spread) ** 1.5
     margin = 1 + limits.RESIDUAL_MARGIN / len(residuals)
     floor = limits.EXACT_RELATION * np.sqrt(width)
-    return float(max(margin * max(gaussian, log_fence(residuals)), floor))
+    return float(max(margin * max(gaussian, log_fence(residuals, 1)), floor))

@@ -4,7 +4,9 @@ A group is judged in a plane: its rows' place along one direction, and their dis
 line. Shifted, tight, central and inflated groups all stand apart somewhere in it.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import gammaln, rel_entr
@@ -13,13 +15,19 @@ from robust_nb._types import Array, Mask
 from robust_nb.core.thresholds import filter as limits
 from robust_nb.core.valleys import find_valleys
 
-_POLISHED = 5
-_POLISH_STEPS = 4
-# Projections with this share of the evidence needed are worth polishing.
-_PROMISING = 0.3
+# Starts polished for a hint of a valley, and for a full tail alone.
+_VALLEY_STARTS = 5
+_TAIL_STARTS = 3
+_POLISH_STEPS = 6
+# A valley is a hint from this share of the evidence needed.
+_HINT = 0.4
+# A tail starts here, and is full with this share of the rows: 1.5 times a Gaussian's.
+_TAIL = 2.5
+_FULL_TAIL = 0.0093
 # Directions closer than this cosine, and groups that overlap this much, show the same thing.
 _SAME_DIRECTION = 0.98
 _SAME_GROUP = 0.8
+_SETTLED = 0.97
 # A Gaussian's interquartile range.
 _IQR = 1.349
 
@@ -44,6 +52,11 @@ class Cloud:
     blur: Array
     jitter: Array
 
+    @cached_property
+    def leverage(self) -> Array:
+        """Each row's pull on a regression, if the rows are whitened by their own covariance."""
+        return np.minimum(np.einsum("ij,ij->i", self.white, self.white) / len(self.white), 0.9)
+
     def across(self, along: Array) -> Array:
         """Give the distances from the line on which the rows project to `along`."""
         if self.squares is None:
@@ -57,6 +70,8 @@ class Cloud:
 
     def subset(self, rows: Mask) -> "Cloud":
         """Keep some rows."""
+        if rows.all():
+            return self
         squares = None if self.squares is None else self.squares[rows]
         return Cloud(self.white[rows], squares, self.blur, self.jitter[rows])
 
@@ -74,43 +89,51 @@ class Split:
     cut: float
     strength: float
 
-    @property
+    @cached_property
     def members(self) -> Mask:
         """The group."""
         return self.values > self.cut
 
-    @property
+    @cached_property
     def separation(self) -> float:
         """The gap between the group and the rest, in the rest's deviations.
 
         Quartiles measure the rest, so that a second group opposite does not stretch the yardstick.
         """
-        low, middle, high = np.quantile(self.values[~self.members], [0.25, 0.5, 0.75])
-        gap = np.median(self.values[self.members]) - middle
-        return float(gap / max((high - low) / _IQR, limits.EXACT_RELATION * gap))
+        ordered = np.sort(self.values)
+        rest = len(ordered) - int(np.count_nonzero(self.members))
+        low, middle, high = ordered[[rest // 4, rest // 2, 3 * rest // 4]]
+        gap = ordered[(rest + len(ordered) - 1) // 2] - middle
+        return float(gap / max((high - low) / _IQR, limits.EXACT_RELATION * gap, 1e-300))
 
 
 def find_groups(cloud: Cloud, directions: Array, largest: int) -> list[Split]:
     """Give the most promising splits of at most `largest` rows; those above strength 1 count."""
     found: list[Split] = []
     tried: list[Mask] = []
-    for start in _starts(cloud, _distinct(directions), largest):
-        if len(found) == _POLISHED or (found and start.strength < _PROMISING):
-            break
-        members = start.members
-        if not members.any() or any(overlap(members, other) > _SAME_GROUP for other in tried):
-            continue
-        split = _discount(_polish(cloud, start, largest), cloud.white.shape[1])
-        if split.strength <= 1 and not start.direction.any():
-            split = max(split, _discount(start, 1), key=lambda option: option.strength)
-        found.append(split)
-        tried += [members, split.members]
+    for starts, most in zip(
+        _starts(cloud, _distinct(directions), largest), (_VALLEY_STARTS, _TAIL_STARTS), strict=True
+    ):
+        stop = len(found) + most
+        for start in starts:
+            if len(found) == stop:
+                break
+            if not start.members.any() or any(_covers(other, start.members) for other in tried):
+                continue
+            split = _discount(_polish(cloud, start, largest), cloud.white.shape[1])
+            if split.strength <= 1 and not start.direction.any():
+                split = max(split, _discount(start, 1), key=lambda option: option.strength)
+            found.append(split)
+            tried += [start.members, split.members]
     return found
 
 
-def overlap(a: Mask, b: Mask) -> float:
-    """Give the share of rows in either group that are in both."""
-    return np.count_nonzero(a & b) / max(np.count_nonzero(a | b), 1)
+def _overlap(a: Mask, b: Mask) -> float:
+    return int(np.count_nonzero(a & b)) / max(int(np.count_nonzero(a | b)), 1)
+
+
+def _covers(tried: Mask, start: Mask) -> bool:
+    return _overlap(tried, start) > _SAME_GROUP
 
 
 def split_around(cloud: Cloud, members: Mask, largest: int, *, leave_out: bool) -> Split:
@@ -119,28 +142,46 @@ def split_around(cloud: Cloud, members: Mask, largest: int, *, leave_out: bool) 
     With `leave_out`, each row is projected on the direction that the other rows give, so a row
     cannot argue for its own membership. That needs rows whitened by their own covariance.
     """
-    count = len(members)
-    pull = (members - members.mean()) @ cloud.white
+    contrast = members - members.mean()
+    pull = contrast @ cloud.white
     length = np.linalg.norm(pull) or 1.0
     direction = pull / length
     along = cloud.white @ direction
     across = cloud.across(along)
     if leave_out:
-        leverage = np.minimum(np.einsum("ij,ij->i", cloud.white, cloud.white) / count, 0.9)
-        own = leverage * (members - members.mean()) * count / length
-        along = (along - own) / (1 - leverage)
+        along = (along - cloud.leverage * contrast * (len(members) / length)) / (1 - cloud.leverage)
     plane = np.stack([along, across])
-    rest = plane[:, ~members]
+    outside = ~members / np.count_nonzero(~members)
+    rest = plane @ outside
     noise = cloud.noise(direction)
-    mixed = (plane[:, members].mean(axis=1) - rest.mean(axis=1)) / (
-        rest.var(axis=1) + noise + 1e-12
-    )
+    spread = (plane - rest[:, None]) ** 2 @ outside + noise + 1e-12
+    mixed = (plane[:, members].mean(axis=1) - rest) / spread
     mixes = np.array([[1.0, 0.0], mixed / (np.linalg.norm(mixed) or 1.0)])
-    values = mixes @ plane + np.outer(np.sqrt(mixes**2 @ noise), cloud.jitter)
-    valleys = find_valleys(np.sort(values, axis=1), largest)
+    values = mixes @ plane
+    if len(cloud.blur):
+        values += np.outer(np.sqrt(mixes**2 @ noise), cloud.jitter)
+    valleys = find_valleys(
+        np.sort(values, axis=1)[:, (len(members) - 1) // 2 :], largest, len(direction)
+    )
+    if valleys.strength.max() < _HINT:
+        cut = _classifying_cut(values[1], members, largest)
+        return Split(direction, mixes[1], values[1], cut, 0.0)
     # The plain direction is cheaper to store and to explain, so the mix must clearly beat it.
     best = int(valleys.strength[1] > limits.MIX_ADVANTAGE * valleys.strength[0])
     return Split(direction, mixes[best], values[best], valleys.cut[best], valleys.strength[best])
+
+
+def _classifying_cut(values: Array, members: Mask, largest: int) -> float:
+    """Give the boundary between two Gaussians of the rest's variance, while no valley shows.
+
+    An honest tail shrinks under this rule, and the tip of a group grows into the group.
+    """
+    rest = values[~members]
+    gap = values[members].mean() - rest.mean()
+    if gap <= 0:
+        return np.inf
+    cut = rest.mean() + gap / 2 + rest.var() * np.log(len(rest) / np.count_nonzero(members)) / gap
+    return cut if np.count_nonzero(values > cut) <= min(largest, len(values) // 2) else np.inf
 
 
 def _distinct(directions: Array) -> Array:
@@ -148,8 +189,10 @@ def _distinct(directions: Array) -> Array:
     return directions[:, ~np.tril(close, -1).any(axis=1)]
 
 
-def _starts(cloud: Cloud, directions: Array, largest: int) -> list[Split]:
-    """Look at both tails of each direction and of the radius, most promising first."""
+def _starts(
+    cloud: Cloud, directions: Array, largest: int
+) -> tuple[Iterator[Split], Iterator[Split]]:
+    """Look at both ends of each direction and of the radius: for valleys, and for full tails."""
     values = directions.T @ cloud.white.T
     lines = [(direction, np.array([1.0, 0.0])) for direction in directions.T]
     if cloud.squares is not None:
@@ -157,28 +200,42 @@ def _starts(cloud: Cloud, directions: Array, largest: int) -> list[Split]:
         lines.append((np.zeros(len(directions)), np.array([0.0, 1.0])))
     if len(cloud.blur):
         values += np.outer([np.sqrt(mix @ cloud.noise(line)) for line, mix in lines], cloud.jitter)
-    ordered = np.sort(values.astype(np.float32), axis=1)
-    valleys = find_valleys(np.vstack([ordered, -ordered[:, ::-1]]), largest)
-    splits = []
-    for i in np.argsort(-valleys.strength, kind="stable")[: 4 * _POLISHED]:
-        sign, line = (1.0, i) if i < len(lines) else (-1.0, i - len(lines))
-        direction, mix = lines[line]
-        splits.append(
-            Split(direction, sign * mix, sign * values[line], valleys.cut[i], valleys.strength[i])
-        )
-    return splits
+    ordered = values.astype(np.float32)
+    ordered.sort(axis=1)
+    half = ordered.shape[1] // 2
+    ends = np.vstack([ordered[:, -half - 1 :], -ordered[:, half::-1]])
+    valleys = find_valleys(ends, largest, len(directions))
+    quarter = half // 2
+    tails = np.tile(_TAIL * (ordered[:, -1 - quarter] - ordered[:, quarter]) / _IQR, 2) + ends[:, 0]
+    full = np.array(
+        [len(end) - np.searchsorted(end, t, "right") for end, t in zip(ends, tails, strict=True)]
+    )
+
+    def splits(merit: Array, least: float, cuts: Array) -> Iterator[Split]:
+        order = np.argsort(-merit, kind="stable")[: 4 * _VALLEY_STARTS]
+        for i in order[merit[order] >= least]:
+            sign, line = (1.0, i) if i < len(lines) else (-1.0, i - len(lines))
+            direction, mix = lines[line]
+            strength = valleys.strength[i] if cuts is valleys.cut else 0.0
+            yield Split(direction, sign * mix, sign * values[line], cuts[i], strength)
+
+    least = max(_FULL_TAIL * len(cloud.white), limits.MIN_GROUP)
+    return splits(valleys.strength, _HINT, valleys.cut), splits(full * (full < half), least, tails)
 
 
 def _polish(cloud: Cloud, start: Split, largest: int) -> Split:
-    best = split_around(cloud, start.members, largest, leave_out=True)
-    before = start
-    for _ in range(_POLISH_STEPS - 1):
-        settled = overlap(best.members, before.members) > 0.99
-        if settled or best.strength < _PROMISING or not best.members.any():
+    """Alternate between aiming at the members and cutting again, while that gains anything."""
+    before, best = start, None
+    for _ in range(_POLISH_STEPS):
+        split = split_around(cloud, before.members, largest, leave_out=True)
+        if best is not None and split.strength < best.strength:
             break
-        before, best = best, split_around(cloud, best.members, largest, leave_out=True)
-        if best.strength < before.strength:
-            return before
+        best = split
+        shrinking = not split.strength and split.members.sum() < _SAME_GROUP * before.members.sum()
+        if shrinking or _overlap(split.members, before.members) > _SETTLED:
+            break
+        before = split
+    assert best is not None
     return best
 
 
@@ -188,12 +245,17 @@ def _discount(split: Split, fitted: int) -> Split:
     Regressing a fixed subset's indicator on `fitted` Gaussian columns gives a Beta-distributed
     R^2. Its Chernoff bound, summed over all subsets of the size, allows for any search.
     """
-    count, size = len(split.values), np.count_nonzero(split.members)
-    if not size:
+    count, size = len(split.values), int(np.count_nonzero(split.members))
+    if not size or not split.strength:
         return replace(split, strength=0.0)
-    odds = split.separation**2 * size * (count - size) / count**2
-    chance = min(fitted / (count - 1), odds / (1 + odds))
-    evidence = rel_entr([chance, 1 - chance], [odds / (1 + odds), 1 / (1 + odds)]).sum()
-    subsets = gammaln(count + 1) - gammaln(size + 1) - gammaln(count - size + 1)
+    fit = np.corrcoef(split.values, split.members)[0, 1] ** 2
+    # Quartiles forgive a spread-out group and other groups, but a search can also narrow them.
+    rest = count - size
+    narrowing = max(1 - np.sqrt(fitted / rest), 0) / (1 + 2 / np.sqrt(rest))
+    odds = (narrowing * split.separation) ** 2 * size * rest / count**2
+    fit = min(max(fit, odds / (1 + odds)), 1 - 1e-12)
+    chance = min(fitted / (count - 1), fit)
+    evidence = rel_entr([chance, 1 - chance], [fit, 1 - fit]).sum()
+    subsets = gammaln(count + 1) - gammaln(size + 1) - gammaln(rest + 1)
     needed = subsets - np.log(limits.FALSE_ALARM)
     return replace(split, strength=min(split.strength, (count - 1) / 2 * evidence / needed))

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
+from robust_nb.core.concentration import tight_core
 from robust_nb.core.cuts import Cut
 from robust_nb.core.fences import fence
-from robust_nb.core.frame import Frame, View
+from robust_nb.core.frame import DenseFrame, Frame, View, as_if_complete
 from robust_nb.core.frame_cuts import FarCut, GroupCut
 from robust_nb.core.groups import split_around
 from robust_nb.core.loop import Filtered
@@ -35,15 +36,17 @@ class Judge:
         Ranks all rows. It rejects them only if it is also among `cuts`, where it comes last.
     reach : ndarray
         For each cut, the `far` measure up to which a row belongs to that cut's group.
-    plain_weight : float
-        Gives distances that ignore correlations the same median as the `far` measure.
+    core, core_weight
+        The frame that ranks rows instead when the tails are heavy, and the factor that gives its
+        distances the same median.
     """
 
     frame: Frame
     far: FarCut
     cuts: tuple[Cut, ...]
     reach: Array
-    plain_weight: float
+    core: DenseFrame | None
+    core_weight: float
 
     def weigh(self, block: Array) -> Weighed:
         """Measure standardised rows against every cut."""
@@ -55,17 +58,13 @@ class Judge:
         claims = (ratios[:-1] > 1) & (distance <= self.reach[:, None])
         named = np.vstack([claims, ratios == ratios.max(axis=0)]).argmax(axis=0)
         named = np.where(named < len(self.cuts), named, named - len(self.cuts))
-        # The thinnest directions of real data are mostly noise; the plain distance evens them out.
-        blend = np.sqrt(distance) * np.sqrt(self.plain_weight * _plain_distance(view))
-        return Weighed(ratios.max(axis=0), named, blend / self.far.limit)
+        if self.core:
+            distance = self.core_weight * _core_distance(self.core, view)
+        return Weighed(ratios.max(axis=0), named, distance / self.far.limit)
 
 
-def _plain_distance(view: View) -> Array:
-    frame = view.frame
-    variances = frame.column_variances + frame.blur + limits.VARIANCE_FLOOR
-    squares = np.square(view.filled - frame.mean) @ (1 / variances)
-    # Blur counts as a share of each tied column, so that rows at the commonest levels still differ.
-    return np.sqrt(squares + np.sum(frame.blur / variances))
+def _core_distance(core: DenseFrame, view: View) -> Array:
+    return np.sqrt(as_if_complete(core.squared_distance(view.filled), view.missing, len(core.mean)))
 
 
 def settle(
@@ -92,15 +91,18 @@ def settle(
     if prune_far:
         cuts[-1] = far
         reach.append(np.inf)
-    typical = np.median(_plain_distance(view)[kept])
+    # From all rows but the gross ones, so that the ranking does not hinge on which groups went.
+    among = kept | (distance < limits.GROSS_RATIO * far.limit)
+    core = tight_core(view, kept, among, limits.RANKING_SHRINKAGE)
+    typical = np.median(_core_distance(core, view)[kept]) if core else 0.0
     weight = float(np.median(far.measure(view)[kept]) / typical) if typical else 1.0
-    return Judge(view.frame, far, tuple(cuts.values()), np.array(reach), weight), list(cuts)
+    return Judge(view.frame, far, tuple(cuts.values()), np.array(reach), core, weight), list(cuts)
 
 
 def _aim_again(pilot: Pilot, view: View, kept: Mask, members: Mask, far: Mask) -> GroupCut | None:
     """Give the group's cut in the final frame, unless one cut there cannot hold the group."""
     rows = kept | members
-    size = np.count_nonzero(members)
+    size = int(members.sum())
     cloud = pilot.cloud(view).subset(rows)
     split = split_around(cloud, members[rows], 2 * size + limits.MIN_GROUP, leave_out=False)
     if not split.members.any():

@@ -79,8 +79,8 @@ def geometry(
 
 def choose_components(variances: Array, total: float) -> int:
     """Give the number of components to keep when the user names none."""
-    needed = 1 + np.searchsorted(np.cumsum(variances), limits.EXPLAINED_SHARE * total)
-    return int(min(max(needed, 2), limits.MOST_COMPONENTS, len(variances)))
+    needed = 1 + int(np.searchsorted(np.cumsum(variances), limits.EXPLAINED_SHARE * total))
+    return min(max(needed, 2), limits.MOST_COMPONENTS, len(variances))
 
 
 def fix_signs(axes: Array) -> Array:

@@ -15,13 +15,14 @@ _POLISH_STEPS = 4
 
 @dataclass(frozen=True, eq=False)
 class Spike:
-    """A direction, the body of its projection, and its variance over the body's."""
+    """A direction, the body of its projection, and its variance over the body's: found and needed."""
 
     direction: Array
     middle: float
     spread: float
     fence: float
     inflation: float
+    needed: float
 
 
 def find_spike(cloud: Cloud, directions: Array) -> Spike:
@@ -35,7 +36,7 @@ def find_spike(cloud: Cloud, directions: Array) -> Spike:
     for _ in range(_POLISH_STEPS):
         if spike.inflation < np.sqrt(limits.TAIL_INFLATION):
             break
-        # All directions have variance 1, so the body is thinnest where the tail's scatter is widest.
+        # Every direction has variance 1, so the body is thinnest where the tail is widest.
         direction = (tail @ spike.direction) @ tail
         spike, tail = _measure(cloud, direction / np.linalg.norm(direction))
     return spike
@@ -48,9 +49,14 @@ def _measure(cloud: Cloud, direction: Array) -> tuple[Spike, Array]:
     sizes = np.abs(values - middle)
     fence = np.inf
     for _ in range(limits.PRUNE_STEPS):
-        fence = min(fence, max(log_fence(sizes[sizes <= fence]), limits.EXACT_RELATION))
+        fence = min(fence, max(log_fence(sizes[sizes <= fence], 1), limits.EXACT_RELATION))
     body = sizes <= fence
     spread = float(np.sqrt(np.mean(sizes[body] ** 2))) + limits.EXACT_RELATION / 10
-    enough = np.count_nonzero(body) >= limits.SPIKE_ROWS_PER_FEATURE * len(direction)
-    inflation = np.mean(sizes**2) / spread**2 if enough and not body.all() else 1.0
-    return Spike(direction, middle, spread, fence, inflation), cloud.white[~body]
+    inflation = (
+        np.mean(sizes**2) / spread**2 if np.count_nonzero(~body) >= limits.MIN_GROUP else 1.0
+    )
+    # The body's thinnest direction has this variance by chance (Marchenko and Pastur).
+    thinnest = max(1 - np.sqrt(len(direction) / max(np.count_nonzero(body), 1)), 1e-9) ** 2
+    # Few rows also make a heavy tail's own variance erratic.
+    needed = limits.TAIL_INFLATION / thinnest * (1 + limits.TAIL_NOISE / np.sqrt(len(body)))
+    return Spike(direction, middle, spread, fence, inflation, needed), cloud.white[~body]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,8 @@ class Columns:
         if len(self.used) == self.width:
             return values
         full = np.full(values.shape[:-axes] + (self.width,) * axes, np.nan)
-        full[(..., *np.ix_(*[self.used] * axes))] = values
+        cells: Any = (..., *np.ix_(*[self.used] * axes))
+        full[cells] = values
         return full
 
 
@@ -99,7 +101,7 @@ def odd_rows(block: Array, used: Index | slice = slice(None)) -> tuple[Mask, Mas
     """Mark the rows with an infinite cell, and the others with nothing in the used columns."""
     infinite, blank = np.zeros((2, len(block)), dtype=bool)
     if not _all_finite(block):
-        infinite = np.isinf(block).any(axis=1)
+        infinite |= np.isinf(block).any(axis=1)
         blank = np.isnan(block[:, used]).all(axis=1) & ~infinite
     return infinite, blank
 

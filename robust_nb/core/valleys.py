@@ -8,8 +8,12 @@ from robust_nb._types import Array, Index
 from robust_nb.core.thresholds import filter as limits
 
 _BINS = 64
+_EDGES = np.arange(_BINS + 1)
 _VALLEY_WIDTHS = np.array([1, 2, 4, 8, 16, 32])
 _PEAK_WIDTHS = np.array([1, 2, 4, 8, 16])
+_VALLEY_ENDS = np.minimum(_EDGES + _VALLEY_WIDTHS[:, None], _BINS)
+_VALLEY_MIDDLES = np.minimum(_EDGES + _VALLEY_WIDTHS[:, None] // 2, _BINS)
+_PEAK_ENDS = np.minimum(_EDGES + _PEAK_WIDTHS[:, None], _BINS)
 
 
 @dataclass(frozen=True)
@@ -20,75 +24,86 @@ class Valleys:
     ----------
     strength : ndarray
         Evidence over the evidence needed, so that a split counts from 1 on.
-    size : ndarray of int
-        Rows beyond the split.
     cut : ndarray
         Midway between the rows on either side.
     """
 
     strength: Array
-    size: Index
     cut: Array
 
 
-def find_valleys(ordered: Array, largest: int) -> Valleys:
-    """Split off at most `largest` rows from the top of each sorted row of `ordered`."""
-    count = ordered.shape[1]
-    largest = min(largest, (count - 1) // 2)
-    upper = ordered[:, count // 2 :] - ordered[:, count // 2, None]
-    dip, dip_size = _dips(upper, largest)
-    gap, gap_size = _gaps(upper, largest)
+def find_valleys(ordered: Array, largest: int, width: int) -> Valleys:
+    """Split at most `largest` rows off projections that are sorted from their medians up.
+
+    `width` is the dimension of the space in which the projections were chosen.
+    """
+    largest = min(largest, ordered.shape[1] - 2)
+    if largest < limits.MIN_GROUP:
+        return Valleys(np.zeros(len(ordered)), np.full(len(ordered), np.inf))
+    upper = ordered - ordered[:, :1]
+    tail = limits.TAIL_START * upper[:, upper.shape[1] // 2] + 1e-9 * upper[:, -1] + 1e-30
+    dip, dip_size = _dips(upper, tail, largest)
+    gap, gap_size = _gaps(upper, tail, largest, width)
     size = np.maximum(np.where(gap > dip, gap_size, dip_size), 1)
     rows = np.arange(len(ordered))
-    cut = ordered[rows, -size] / 2 + ordered[rows, -size - 1] / 2
-    return Valleys(np.maximum(dip, gap), size, cut)
+    return Valleys(np.maximum(dip, gap), ordered[rows, -size] / 2 + ordered[rows, -size - 1] / 2)
 
 
-def _dips(upper: Array, largest: int) -> tuple[Array, Index]:
+def _dips(upper: Array, tail: Array, largest: int) -> tuple[Array, Index]:
     """Compare each window with the fullest one beyond it; a falling density forbids a rise."""
     count = upper.shape[1]
-    steps = np.linspace(0, 1, _BINS + 1)
-    below = np.array([np.searchsorted(row, steps * row[-1]) for row in upper], dtype=np.float32)
+    edges = upper[:, -1:] * (_EDGES / _BINS).astype(upper.dtype)
+    below = np.array([np.searchsorted(*pair) for pair in zip(upper, edges, strict=True)])
     below[:, -1] = count
-    starts = np.arange(_BINS + 1)
 
-    def windows(widths: Index) -> np.ndarray:
-        return below[:, np.minimum(starts + widths[:, None], _BINS)] - below[:, None]
+    valleys = below[:, _VALLEY_ENDS] - below[:, None]
+    inside = np.maximum.accumulate(below / np.maximum(_EDGES, 1), axis=1)[:, None]
+    deep = valleys < limits.VALLEY_DEPTH * inside * _VALLEY_WIDTHS[:, None]
+    # Position rides in the low bits, so that one running maximum finds the fullest window.
+    peaks = (below[:, _PEAK_ENDS] - below[:, None]) * 128 + (_BINS - _EDGES)
+    peaks = np.maximum.accumulate(peaks[:, :, ::-1], axis=2)[:, :, ::-1]
+    densest = np.max(peaks // 128 / _PEAK_WIDTHS[:, None], axis=1)[:, _VALLEY_ENDS]
+    deep &= valleys <= limits.VALLEY_DEPTH * densest * _VALLEY_WIDTHS[:, None]
+    deep &= count - below[:, _VALLEY_MIDDLES] <= largest
+    which, width, start = np.nonzero(deep & (count - below[:, _VALLEY_ENDS] >= limits.MIN_GROUP))
 
-    ends = np.minimum(starts + _VALLEY_WIDTHS[:, None], _BINS)
-    middles = np.minimum(starts + _VALLEY_WIDTHS[:, None] / 2, _BINS)
-    beyond = (
-        count
-        - (below[:, np.floor(middles).astype(int)] + below[:, np.ceil(middles).astype(int)]) / 2
-    )
-    valley = windows(_VALLEY_WIDTHS)
-    density = valley / _VALLEY_WIDTHS[:, None]
-    inside = np.maximum.accumulate(below / np.maximum(starts, 1), axis=1)[:, None]
-    allowed = (density < limits.VALLEY_DEPTH * inside) & (beyond <= largest)
-    which, width, start = np.nonzero(allowed & (beyond >= limits.MIN_GROUP))
+    end = _VALLEY_ENDS[width, start]
+    peak, place = np.divmod(peaks[which, :, end], 128)
+    place = _BINS - place
+    room = _exposure(edges, tail)
+    low, low_room = valleys[which, width, start], room[which, end] - room[which, start]
+    peak_room = room[which[:, None], np.minimum(place + _PEAK_WIDTHS, _BINS)]
+    peak_room -= room[which[:, None], place]
+    ratio = _log_ratio(peak, peak_room, low[:, None], low_room[:, None])
+    ratio *= low[:, None] * _PEAK_WIDTHS <= limits.VALLEY_DEPTH * peak * (end - start)[:, None]
+    evidence = np.zeros(valleys.shape)
+    evidence[which, width, start] = ratio.max(axis=1, initial=0)
 
-    peaks = np.maximum.accumulate(windows(_PEAK_WIDTHS)[:, :, ::-1], axis=2)[:, :, ::-1]
-    peak = peaks[which, :, ends[width, start]]
-    low, span = valley[which, width, start][:, None], _VALLEY_WIDTHS[width][:, None]
-    level = (peak + low) / (_PEAK_WIDTHS + span) + 1e-9
-    ratio = peak * np.log(np.maximum(peak, 1) / (level * _PEAK_WIDTHS))
-    ratio += low * np.log(np.maximum(low, 1) / (level * span))
-    deep = low / span <= limits.VALLEY_DEPTH * peak / _PEAK_WIDTHS
-    evidence = np.zeros(valley.shape)
-    evidence[which, width, start] = np.max(ratio * deep, axis=1, initial=0)
-
-    best = evidence.reshape(len(upper), -1).argmax(axis=1)
-    width, start = np.unravel_index(best, evidence.shape[1:])
-    sizes = [
-        _thinnest(row, row[-1] * steps[a], row[-1] * steps[b], largest)
-        for row, a, b in zip(upper, start, ends[width, start], strict=True)
-    ]
-    return evidence.max(axis=(1, 2)) / limits.VALLEY_EVIDENCE, np.array(sizes)
+    evidence = evidence.reshape(len(upper), -1)
+    width, start = np.unravel_index(evidence.argmax(axis=1), valleys.shape[1:])
+    best, sizes = evidence.max(axis=1), np.ones(len(upper), dtype=np.intp)
+    for i in np.flatnonzero(best):
+        span = below[i, start[i]], below[i, _VALLEY_ENDS[width[i], start[i]]]
+        sizes[i] = _thinnest(upper[i], *span, largest)
+    return best / np.maximum(limits.VALLEY_EVIDENCE, np.sqrt(sizes)), sizes
 
 
-def _thinnest(row: Array, low: float, high: float, largest: int) -> int:
+def _exposure(edges: Array, tail: Array) -> Array:
+    """Integrate the slowest honest density: flat up to the tail, then falling as a power."""
+    ratio, power = edges.astype(np.float64) / tail[:, None], limits.SLOWEST_DECAY - 1
+    return np.minimum(ratio, 1) + (1 - np.maximum(ratio, 1) ** -power) / power
+
+
+def _log_ratio(peak: Array, peak_room: Array, low: Array, low_room: Array) -> Array:
+    """Give the Poisson log-likelihood ratio of two windows' own rates against a common one."""
+    peak_room, low_room = peak_room + 1e-12, low_room + 1e-12
+    rate = np.maximum(peak + low, 1) / (peak_room + low_room)
+    ratio = peak * np.log(np.maximum(peak, 1) / (rate * peak_room))
+    return ratio + low * np.log(np.maximum(low, 1) / (rate * low_room))
+
+
+def _thinnest(row: Array, first: int, last: int, largest: int) -> int:
     """Count the rows beyond the sparsest stretch of a valley."""
-    first, last = np.searchsorted(row, [low, high])
     first, last = max(first - 1, len(row) - largest - 1, 0), min(last, len(row) - 1)
     if last <= first:
         return min(len(row) - last, largest)
@@ -97,16 +112,13 @@ def _thinnest(row: Array, low: float, high: float, largest: int) -> int:
     return int(len(row) - 1 - start - np.argmax(np.diff(row[start : start + reach + 1])))
 
 
-def _gaps(upper: Array, largest: int) -> tuple[Array, Index]:
-    """Weigh each empty stretch against a power-law tail."""
-    if largest < limits.MIN_GROUP:
-        return np.zeros(len(upper)), np.ones(len(upper), dtype=np.intp)
-    # Dips find larger groups; here ties near the median would pass for gaps.
-    sizes = np.arange(limits.MIN_GROUP, min(largest, int(limits.VALLEY_EVIDENCE)) + 1)
-    outer, inner = upper[:, -sizes], upper[:, -sizes - 1]
-    tiny = 1e-12 * upper[:, -1:] + 1e-30
-    evidence = sizes * limits.GAP_TAIL_INDEX * np.log((outer + tiny) / (inner + tiny))
-    strength = evidence / limits.GAP_EVIDENCE
+def _gaps(upper: Array, tail: Array, largest: int, width: int) -> tuple[Array, Index]:
+    """Weigh each empty stretch of the tail against a power law."""
+    sizes = np.arange(limits.MIN_GROUP, min(largest, limits.LARGEST_GAP_GROUP) + 1)
+    outer, inner = (np.maximum(upper[:, -sizes - i], tail[:, None]) for i in (0, 1))
+    evidence = sizes * limits.GAP_TAIL_INDEX * np.log(outer / inner)
+    strength = evidence / (limits.GAP_EVIDENCE + 2 * np.log(width))
+    strength = np.where(outer > limits.WIDE_GAP * inner, strength, np.minimum(strength, 0.5))
     # The outermost gap that counts: rows nearer in get their own look once these are gone.
-    best = np.minimum(strength, 1 + 1e-9).argmax(axis=1)
+    best = np.minimum(strength, 1 + 1e-6).argmax(axis=1)
     return strength[np.arange(len(upper)), best], sizes[best]

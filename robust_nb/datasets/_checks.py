@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from robust_nb.analysis.options import _check_whole, check_choice
+from robust_nb.analysis.options import check_choice, check_whole
 
 CONTAMINATIONS = ("exact", "huber")
 # 8 GB of float64, and drawing holds about twice that.
@@ -15,14 +15,14 @@ MAX_CELLS = 10**9
 
 def generator(random_state: int) -> Generator:
     """Start a stream of its own, so that NumPy's global one is untouched."""
-    _check_whole("random_state", random_state, 0, ", so that the draw can be repeated")
+    check_whole("random_state", random_state, 0, ", so that the draw can be repeated")
     return np.random.default_rng(random_state)
 
 
 def check_size(n: int, d: int, least_features: int, purpose: str) -> None:
     """Refuse a shape that cannot be drawn."""
-    _check_whole("n", n, 4, "")
-    _check_whole("d", d, least_features, f" for {purpose}")
+    check_whole("n", n, 4, "")
+    check_whole("d", d, least_features, f" for {purpose}")
     if int(max(n, d)) * int(d) > MAX_CELLS:
         raise ValueError(
             f"n={n} and d={d} need more than {MAX_CELLS:,} cells for the data or its covariance. "

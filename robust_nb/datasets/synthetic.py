@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from robust_nb.analysis.options import _check_whole, check_choice, check_positive
+from robust_nb.analysis.options import check_choice, check_positive, check_whole
 from robust_nb.datasets import paper
 from robust_nb.datasets._checks import check_size, generator, planted_count
 from robust_nb.datasets.attacks import ATTACKS, rotation
@@ -128,7 +128,7 @@ def mixture(
     -------
     MixtureSample
     """
-    _check_whole("k", k, 1, "")
+    check_whole("k", k, 1, "")
     check_size(n, d, k, f"k={k} equally spaced centres")
     check_positive("gap", gap)
     check_choice("attack", attack, ("scatter", "clump"))

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from robust_nb._types import Array, Mask
+from robust_nb.core.concentration import tight_core
 from robust_nb.core.cuts import SlabCut
 from robust_nb.core.directions import search_directions
-from robust_nb.core.fences import fence
+from robust_nb.core.fences import fence, widest_fence
 from robust_nb.core.fitting import subspace_size
 from robust_nb.core.frame import DenseFrame, View
 from robust_nb.core.frame_cuts import GroupCut
@@ -35,6 +36,7 @@ class AutoRule:
     def __init__(self, pilot: Pilot, *, heavy_tails: bool = True) -> None:
         self._pilot = pilot
         self._heavy_tails = heavy_tails
+        self._first_look = True
 
     def inspect(self, kept: Mask, room: int) -> Finding:
         """Look for far rows, then for groups."""
@@ -45,7 +47,7 @@ class AutoRule:
 
     def _far_rows(self, kept: Mask, room: int) -> Finding:
         """Refit without the far rows until no more turn up, since they hide one another."""
-        core = kept
+        core = kept & ~self._suspects(kept)
         for _ in range(limits.PRUNE_STEPS):
             cut, values = fence(self._pilot.view(core), core, self._pilot.total, self._heavy_tails)
             near = core & (values <= cut.limit)
@@ -62,6 +64,19 @@ class AutoRule:
             values=values,
             cut=cut,
         )
+
+    def _suspects(self, kept: Mask) -> Mask:
+        """On the first look, mark what even the heaviest honest tail of the tight core excludes.
+
+        So many scattered rows can inflate a covariance that none of them is far in it.
+        """
+        view = self._pilot.view(kept)
+        core = tight_core(view, kept, kept, 0.0) if self._first_look else None
+        self._first_look = False
+        if core is None:
+            return np.zeros_like(kept)
+        squares = core.view(view.block).squared_radius
+        return squares > widest_fence(len(core.mean)) ** 2 * np.median(squares[kept])
 
     def _groups(self, kept: Mask, room: int) -> Finding:
         view = self._pilot.view(kept)
@@ -80,7 +95,7 @@ class AutoRule:
         small = [split for split in real if split.members.sum() <= allowed]
         if real and not small:
             small = [split for split in splits(allowed) if split.strength > 1]
-        if not small and (spike := self._spike(view, kept, spaces[0])):
+        if not real and (spike := self._spike(view, kept, spaces[0])):
             return spike
         if real:
             best = max(small or real, key=lambda split: split.separation)
@@ -91,7 +106,7 @@ class AutoRule:
     def _spike(self, view: View, kept: Mask, space: tuple[Cloud, Array, Array]) -> Finding | None:
         """Cut the tails of a direction that owes most of its variance to them."""
         spike = find_spike(space[0], space[2])
-        if spike.inflation <= limits.TAIL_INFLATION:
+        if spike.inflation <= spike.needed:
             return None
         direction = view.frame.whitener @ spike.direction / spike.spread
         offset = float(view.frame.mean @ direction + spike.middle / spike.spread)
@@ -100,7 +115,7 @@ class AutoRule:
             stage="filter",
             test="variance along a direction over that of its body",
             statistic=spike.inflation,
-            threshold=limits.TAIL_INFLATION,
+            threshold=spike.needed,
             axis="projection (deviations)",
             values=view.filled @ direction - offset,
             cut=cut,

@@ -56,9 +56,10 @@ FALSE_ALARM = 0.01
 # Heavy tails get a fence on log distance, this many median-to-upper-quartile steps past that
 # quartile. Student rows with 5 degrees of freedom in 30 dimensions have 1% beyond 3.1 steps.
 FENCE_STEPS = 3.1
-# One such step is at most this ratio (a Cauchy column has 2.4), so that outliers that reach the
-# upper quartile cannot push the fence out for good.
-WIDEST_STEP = 2.5
+# Outliers that reach the upper quartile would push that fence out for good, so it stops where
+# Student rows with this many degrees of freedom, the fewest with a variance, lose this share.
+HEAVIEST_TAIL = 3
+HEAVIEST_TAIL_LOSS = 0.01
 # A tail that turns heavy past the quartiles is read at this quantile, in this many steps, and can
 # stretch the limit to this many median distances: about where the fence of Student rows stands.
 TAIL_QUANTILE = 0.975
@@ -70,19 +71,42 @@ RESIDUAL_MARGIN = 5.0
 # Pruning refits and prunes again until nothing changes, or this often.
 PRUNE_STEPS = 8
 
+# --- The tight core ---
+
+# A tail is heavy when its `tail_weight` is this; a Gaussian's is 1, within 0.15 from 200 rows on.
+HEAVY_TAIL = 1.3
+# The core holds this share of the kept rows, found in this many steps. Calibrated, like the next
+# two figures, on the ranking of four public anomaly tables, where neighbouring values do as well.
+CORE_SHARE = 0.65
+CORE_STEPS = 5
+# The thinnest directions of real data are mostly noise, so ranking adds this share of each variance.
+RANKING_SHRINKAGE = 0.3
+# No variance in the core is under this share of the kept rows'.
+CORE_FLOOR = 1e-3
+
 # --- Groups ---
 
 # Log-likelihood ratio that a valley needs against a density that only falls. About 2000 windows
-# are tried on 100 projections, and log(2000 * 100) is 12.2.
+# are tried on 100 projections, and log(2000 * 100) is 12.2. A group of k rows needs
+# sqrt(k) if that is more: a real one has it to spare, and flat densities then raise no alarm.
 VALLEY_EVIDENCE = 12.0
+# The tail starts this many median-to-quartile steps from the median: 2 deviations in a Gaussian.
+# From there on an honest density falls at least as this power of the distance. At that point the
+# exponential, a lognormal with sigma 0.75 and the Cauchy all fall with a power of 1.6 or more.
+TAIL_START = 3.0
+SLOWEST_DECAY = 1.5
 # The valley's density is at most this share of the density on either side. A 10% Gaussian group
 # passes from 4.7 deviations on, where a cut first keeps more than it costs.
-VALLEY_DEPTH = 0.35
+VALLEY_DEPTH = 0.5
 # An empty gap is also weighed against a power-law tail of this index, the heaviest with a finite
 # skewness: k rows beyond a gap from a to b have the log-odds k * index * log(b / a).
 GAP_TAIL_INDEX = 3.0
-# ... and needs this much, which small groups in small tables can reach. Calibrated.
+# ... and needs this much, plus 2 log d for the choice of direction, and b / a at least as below.
+# Small groups in small tables can reach that. Calibrated.
 GAP_EVIDENCE = 6.0
+WIDE_GAP = 1.7
+# Larger groups have rows enough to show a valley.
+LARGEST_GAP_GROUP = 12
 # Smaller groups are left to pruning.
 MIN_GROUP = 3
 # A cut that also uses the radius must have this many times the evidence of a plain direction.
@@ -98,10 +122,9 @@ REFIT_SLIP = 0.03
 GROUP_REACH = 1.2
 # A tail with no valley is cut at its fence when it multiplies a direction's variance by this much.
 # Honest tails stay below: Student's with 3 degrees of freedom 1.5, a lognormal with sigma 1, 2.3.
-TAIL_INFLATION = 3.0
-# ... and when the body has this many rows a feature: its thinnest direction, (1 - sqrt(d / n))^2,
-# is then at least 0.47 by chance, so overfitting alone cannot reach the figure above.
-SPIKE_ROWS_PER_FEATURE = 10
+TAIL_INFLATION = 2.5
+# ... times 1 + this / sqrt(n). Calibrated.
+TAIL_NOISE = 8.0
 
 # --- Gaps ---
 

@@ -1,0 +1,85 @@
+"""Properties that hold for every table."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import robust_nb as rn
+
+pytestmark = pytest.mark.filterwarnings("ignore::robust_nb.RobustWarning")
+quick = settings(max_examples=30, derandomize=True, deadline=None, database=None)
+seeds = st.integers(0, 2**32 - 1)
+
+
+@st.composite
+def messy_tables(draw):
+    """Tables of any shape, with any mix of outliers, ties, copies, gaps and infinite cells."""
+    rng = np.random.default_rng(draw(seeds))
+    n, d = draw(st.sampled_from([2, 3, 5, 9, 40, 200])), draw(st.sampled_from([1, 2, 5, 30]))
+    data = rng.standard_t(draw(st.sampled_from([1, 3, 100])), (n, d))
+    bad = rng.random(n) < draw(st.sampled_from([0, 0.1, 0.4]))
+    data[bad] = data[bad] * draw(st.sampled_from([0, 1, 50])) + draw(st.sampled_from([0, 8, 1e200]))
+    for quirk in draw(st.sets(st.sampled_from(["round", "constant", "copy", "gaps", "inf"]))):
+        if quirk == "round":
+            data = np.round(data)
+        elif quirk == "constant":
+            data = np.c_[data, np.full(n, 0.1)]
+        elif quirk == "copy":
+            data = np.c_[data, 2 * data[:, 0]]
+        else:
+            data[2:][rng.random(data[2:].shape) < (0.1 if quirk == "gaps" else 0.005)] = (
+                np.nan if quirk == "gaps" else np.inf
+            )
+    return data
+
+
+@settings(quick, max_examples=120)
+@given(messy_tables(), st.sampled_from([0.02, 0.25, 0.49]))
+def test_a_report_is_consistent_with_itself(data, budget):
+    before = data.copy()
+    report = rn.RobustReport(data, max_contamination=budget)
+    np.testing.assert_array_equal(data, before)
+    rejected, score = report.rejected.values, report.score.values
+    infinite, blank = np.isinf(data).any(axis=1), np.isnan(data).all(axis=1)
+    assert (rejected & ~infinite).sum() <= budget * len(data)
+    np.testing.assert_array_equal(rejected, score > 1)
+    np.testing.assert_array_equal(np.isnan(score), blank)
+    assert report.groups["size"].sum() == rejected.sum()
+    assert report.trace.removed.sum() == (rejected & ~infinite).sum()
+    assert np.isfinite(report.mean).all()
+    again = report.apply(data)
+    np.testing.assert_array_equal(again.rejected, rejected)
+    np.testing.assert_allclose(again.score, score, rtol=1e-9)
+    np.testing.assert_allclose(again.pca_scores, report.pca.scores, rtol=1e-9)
+    if not blank[-1]:
+        parts = report.explain(position=-1).contribution
+        np.testing.assert_allclose(parts.sum(), report.distance[-1] ** 2, rtol=1e-4, atol=1e-9)
+
+
+@quick
+@given(messy_tables(), seeds)
+def test_one_seed_gives_one_result(data, seed):
+    first, second = (rn.RobustReport(data, random_state=seed) for _ in range(2))
+    np.testing.assert_array_equal(first.score, second.score)
+    np.testing.assert_array_equal(first.pca.components, second.pca.components)
+
+
+@quick
+@given(st.sampled_from(["near_cluster", "both_sides", "inflated", "paper_spiked", "clean"]), seeds)
+def test_units_and_order_of_columns_do_not_change_verdicts(attack, seed):
+    rng = np.random.default_rng(seed)
+    data = rn.datasets.draw(attack, 1000, 8, 0.1, random_state=seed).data
+    data = np.c_[data, rng.integers(0, 3, 1000)]
+    units = 10.0 ** rng.integers(-150, 150, 9) * rng.choice([-1, 1], 9)
+    changed = ((data + rng.normal(0, 100, 9)) * units)[:, rng.permutation(9)]
+    first, second = rn.RobustReport(data), rn.RobustReport(changed)
+    np.testing.assert_array_equal(first.rejected, second.rejected)
+    np.testing.assert_allclose(first.distance, second.distance, rtol=1e-6)
+
+
+def test_a_fit_changes_no_global_state():
+    state, errors = np.random.get_state()[1].copy(), np.geterr()  # noqa: NPY002
+    rn.RobustReport(rn.datasets.draw("gross", 300, 5, 0.1).data)
+    np.testing.assert_array_equal(np.random.get_state()[1], state)  # noqa: NPY002
+    assert np.geterr() == errors
