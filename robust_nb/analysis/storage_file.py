@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import metadata
 from pathlib import Path
 
 import h5netcdf
@@ -12,7 +13,6 @@ import h5py
 import numpy as np
 import xarray as xr
 
-from robust_nb import __version__
 from robust_nb.analysis.result import Result
 from robust_nb.analysis.storage_public import public_results
 from robust_nb.analysis.storage_schema import FORMAT
@@ -20,6 +20,7 @@ from robust_nb.analysis.storage_tree import Variables, checksum, decode, encode
 from robust_nb.labelled.wording import free_name
 
 GROUP = "robust_nb"
+_VERSION = metadata.version("robust_nb")
 _FORMAT_KEY, _VERSION_KEY = "robust_nb_format", "robust_nb_version"
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 # A compressed variable carries an index of about 2 kB, which smaller ones do not earn back.
@@ -33,7 +34,7 @@ def save_result(result: Result, path: str | os.PathLike[str]) -> None:
     with _replacing(Path(path).expanduser().resolve()) as draft:
         public = _without_clash(public_results(result))
         variables = encode(result, public)
-        public.attrs |= {_FORMAT_KEY: FORMAT, _VERSION_KEY: __version__}
+        public.attrs |= {_FORMAT_KEY: FORMAT, _VERSION_KEY: _VERSION}
         public.to_netcdf(draft, engine="h5netcdf")
         with h5netcdf.File(draft, "a") as file:
             _write(file.create_group(GROUP), variables)
@@ -50,7 +51,7 @@ def load_result(path: str | os.PathLike[str]) -> Result:
     if written_in > FORMAT:
         raise ValueError(
             f"{str(path)!r} has format {written_in}, from the newer robust_nb {version}. This is "
-            f"robust_nb {__version__}, which reads formats up to {FORMAT}. Upgrade robust_nb."
+            f"robust_nb {_VERSION}, which reads formats up to {FORMAT}. Upgrade robust_nb."
         )
     if variables is None:
         raise _foreign(path)
