@@ -15,6 +15,8 @@ from robust_nb.core.thresholds import filter as limits
 from robust_nb.labelled import Layout
 
 _LISTED = 6
+# Finer rounding than this share of a variance changes no verdict.
+_NOTED_BLUR = 0.02
 _LISTED_RELATIONS = 5
 
 
@@ -64,7 +66,8 @@ def shape_notes(
     constant = frame.column_variances <= 0
     if constant.any():
         yield f"Constant among the kept samples, with variance 0: {_names(layout, used[constant])}."
-    tied = np.any([screening.judge.frame.blur > 0 for screening in populations.screenings], axis=0)
+    frames = [screening.judge.frame for screening in populations.screenings]
+    tied = np.any([f.blur > _NOTED_BLUR * f.column_variances for f in frames], axis=0)
     if tied.any():
         yield (
             f"Most values are tied in {_names(layout, used[tied])}. Taking a rarer level there is "
@@ -136,4 +139,4 @@ def doubts(
             f"The budget ran out: the filter wanted to reject {wanted:.0%} of the samples or more, "
             f"but max_contamination={options.max_contamination:g}. {more} if those are bad "
             'samples. If they may be a real population, pass n_clusters="auto".'
-        )
+        ) + (' If they are not Gaussian, pass model="auto".' if options.model == "gaussian" else "")

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import cast
 
 import numpy as np
+from scipy.special import ndtr
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.cuts import Cut, HalfSpaceCut, QuadricCut
@@ -91,8 +92,7 @@ class GaussianRule:
         white = (rows - space.mean) @ space.basis
         if not white.size:
             return [_nothing(view, 0.0)]
-        rule = PolynomialRule(as_rows(white), 0.0, self._pilot.rng)
-        polynomial = rule.inspect(np.ones(len(white), dtype=bool), len(white))
+        polynomial = self._polynomial(white)
         line = self._line(white, polynomial.direction)
         if line.evidence > 1 and _is_sharper(line, polynomial, white):
             self._trimmed = np.c_[self._trimmed, space.basis @ line.direction]
@@ -104,10 +104,18 @@ class GaussianRule:
                 return [_nothing(view, line.evidence)]
             return self._look(view, rows, columns)
         if not _removed_by(polynomial):
-            return [_nothing(view, max(polynomial.statistic, line.evidence))]
+            return [_nothing(view, max(polynomial.statistic / polynomial.threshold, line.evidence))]
         if polynomial.direction is not None:
             self._trimmed = np.c_[self._trimmed, space.basis @ polynomial.direction]
         return [_polynomial_finding(space, polynomial)]
+
+    def _polynomial(self, white: Array) -> Finding:
+        count, rank = white.shape
+        rule = PolynomialRule(as_rows(white), 0.0, self._pilot.rng)
+        found = rule.inspect(np.ones(count, dtype=bool), count)
+        if found.direction is None:
+            return found
+        return replace(found, threshold=found.threshold + limits.SMALL_TABLE_DOUBT * rank / count)
 
     def _line(self, white: Array, hint: Array | None) -> Line:
         count, rank = white.shape
@@ -134,7 +142,8 @@ def _is_sharper(line: Line, polynomial: Finding, white: Array) -> bool:
     if cast(QuadricCut, polynomial.cut).offset:
         return False
     removed = sum(int(np.sum(white @ t.direction - t.offset > t.limit)) for t in line.tails)
-    return rival < limits.POLYNOMIAL_ADVANTAGE * removed
+    honest = len(white) * sum(float(ndtr(-tail.limit)) for tail in line.tails)
+    return rival < limits.POLYNOMIAL_ADVANTAGE * (removed - honest)
 
 
 def _nothing(view: View, evidence: float) -> Finding:

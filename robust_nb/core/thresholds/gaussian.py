@@ -33,10 +33,13 @@ BIN_WIDTH, REACH = 0.1, 8.0
 # EM steps from a cold start, and after each turn of the direction.
 COLD_STEPS, WARM_STEPS = 30, 15
 # Log-likelihood ratio over one Gaussian that a line needs: a fixed part, and a part for each
-# dimension searched. Clean Gaussian tables from 50 x 1 to 20000 x 100 reach 0.86 of it at most.
-EVIDENCE, EVIDENCE_PER_DIMENSION = 16.0, 1.7
+# dimension searched. Clean Gaussian tables from 50 x 1 to 20000 x 100 reach 0.95 of it at most.
+EVIDENCE, EVIDENCE_PER_DIMENSION = 21.0, 1.7
 # A second group must add this much: 3 parameters at the BIC's price for 10000 rows.
 SECOND_GROUP = 14.0
+# A polynomial of one direction needs more evidence by this many times d / n. On clean tables the
+# most seen was 1.5 at 100 x 10 and 32 x 10, and 2.5 at 60 x 15.
+SMALL_TABLE_DOUBT = 8.0
 
 # --- The cut ---
 
@@ -45,8 +48,8 @@ SECOND_GROUP = 14.0
 HONEST_COST = 0.5
 # No cut is nearer the centre than this many deviations, where it takes a tenth of the honest rows.
 NEAREST_CUT = 1.25
-# A polynomial is cut before a line when it removes this many times the rows. A line's cut is
-# sharper, so it is worth two rounds.
+# A polynomial is cut before a line when it removes this many times the line's bad rows. A line's
+# cut is sharper, so it is worth two rounds.
 POLYNOMIAL_ADVANTAGE = 2.0
 # Filling gaps draws a row to the centre. With more than this share missing, that alone could take
 # it inside a cut on the inner tail, so such a cut spares it.
