@@ -36,6 +36,7 @@ class Options:
 
     def __post_init__(self) -> None:
         check_share("max_contamination", self.max_contamination)
+        object.__setattr__(self, "max_contamination", float(self.max_contamination))
         check_choice("model", self.model, MODELS)
         check_choice("covariance_type", self.covariance_type, COVARIANCE_TYPES)
         if self.sigma is not None:
@@ -76,6 +77,7 @@ def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
 
 
 def check_whole(name: str, value: Any, least: int, rest: str) -> None:
+    """Refuse anything but a whole number of at least `least`. `rest` ends the remedy."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(
             f"{name}={value!r} is not allowed. Pass a whole number of at least {least}{rest}."

@@ -9,6 +9,7 @@ from robust_nb._types import Array, Index
 from robust_nb.analysis.grouping import Grouping
 from robust_nb.analysis.model import Model
 from robust_nb.analysis.result import NO_GROUP, Correlations, Group, Pca
+from robust_nb.core.classical import Shortcut
 from robust_nb.core.estimates import Estimate
 from robust_nb.core.frame import Frame, as_if_complete
 from robust_nb.core.pca import Projection, guide_lines
@@ -35,7 +36,8 @@ def place_rows(
     for i in range(len(grouping.groups)):
         members = np.flatnonzero(grouping.group == i)
         probed[members[:: -(-len(members) // _PROBED_MEMBERS)]] = i
-    found = rows.scan(partial(_place, model, classical), cluster, probed)
+    shortcut = Shortcut.between(model.frame, classical.frame)
+    found = rows.scan(partial(_place, model, classical, shortcut), cluster, probed)
     groups = tuple(
         replace(group, features=model.columns.used[_leading(found.total[i])])
         for i, group in enumerate(grouping.groups)
@@ -43,21 +45,36 @@ def place_rows(
     return found.each, groups
 
 
-def _place(model: Model, classical: Estimate, block: Array, cluster: Index, probed: Index) -> Part:
-    view = model.frame.view(block)
-    filled, width = view.filled, block.shape[1]
-    squares, part = np.empty(len(block)), Part()
-    for i in np.unique(cluster):
-        frame = model.frame_of(i)
-        own = cluster == i if model.panel.mixture else slice(None)
-        rows = filled if frame is model.frame else frame.view(block[own]).filled
-        squares[own] = frame.squared_distance(rows)
-        _add_blame(part, frame, rows, probed[own])
-    both = {"": squares, "classical_": classical.frame.squared_distance(filled)}
-    projections = (model.projection, classical.projection)
-    for (prefix, values), projection in zip(both.items(), projections, strict=True):
-        part.each[f"{prefix}distance"] = np.sqrt(as_if_complete(values, view.missing, width))
-        for name, place in zip(_PLACES, projection.project(filled), strict=True):
+def _place(
+    model: Model,
+    classical: Estimate,
+    shortcut: Shortcut | None,
+    block: Array,
+    cluster: Index,
+    probed: Index,
+) -> Part:
+    view, part = model.frame.view(block), Part()
+    if model.panel.mixture:
+        squares = np.empty(len(block))
+        for i in np.unique(cluster):
+            frame, own = model.frame_of(i), cluster == i
+            rows = frame.view(block[own]).filled
+            squares[own] = frame.squared_distance(rows)
+            _add_blame(part, frame, rows, probed[own])
+    else:
+        squares = view.squared_length if shortcut else model.frame.squared_distance(view.filled)
+        _add_blame(part, model.frame, view.filled, probed)
+    if shortcut:
+        classical_squares = shortcut.squared_distance(view.white, view.squared_length)
+    else:
+        classical_squares = classical.frame.squared_distance(view.filled)
+    for prefix, values, projection in (
+        ("", squares, model.projection),
+        ("classical_", classical_squares, classical.projection),
+    ):
+        complete = as_if_complete(values, view.missing, block.shape[1])
+        part.each[f"{prefix}distance"] = np.sqrt(complete)
+        for name, place in zip(_PLACES, projection.project(view.filled), strict=True):
             part.each[prefix + name] = place
     return part
 

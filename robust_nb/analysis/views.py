@@ -24,40 +24,53 @@ class PcaResult:
 
     With ``scale=True`` or `feature_weights`, the components, scores and variances are those of
     the standardised or weighted features.
-
-    Attributes
-    ----------
-    center : DataArray
-        The robust mean.
-    components : DataArray
-        Orthonormal, with ``component`` first. The largest loading of each is positive.
-    scores : DataArray
-        Of every sample, rejected or not.
-    explained_variance, explained_variance_ratio : DataArray
-    score_distance : DataArray
-        Mahalanobis distance within the components.
-    orthogonal_distance : DataArray
-        Euclidean distance from them.
     """
 
     def __init__(self, pca: Pca, layout: Layout, plain_units: bool) -> None:
-        self._pca, self._layout = pca, layout
+        self._pca, self._layout, self._plain_units = pca, layout, plain_units
 
-        def wrap(name: str, *dims: Any, units: bool = False) -> xr.DataArray:
-            return layout.wrap(frozen(getattr(pca, name)), dims, name, units)
+    def _wrap(self, name: str, *dims: Any) -> xr.DataArray:
+        return self._layout.wrap(frozen(getattr(self._pca, name)), dims, name)
 
-        self.center = layout.wrap_own(frozen(pca.center), (FEATURE,), "center", units=True)
-        self.components = layout.wrap_own(
-            frozen(pca.components), ("component", FEATURE), "components"
-        )
-        self.scores = wrap("scores", SAMPLE, "component")
-        self.explained_variance = wrap("explained_variance", "component")
-        self.explained_variance_ratio = wrap("explained_variance_ratio", "component")
-        self.score_distance = wrap("score_distance", SAMPLE)
-        self.orthogonal_distance = wrap("orthogonal_distance", SAMPLE)
-        units = set(layout.feature_units()) if plain_units else set()
-        if len(units) == 1 and "" not in units:
-            self.scores.attrs["units"] = self.orthogonal_distance.attrs["units"] = units.pop()
+    def _in_units(self, array: xr.DataArray) -> xr.DataArray:
+        units = set(self._layout.feature_units()) if self._plain_units else {""}
+        return array if len(units) > 1 or "" in units else array.assign_attrs(units=units.pop())
+
+    @property
+    def center(self) -> Labelled:
+        """The robust mean."""
+        return self._layout.wrap_own(frozen(self._pca.center), (FEATURE,), "center", units=True)
+
+    @property
+    def components(self) -> Labelled:
+        """The orthonormal axes, ``component`` first. The largest loading of each is positive."""
+        axes = frozen(self._pca.components)
+        return self._layout.wrap_own(axes, ("component", FEATURE), "components")
+
+    @property
+    def scores(self) -> xr.DataArray:
+        """The place of every sample, rejected or not, along each component."""
+        return self._in_units(self._wrap("scores", SAMPLE, "component"))
+
+    @property
+    def explained_variance(self) -> xr.DataArray:
+        """The variance of the kept samples along each component."""
+        return self._wrap("explained_variance", "component")
+
+    @property
+    def explained_variance_ratio(self) -> xr.DataArray:
+        """Each component's share of the total variance."""
+        return self._wrap("explained_variance_ratio", "component")
+
+    @property
+    def score_distance(self) -> xr.DataArray:
+        """Each sample's Mahalanobis distance within the components."""
+        return self._wrap("score_distance", SAMPLE)
+
+    @property
+    def orthogonal_distance(self) -> xr.DataArray:
+        """Each sample's Euclidean distance from the components."""
+        return self._in_units(self._wrap("orthogonal_distance", SAMPLE))
 
     def __repr__(self) -> str:
         shares = ", ".join(f"{share:.1%}" for share in self._pca.explained_variance_ratio)
@@ -94,17 +107,16 @@ class PcaResult:
             raise ValueError(f"scores has the dimensions {scores.dims}. Name one {dim!r}.")
         # A feature with no weight or no variance has no loading, and is rebuilt as its mean.
         divisor = np.where(pca.multiplier > 0, pca.multiplier, np.inf)
+        center = self.center
         patterns = layout.wrap_own(pca.components / divisor, ("component", FEATURE))
 
         def rebuild(pattern: xr.DataArray, center: xr.DataArray) -> xr.DataArray:
             return (xr.dot(scores, pattern, dim=dim) + center).assign_attrs(center.attrs)
 
         if isinstance(patterns, xr.Dataset):
-            return xr.Dataset(
-                {name: rebuild(patterns[name], self.center[name]) for name in patterns}
-            )
-        assert isinstance(self.center, xr.DataArray)
-        return rebuild(patterns, self.center).rename(None)
+            return xr.Dataset({name: rebuild(patterns[name], center[name]) for name in patterns})
+        assert isinstance(center, xr.DataArray)
+        return rebuild(patterns, center).rename(None)
 
 
 class MixtureResult:

@@ -12,7 +12,7 @@ from robust_nb._types import Array
 
 # Rows that the search reads: enough a feature for the steps to converge, and few enough to be fast.
 _ROWS_PER_FEATURE = 60
-_MIN_ROWS = 4_000
+_MIN_ROWS = 3_000
 # Rows tried as starts; a group of 1% is among them with probability 0.95.
 _TRIED_ROWS = 300
 _ROW_STARTS = 12
@@ -25,14 +25,14 @@ _HINGE = 2.5
 _Contrast = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
-def search_directions(white: Array, axes: Array, rng: np.random.Generator) -> Array:
+def search_directions(white: np.ndarray, axes: Array, rng: np.random.Generator) -> Array:
     """Give unit vectors, one a column. `axes` are the caller's own starting directions."""
     count, width = white.shape
     if width == 1:
         return np.ones((1, 1))
     size = max(_MIN_ROWS, _ROWS_PER_FEATURE * width)
     sample = white[rng.choice(count, size, replace=False)] if count > size else white
-    sample = sample.astype(np.float32)
+    sample = sample.astype(np.float32, copy=False)
     squares = np.einsum("ij,ij->i", sample, sample)
     lean = np.minimum(squares, 4 * np.median(squares)) - width
     rows = _popular_rows(sample, rng)

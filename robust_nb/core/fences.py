@@ -18,7 +18,7 @@ def fence(view: View, fitted: Mask, tests: int, heavy_tails: bool) -> tuple[FarC
     one limit serves fitted, rejected and new rows alike.
     """
     count, width = int(fitted.sum()), view.white.shape[1]
-    own = np.einsum("ij,ij->i", view.white, view.white) * count / (count - 1) ** 2
+    own = view.squared_length * count / (count - 1) ** 2
     kept_share = np.where(fitted, np.clip(1 - own, 1e-12, 1), 1.0)
     distance = np.sqrt(view.squared_radius / kept_share)
     chance = limits.FALSE_ALARM / tests

@@ -12,7 +12,7 @@ from robust_nb.core.thresholds.filter import VARIANCE_FLOOR
 from robust_nb.rows.base import BLOCK_CELLS
 
 # A triangular product in panels of about this many columns skips most of the zeros.
-_PANEL = 96
+_PANEL = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -262,12 +262,16 @@ class View:
         return self.frame.whiten(self.filled - self.frame.mean)
 
     @cached_property
+    def squared_length(self) -> Array:
+        """The squared length of `white`."""
+        return np.einsum("ij,ij->i", self.white, self.white)
+
+    @cached_property
     def squared_radius(self) -> Array:
-        """The squared length of `white`, as a complete row with blurred levels would have it."""
-        squares = np.einsum("ij,ij->i", self.white, self.white)
+        """The squared length that a complete row with blurred levels would have."""
         if not isinstance(self.frame, DenseFrame):
-            return squares
-        squares += self.frame.blur @ np.diag(self.frame.precision)
+            return self.squared_length
+        squares = self.squared_length + self.frame.blur @ np.diag(self.frame.precision)
         return as_if_complete(squares, self.missing, len(self.frame.mean))
 
     @cached_property

@@ -53,6 +53,11 @@ class Cloud:
     jitter: Array
 
     @cached_property
+    def single(self) -> np.ndarray:
+        """`white` in single precision, which is enough for searching and twice as fast."""
+        return self.white.astype(np.float32)
+
+    @cached_property
     def leverage(self) -> Array:
         """Each row's pull on a regression, if the rows are whitened by their own covariance."""
         return np.minimum(np.einsum("ij,ij->i", self.white, self.white) / len(self.white), 0.9)
@@ -114,6 +119,8 @@ def find_groups(cloud: Cloud, directions: Array, largest: int) -> list[Split]:
     for starts, most in zip(
         _starts(cloud, _distinct(directions), largest), (_VALLEY_STARTS, _TAIL_STARTS), strict=True
     ):
+        if any(split.strength > 1 for split in found):
+            break
         stop = len(found) + most
         for start in starts:
             if len(found) == stop:
@@ -193,15 +200,14 @@ def _starts(
     cloud: Cloud, directions: Array, largest: int
 ) -> tuple[Iterator[Split], Iterator[Split]]:
     """Look at both ends of each direction and of the radius: for valleys, and for full tails."""
-    values = directions.T @ cloud.white.T
+    values = directions.T.astype(np.float32) @ cloud.single.T
     lines = [(direction, np.array([1.0, 0.0])) for direction in directions.T]
     if cloud.squares is not None:
-        values = np.vstack([values, np.sqrt(cloud.squares)])
+        values = np.vstack([values, np.sqrt(cloud.squares, dtype=np.float32)])
         lines.append((np.zeros(len(directions)), np.array([0.0, 1.0])))
     if len(cloud.blur):
         values += np.outer([np.sqrt(mix @ cloud.noise(line)) for line, mix in lines], cloud.jitter)
-    ordered = values.astype(np.float32)
-    ordered.sort(axis=1)
+    ordered = np.sort(values, axis=1)
     half = ordered.shape[1] // 2
     ends = np.vstack([ordered[:, -half - 1 :], -ordered[:, half::-1]])
     valleys = find_valleys(ends, largest, len(directions))

@@ -9,6 +9,10 @@ from robust_nb.core.thresholds.filter import LARGEST_CELL, LEVEL_BLUR, TIED_SHAR
 
 # A Gaussian's deviation over its median absolute deviation.
 _MAD_TO_SD = 1.4826
+# Rows enough for a scale within 3%, and to see ties among any levels coarse enough to matter.
+_SORTED_ROWS = 2_000
+# Steps between levels are measured to this many of the commonest.
+_ANCHORS = 64
 _FLOAT = np.finfo(np.float64)
 
 
@@ -22,13 +26,10 @@ class Scaler:
     @classmethod
     def fit(cls, sample: Array) -> "Scaler":
         """Take medians and median deviations. Cells tied at the median do not count as spread."""
-        ordered = np.sort(sample.T, axis=1)
-        observed = np.count_nonzero(~np.isnan(ordered), axis=1)
-        center = _middle(ordered, 0, observed)
-        with np.errstate(over="ignore"):
-            deviations = np.sort(np.abs(ordered - center[:, None]), axis=1)
-            tied = np.count_nonzero(deviations == 0, axis=1)
-            scale = _MAD_TO_SD * _middle(deviations, np.minimum(tied, observed - 1), observed)
+        center, scale = _medians(_thinned(sample))
+        # Rare values and rarely observed columns may need every row to show their spread.
+        unsure = ~(scale > 0)
+        center[unsure], scale[unsure] = _medians(sample[:, unsure])
         # A constant has no spread, but its size still says how large a change is.
         scale = np.where(scale > 0, scale, np.where(center != 0, np.abs(center), 1.0))
         return cls(center, np.clip(scale, _FLOAT.tiny, _FLOAT.max))
@@ -48,6 +49,27 @@ class Scaler:
             return self.center + scaled * self.scale
 
 
+def _thinned(sample: Array) -> Array:
+    return sample[:: max(len(sample) // _SORTED_ROWS, 1)]
+
+
+def _sorted_columns(sample: Array) -> Array:
+    ordered = np.array(sample.T, order="C")
+    ordered.sort(axis=1)
+    return ordered
+
+
+def _medians(sample: Array) -> tuple[Array, Array]:
+    ordered = _sorted_columns(sample)
+    observed = np.count_nonzero(~np.isnan(ordered), axis=1)
+    center = _middle(ordered, 0, observed)
+    with np.errstate(over="ignore"):
+        ordered -= center[:, None]
+        np.abs(ordered, out=ordered).sort(axis=1)
+        tied = np.count_nonzero(ordered == 0, axis=1)
+        return center, _MAD_TO_SD * _middle(ordered, np.minimum(tied, observed - 1), observed)
+
+
 def _middle(ordered: Array, start: np.ndarray | int, stop: np.ndarray) -> Array:
     rows = np.arange(len(ordered))
     low, high = ordered[rows, (start + stop - 1) // 2], ordered[rows, (start + stop) // 2]
@@ -56,7 +78,7 @@ def _middle(ordered: Array, start: np.ndarray | int, stop: np.ndarray) -> Array:
 
 def tied_columns(sample: Array) -> np.ndarray:
     """Give the positions of the columns in which most cells repeat another."""
-    ordered = np.sort(sample.T, axis=1)
+    ordered = _sorted_columns(_thinned(sample))
     same = ordered[:, 1:] == ordered[:, :-1]
     repeats = np.count_nonzero(same[:, 1:] | same[:, :-1], axis=1) + same[:, 0] + same[:, -1]
     return np.flatnonzero(repeats >= TIED_SHARE * np.count_nonzero(~np.isnan(ordered), axis=1))
@@ -78,10 +100,10 @@ def _spacing(column: Array) -> float:
     if len(levels) < 2:
         return 0.0
     order = np.argsort(-counts, kind="stable")
-    anchors = order[: min(max(np.count_nonzero(counts > 1), 1), 64)]
+    anchors = order[: min(max(np.count_nonzero(counts > 1), 1), _ANCHORS)]
     steps = np.abs(levels[order[1:], None] - levels[anchors])
     steps[np.arange(1, len(order))[:, None] <= np.arange(len(anchors))] = np.inf
     spacing = np.median(np.repeat(steps.min(axis=1), counts[order[1:]]))
     # With many common levels the nearest one may not be among the anchors.
     common = levels[counts > 1]
-    return float(min(spacing, np.median(np.diff(common))) if len(common) > 64 else spacing)
+    return float(min(spacing, np.median(np.diff(common))) if len(common) > _ANCHORS else spacing)

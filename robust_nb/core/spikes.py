@@ -15,7 +15,7 @@ _POLISH_STEPS = 4
 
 @dataclass(frozen=True, eq=False)
 class Spike:
-    """A direction, the body of its projection, and its variance over the body's: found and needed."""
+    """A direction, its projection's body, and its variance over the body's: found and needed."""
 
     direction: Array
     middle: float
@@ -28,7 +28,7 @@ class Spike:
 def find_spike(cloud: Cloud, directions: Array) -> Spike:
     """Take the direction with the narrowest body, and sharpen it."""
     step = max(len(cloud.white) // _SCREEN_ROWS, 1)
-    ordered = np.sort(directions.T @ cloud.white[::step].T, axis=1)
+    ordered = np.sort(directions.T.astype(np.float32) @ cloud.single[::step].T, axis=1)
     quarter = ordered.shape[1] // 4
     blur = np.linalg.norm(cloud.blur @ directions, axis=0)
     direction = directions[:, np.argmin(ordered[:, -1 - quarter] - ordered[:, quarter] + 2 * blur)]

@@ -154,3 +154,18 @@ def test_scale_and_weights_shape_the_pca_alone():
     np.testing.assert_allclose(report.pca.inverse_transform()[:, :3], data[:, :3])
     np.testing.assert_allclose(report.covariance, np.cov(data.T))
     np.testing.assert_array_equal(report.score, rn.RobustReport(data).score)
+
+
+@pytest.mark.parametrize(("d", "tolerance"), [(10, 1e-6), (150, 0.02)])
+@pytest.mark.parametrize("attack", ["far_cluster", "inflated"])
+def test_distances_are_mahalanobis_distances(attack, d, tolerance):
+    data = rn.datasets.draw(attack, 4000, d, 0.1).data
+    report = rn.RobustReport(data)
+
+    def distances(mean, covariance):
+        return np.sqrt(np.sum((data - mean) @ np.linalg.inv(covariance) * (data - mean), axis=1))
+
+    robust = distances(report.mean.values, report.covariance.values)
+    np.testing.assert_allclose(report.distance, robust, rtol=1e-5)
+    classical = distances(data.mean(axis=0), np.cov(data.T))
+    np.testing.assert_allclose(report._result.classical_distance, classical, rtol=tolerance)

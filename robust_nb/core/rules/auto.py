@@ -136,7 +136,7 @@ class AutoRule:
                 inner = Cloud(cloud.white @ basis, None, cloud.blur @ basis, cloud.jitter)
                 spaces.append((inner, basis, np.eye(size)[:, :_AXIS_STARTS]))
         return [
-            (space, basis, search_directions(space.white, starts, self._pilot.rng))
+            (space, basis, search_directions(space.single, starts, self._pilot.rng))
             for space, basis, starts in spaces
         ]
 

@@ -79,7 +79,7 @@ HEAVY_TAIL = 1.3
 # two figures, on the ranking of four public anomaly tables, where neighbouring values do as well.
 CORE_SHARE = 0.65
 CORE_STEPS = 5
-# The thinnest directions of real data are mostly noise, so ranking adds this share of each variance.
+# The thinnest directions of real data are mostly noise; ranking adds this share of each variance.
 RANKING_SHRINKAGE = 0.3
 # No variance in the core is under this share of the kept rows'.
 CORE_FLOOR = 1e-3
