@@ -85,7 +85,7 @@ def _candidates(white: Array, hints: Array, rng: np.random.Generator) -> Array:
     The third moment shows a group on one side, and the other two contrasts a pair.
     """
     rows = white.astype(np.float32)
-    found = [search_directions(white, hints, rng)]
+    found: list[np.ndarray] = [search_directions(white, hints, rng)]
     for contrast, count in zip((_near_skewness, kurtosis, _ripple), limits.STARTS, strict=True):
         starts = unit(rng.standard_normal((white.shape[1], count))).astype(np.float32)
         for _ in range(limits.CLIMBS):
