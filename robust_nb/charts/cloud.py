@@ -105,8 +105,9 @@ class Cloud:
         crowded = len(self.rows) > 1000
         opacity: Any = alt.value(0.65 if crowded else 0.8)
         if self.linked:
-            faded = alt.when(f"{CHOSEN} && !{CHOSEN}[datum.row]").then(alt.value(0.13))
-            opacity = faded.otherwise(opacity)
+            plain = alt.when(f"!{CHOSEN}").then(opacity)
+            bright = plain.when(f"{CHOSEN}[datum.row]").then(alt.value(1))
+            opacity = bright.otherwise(alt.value(0.05 if crowded else 0.15))
         small, large = (14, 34) if crowded else (34, 64)
         tips = {"name:N": "Sample", "verdict:N": "Verdict", "score:N": "Score", "group:N": "Group"}
         if self.colouring.title not in tips.values():
@@ -141,9 +142,9 @@ class Cloud:
             drawn = int(rejected[self.rows].sum())
             share = "all" if drawn == rejected.sum() else f"{drawn:,} of"
             remarks.append(
-                f"Thinned: showing {len(self.rows) - drawn:,} of {(~rejected).sum():,} kept rows "
-                f"and {share} {rejected.sum():,} rejected."
-                + (" A brush selects undrawn rows too." if self.linked else "")
+                f"Thinned: showing {len(self.rows) - drawn:,} of {(~rejected).sum():,} kept rows"
+                + (f" and {share} {rejected.sum():,} rejected." if drawn else ".")
+                + (" In the dashboard, a brush selects undrawn rows too." if self.linked else "")
             )
         counts = {
             "Off the scale, and boxed at its edge": list(self._pinned.values()),

@@ -137,17 +137,28 @@ def by_labelled(result: Result, values: Any) -> Colouring:
 def by_values(result: Result, values: Any, name: object) -> Colouring:
     """Colour by one of the user's columns: shades for measurements, hues for a few levels."""
     column, title = pd.Series(values), safe.text(name)
-    if column.nunique() <= len(style.CATEGORIES) or column.dtype.kind not in "iufM":
+    if column.dtype.kind not in "iufM" or column.nunique() <= len(style.CATEGORIES):
         return _by_level(column, title)
     if column.dtype.kind == "M":
-        column, title = column.dt.year + (column.dt.dayofyear - 1) / 366, f"{title} [year]"
+        start = column.min().normalize()
+        column, title = (
+            (column - start) / pd.Timedelta(days=1),
+            f"{title} [days from {start.date()}]",
+        )
     numbers = column.to_numpy(dtype=float, na_value=np.nan)
     kept = numbers[~result.rejected]
     return Colouring(title, numbers, None, ends=rulers.reach(kept, np.isfinite(kept)))
 
 
 def _legend(**properties: Any) -> alt.Legend:
-    return alt.Legend(orient="bottom", titleOrient="left", symbolOpacity=1, columns=8, **properties)
+    return alt.Legend(
+        orient="bottom",
+        titleOrient="left",
+        symbolOpacity=1,
+        columns=8,
+        titleLimit=240,
+        **properties,
+    )
 
 
 def _by_level(column: pd.Series, title: str) -> Colouring:

@@ -24,7 +24,7 @@ def group_chart(result: Result) -> alt.LayerChart:
     groups, shown = result.groups, largest_groups(result, MOST_BARS)
     colours = by_group(result).colours or {}
     bars: list[tuple[Any, ...]] = [
-        (f"{i} · {groups[i].stage}", groups[i].size, colours.get(str(i)), groups[i].reason)
+        (f"Group {i}, {groups[i].stage}", groups[i].size, colours.get(str(i)), groups[i].reason)
         for i in shown
     ]
     totals: Counter[str] = Counter()
@@ -34,12 +34,13 @@ def group_chart(result: Result) -> alt.LayerChart:
         bars.append((f"{len(groups) - len(shown)} more", rest, None, "smaller groups"))
     names, sizes, hues, reasons = ([bar[j] for bar in bars] for j in range(4))
     data = safe.table(group=names, rows=sizes, hue=[h or style.GREY for h in hues], reason=reasons)
+    longest = max(sizes, default=1)
     base = alt.Chart(data).encode(
         alt.X(
             "rows:Q",
             title="Rows removed",
-            scale=alt.Scale(domain=[0, 1.2 * max(sizes, default=1)], nice=False),
-            axis=alt.Axis(tickMinStep=1, tickCount=5, format=",d"),
+            scale=alt.Scale(domain=[0, 1.2 * longest], nice=False),
+            axis=alt.Axis(tickCount=min(5, longest), format=",d"),
         ),
         alt.Y("group:N", title=None, sort=None, axis=alt.Axis(ticks=False, labelPadding=6)),
     )
@@ -52,4 +53,4 @@ def group_chart(result: Result) -> alt.LayerChart:
         "Rows removed, by group", f"By stage: {by_stage}" if groups else "No row was rejected"
     )
     height = min(30 * max(len(bars), 2), style.PANEL_HEIGHT)
-    return alt.LayerChart(layer=[marks, counts], title=title, width=300, height=height)
+    return alt.LayerChart(layer=[marks, counts], title=title, width=280, height=height)

@@ -6,14 +6,12 @@ import altair as alt
 import numpy as np
 
 from robust_nb.analysis.result import Clusters, Result
-from robust_nb.charts import safe, style
+from robust_nb.charts import rulers, safe, style
 from robust_nb.charts.cloud import Cloud
 from robust_nb.charts.colouring import by_cluster
 from robust_nb.charts.rulers import Ruler
 from robust_nb.charts.samples import Pair, component_rulers
 
-# The clusters are the subject here, so junk far from them is drawn at the edge.
-ALLOWANCE = 1
 OUTLINE_SDS = 2
 OUTLINE_POINTS = 49
 
@@ -24,7 +22,8 @@ def mixture_chart(cloud: Cloud, pair: Pair) -> alt.HConcatChart:
     colours = by_cluster(result).colours or {}
     clusters = result.clusters
     assert clusters is not None
-    x, y = component_rulers(result, result.pca, pair, ALLOWANCE)
+    # The clusters are the subject here, so junk far from them is drawn at the edge.
+    x, y = component_rulers(result, result.pca, pair, rulers.close_up)
     flat = max(pair) >= len(result.pca.components)
     panel = cloud.panel(
         x,

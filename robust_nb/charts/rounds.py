@@ -10,7 +10,7 @@ from robust_nb.analysis.result import Result
 from robust_nb.charts import rulers, safe, style
 from robust_nb.charts.cloud import guide
 from robust_nb.charts.colouring import VERDICTS
-from robust_nb.core.trace import Round
+from robust_nb.core.trace import HISTOGRAM_REACH, Round
 
 # The parameter that holds the replayed round.
 STEP = "step"
@@ -203,22 +203,25 @@ def _histograms(rounds: tuple[Round, ...]) -> alt.LayerChart:
     word = cuts.mark_text(text="cut", y=6, dx=4, align="left")
     # Titles cannot change with a parameter, so they are marks.
     captions = [now.mark_text(**place).encode(text=f"{name}:N") for name, place in CAPTIONS.items()]
+    mixed = any(record.cluster for record in rounds)
     chart = _panel([bars, tail, line, word, *captions], alt.Undefined)
-    chart.data = {"values": [_histogram(i, record) for i, record in enumerate(rounds)]}
+    chart.data = {"values": [_histogram(i, record, mixed) for i, record in enumerate(rounds)]}
     return chart
 
 
-def _histogram(step: int, record: Round) -> dict[str, Any]:
+def _histogram(step: int, record: Round, mixed: bool) -> dict[str, Any]:
     bins = record.histogram
     cuts = [-record.cut, record.cut] if record.two_sided else [record.cut]
+    stage = f"{record.stage}, cluster {record.cluster}" if mixed else record.stage
+    clipped = np.abs(bins.edges).max() >= HISTOGRAM_REACH * record.cut
     outcome = (
         f"removed {safe.count(record.removed, 'row')}" if record.removed else "removed nothing"
     )
     return {
         "round": step,
-        "title": f"Round {step} ({record.stage}) {outcome}",
+        "title": f"Round {step} ({stage}) {outcome}",
         "test": _test(record),
-        "axis": record.axis,
+        "axis": record.axis + ("; the end bar holds all beyond" if clipped else ""),
         "cut": [cut for cut in safe.cells(np.array(cuts)) if cut is not None],
         "left": safe.cells(bins.edges[:-1]),
         "right": safe.cells(bins.edges[1:]),

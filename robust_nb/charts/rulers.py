@@ -61,14 +61,18 @@ class Ruler:
 
 
 def linear(values: Array, usual: Mask, title: str, allowance: float = REACH) -> Ruler:
-    """Make an even axis that holds the `usual` samples, and the others within an `allowance`.
+    """Make an even axis that holds the `usual` samples, and the others as far as it can."""
+    return _even(title, values, *reach(values, usual, allowance))
 
-    Past `REACH`, even usual samples count as gross.
-    """
-    low, high = reach(values, usual, allowance)
-    if allowance < REACH and usual.any():
-        least, most = reach(values[usual], usual[usual])
-        low, high = min(low, least), max(high, most)
+
+def close_up(values: Array, usual: Mask, title: str) -> Ruler:
+    """Make an even axis of which the `usual` samples fill at least half."""
+    low, high = reach(values[usual], usual[usual])
+    near = values[np.abs(values - (low + high) / 2) <= high - low]
+    return _even(title, values, float(near.min(initial=low)), float(near.max(initial=high)))
+
+
+def _even(title: str, values: Array, low: float, high: float) -> Ruler:
     if low == high:
         margin = abs(low) / 2 or 1.0
         low, high = low - margin, high + margin

@@ -1,9 +1,11 @@
 """Charts with one mark a sample."""
 
+from collections.abc import Callable
+
 import altair as alt
 import numpy as np
 
-from robust_nb._types import Array
+from robust_nb._types import Array, Mask
 from robust_nb.analysis.result import Pca, Result
 from robust_nb.charts import rulers, safe, style
 from robust_nb.charts.cloud import Cloud, guide
@@ -63,7 +65,7 @@ def robust_panel(cloud: Cloud, pair: Pair) -> alt.LayerChart:
 
 
 def component_rulers(
-    result: Result, pca: Pca, pair: Pair, allowance: float = rulers.REACH
+    result: Result, pca: Pca, pair: Pair, make: Callable[[Array, Mask, str], Ruler] = rulers.linear
 ) -> tuple[Ruler, Ruler]:
     """Give the axes of two components. The sample labels stand in for one that does not exist."""
     unit = _score_unit(result)
@@ -74,7 +76,7 @@ def component_rulers(
         share = pca.explained_variance_ratio[k]
         title = safe.with_unit(f"PC{k + 1}", unit)
         title += f", {share:.0%} of variance" if np.isfinite(share) else ""
-        return rulers.linear(pca.scores[:, k], ~result.rejected, title, allowance)
+        return make(pca.scores[:, k], ~result.rejected, title)
 
     return ruler(pair[0]), ruler(pair[1])
 

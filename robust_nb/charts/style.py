@@ -42,6 +42,7 @@ def _config(paper: str, ink: str, faint: str, grid: str) -> dict[str, Any]:
     titles = {"titleColor": ink, "titleFontSize": 12, "titleFontWeight": "normal"}
     return {
         "background": paper,
+        "padding": 8,
         "font": _FONT,
         "view": {"stroke": None},
         "text": {"color": ink, "fontSize": 11},

@@ -52,12 +52,14 @@ def summary_picture(result: Result) -> dict[str, Any]:
 
 
 def findings_html(result: Result) -> str:
-    """Give the status as a badge, and the findings in a sentence."""
+    """Give the status as a badge, the findings in a sentence, and any warnings."""
     colour = GOOD if result.status == "converged" else DOUBTFUL
     badge = f"background-color:{colour};color:#ffffff;padding:2px 8px;border-radius:10px"
+    alert = f"border-left:3px solid {DOUBTFUL};padding-left:10px;margin:6px 0"
+    warnings = "".join(f'<p style="{alert}">{escape(text)}</p>' for text in result.warnings)
     return (
         f'<p style="font-size:15px;line-height:1.5;margin:4px 0"><span style="{badge};'
-        f'font-size:12px">{result.status}</span>&ensp;<b>{escape(headline(result))}</b></p>'
+        f'font-size:12px">{result.status}</span>&ensp;<b>{escape(headline(result))}</b></p>{warnings}'
     )
 
 
@@ -75,9 +77,6 @@ def groups_html(result: Result, most: int = MOST_GROUPS) -> str:
 
 
 def notes_html(result: Result) -> str:
-    """List all that the fit dropped, assumed or doubted, with the warnings first and in bold."""
-    items = "".join(
-        [f"<li><b>{escape(note)}</b></li>" for note in result.warnings]
-        + [f"<li>{escape(note)}</li>" for note in result.notes if note not in result.warnings]
-    )
+    """List what the fit dropped or assumed. Its warnings stand with the findings."""
+    items = "".join(f"<li>{escape(n)}</li>" for n in result.notes if n not in result.warnings)
     return f'<ul style="margin:4px 0;line-height:1.5">{items}</ul>' if items else ""

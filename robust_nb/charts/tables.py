@@ -42,9 +42,11 @@ class Column:
     def sort(self, rows: Index, descending: bool) -> Index:
         """Order rows by this column, with missing values last."""
         values = self.values[rows]
-        if values.inferred_type in ("mixed", "mixed-integer") and values.nlevels == 1:
-            values = values.map(str)
-        _, order = values.sort_values(return_indexer=True, ascending=not descending)
+        try:
+            _, order = values.sort_values(return_indexer=True, ascending=not descending)
+        except TypeError:
+            # Labels of mixed types have no order but that of their text.
+            _, order = values.map(str).sort_values(return_indexer=True, ascending=not descending)
         return np.asarray(rows[order])
 
 

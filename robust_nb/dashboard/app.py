@@ -81,12 +81,12 @@ class Dashboard(widgets.VBox):
         )
         self._views = Views(lambda rows, brushed: self._pick(rows, brushed=brushed), guard)
         self._lists = Lists(self._pick, self._force, self.undo, guard)
-        self._findings, self._notes, self._call = parts.markup(), parts.markup(), parts.markup()
+        self._findings, self._foot = parts.markup(), parts.markup()
         self._views.tab.observe(self._arrange, "value")
         self._show(report)
         self._arrange()
-        top = (self._findings, self._notes, self._settings.widget, self._activity.widget)
-        self.children = (*top, self._views.widget, self._lists.widget, self._call)
+        top = (self._findings, self._settings.widget, self._activity.widget)
+        self.children = (*top, self._views.widget, self._lists.widget, self._foot)
 
     @property
     def selected_positions(self) -> Index:
@@ -195,9 +195,10 @@ class Dashboard(widgets.VBox):
         with self.hold_trait_notifications():
             self.set_trait("report", report)
             result, source = self._result, self._source_of(report)
-            self._findings.value, self._notes.value = findings_html(result), notes_html(result)
-            self._call.value = (
-                parts.paragraph("To reproduce this report:", "rn-hint")
+            self._findings.value, notes = findings_html(result), notes_html(result)
+            self._foot.value = (
+                (notes and parts.paragraph("Notes:", "rn-hint") + notes)
+                + parts.paragraph("To reproduce this report:", "rn-hint")
                 + f'<pre class="rn-shaded">{escape(self.code)}</pre>'
             )
             self._rest()

@@ -53,10 +53,12 @@ class Refitter:
         self._wanted, self.pending = None, {}
 
     def wait(self, timeout: float | None) -> None:
-        """Block until the running refit has been reported."""
-        with self._lock:
-            thread = self._wanted
-        if thread is not None:
+        """Block until the running refit, and any that replaces it, has been reported."""
+        while True:
+            with self._lock:
+                thread = self._wanted
+            if thread is None:
+                return
             thread.join(timeout)
             if thread.is_alive():
                 raise TimeoutError(f"The refit is still running after timeout={timeout} seconds.")

@@ -25,7 +25,8 @@ OVERVIEW, REPLAY, MIXTURE, WHY = "Overview", "Replay", "Mixture", "Why this row"
 # A menu lists this many evenly spaced features, and all that the report singles out.
 MOST_LISTED = 200
 MILLISECONDS_A_ROUND = 1200
-NO_DATA = "This view needs the data, which a loaded report holds only if it was given it."
+HOW_TO_ASK = "Click a row of the table to explain it. Of several, the highest score is shown."
+NO_DATA = "This view needs the data, which RobustReport.load(path, data=...) supplies."
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Tab:
 
     draw: Callable[[], alt.TopLevelMixin | str]
     controls: tuple[widgets.Widget, ...] = ()
+    hint: str = ""
 
 
 class Views:
@@ -115,7 +117,7 @@ class Views:
             "Features": Tab(self._features, (self._first, self._second, colour)),
             "Covariance": Tab(lambda: correlation_chart(self._result)),
             MIXTURE: Tab(self._mixture, pair),
-            WHY: Tab(self._why),
+            WHY: Tab(self._why, hint=HOW_TO_ASK),
         }
 
     def _changed(self, control: widgets.ValueWidget) -> None:
@@ -127,9 +129,9 @@ class Views:
     def _draw(self) -> None:
         tab, self._cloud = self._tabs[self.tab.value], None
         drawn = tab.draw()
-        words, chart = (drawn, None) if isinstance(drawn, str) else ("", drawn)
+        words, chart = (drawn, None) if isinstance(drawn, str) else (tab.hint, drawn)
         self._hint.value = parts.paragraph(words, "rn-hint")
-        self._bar.children = () if words else tab.controls
+        self._bar.children = () if chart is None else tab.controls
         with self.canvas.hold_sync():
             self.canvas.show(self.tab.value, chart, self._cloud)
             self.canvas.highlight(self._selected, brushed=False)

@@ -177,3 +177,17 @@ def test_the_call_on_show_reproduces_the_report(data, options, by_label):
     xr.testing.assert_identical(names["report"].rejected, report.rejected)
     xr.testing.assert_identical(names["report"].pca.scores, report.pca.scores)
     assert ("_positions=" not in code) == by_label
+
+
+def test_columns_of_any_type_sort_the_table_and_colour_the_charts():
+    data = relabelled(pd.MultiIndex.from_product([range(60), [1, "a"]]))
+    data = data.assign(when=pd.date_range("2001", periods=120), tags=[[i] for i in range(120)])
+    board = rn.RobustReport(data).dashboard()
+    table, views = board._lists.samples, board._views
+    for column in (0, 6, 7):
+        table._receive(table, {"sort": column}, [])
+        assert [row["key"] // 2 for row in table.content["rows"]][:6] == [0, 0, 1, 1, 2, 2]
+    views.tab.value = "Outlier map"
+    for name, legend in {"when": "days from 2001-01-01", "tags": "(other)"}.items():
+        views._colour.label = name
+        assert legend in views.canvas.scene["spec"]
