@@ -16,7 +16,7 @@ from robust_nb.labelled import Layout
 
 _LISTED = 6
 # Finer rounding than this share of a variance changes no verdict.
-_NOTED_BLUR = 0.02
+_NOTED_BLUR = 0.05
 _LISTED_RELATIONS = 5
 
 
@@ -63,7 +63,7 @@ def shape_notes(
     populations: Populations, frame: Frame, used: Index, layout: Layout
 ) -> Iterator[str]:
     """Describe constant, tied and collinear features, and a regularised covariance."""
-    constant = frame.column_variances <= 0
+    constant = frame.constant
     if constant.any():
         yield f"Constant among the kept samples, with variance 0: {_names(layout, used[constant])}."
     frames = [screening.judge.frame for screening in populations.screenings]

@@ -41,6 +41,7 @@ class Options:
         check_choice("covariance_type", self.covariance_type, COVARIANCE_TYPES)
         if self.sigma is not None:
             check_positive("sigma", self.sigma)
+            object.__setattr__(self, "sigma", float(self.sigma))
             if self.model not in SPHERICAL_MODELS:
                 raise ValueError(
                     f"sigma={self.sigma!r} has no meaning for model={self.model!r}. "

@@ -9,6 +9,7 @@ from robust_nb._types import Array
 from robust_nb.analysis.model import Model
 from robust_nb.analysis.result import Explanation
 from robust_nb.core.frame import as_if_complete
+from robust_nb.core.thresholds.filter import GROSS_RATIO
 from robust_nb.labelled import Table
 from robust_nb.rows import as_rows
 
@@ -53,8 +54,11 @@ def explain_row(model: Model, observed: Array, position: int) -> Explanation:
     gaps = np.isnan(row)
     frame = model.frame_of(int(model.panel.weigh(row).each["cluster"][0]))
     view = frame.view(row)
-    excess, error = frame.predict(view.filled, gaps)
-    excess = np.where(gaps, 0.0, excess)
+    # A gross cell is no guide to the others, so it is predicted like a gap.
+    hidden = gaps | (np.abs(row - frame.mean) > GROSS_RATIO * (1 + frame.column_variances**0.5))
+    guides = frame.fill(np.where(hidden, np.nan, row))
+    expected = guides - np.where(hidden, 0.0, frame.predict(guides, hidden)[0])
+    deviation = (row - expected) / frame.predict(view.filled, gaps)[1]
     parts = np.where(gaps, 0.0, frame.attribute(view.filled))[0]
     whole = as_if_complete(frame.squared_distance(view.filled), view.missing, row.shape[1])
     parts = parts / (parts.sum() or 1.0) * whole
@@ -64,16 +68,10 @@ def explain_row(model: Model, observed: Array, position: int) -> Explanation:
             infinite, if_infinite, columns.spread_out(np.where(gaps[0], np.nan, values))
         )
 
-    expected = (view.filled - excess)[0]
-    # Beside a gross cell that subtraction has no digits left, so predict it as a gap.
-    worst = np.abs(view.filled[0]).argmax()
-    hidden = row.copy()
-    hidden[0, worst] = np.nan
-    expected[worst] = frame.fill(hidden)[0, worst]
     return Explanation(
         position=position,
         contribution=over_features(parts, np.abs(observed)),
         observed=observed.copy(),
-        expected=columns.spread_out(columns.scaler.restore(expected)),
-        deviation=over_features((excess / error)[0], observed),
+        expected=columns.spread_out(columns.scaler.restore(expected[0])),
+        deviation=over_features(deviation[0], observed),
     )

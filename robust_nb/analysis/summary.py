@@ -32,10 +32,14 @@ def describe_group(result: Result, index: int) -> str:
     group = result.groups[index]
     text = f"{counted(group.size, 'sample')}: {group.reason}"
     if np.isfinite(group.separation):
-        text += f", {group.separation:.3g} deviations out"
+        text += f", {_rounded(group.separation)} deviations out"
     if len(group.features):
         text += f"; most in {', '.join(result.layout.feature_names(group.features))}"
     return text
+
+
+def _rounded(value: float) -> str:
+    return f"{value:,.0f}" if 100 <= value < 1e6 else f"{value:.3g}"
 
 
 def text_summary(result: Result) -> str:

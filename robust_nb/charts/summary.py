@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from robust_nb.analysis.result import Result
-from robust_nb.analysis.summary import headline, text_summary
+from robust_nb.analysis.summary import headline
 from robust_nb.charts import safe
 from robust_nb.charts.cloud import Cloud
 from robust_nb.charts.colouring import by_cluster, largest_groups
@@ -26,11 +26,6 @@ PICTURE_POINTS = 1200
 GOOD, DOUBTFUL = "#00775a", "#b84f00"
 # JupyterLab and MathJax would otherwise typeset whatever lies between two dollar signs.
 NO_MATH = "tex2jax_ignore mathjax_ignore"
-
-
-def summary_bundle(result: Result) -> dict[str, str]:
-    """Give the notebook output of a report."""
-    return {"text/html": summary_html(result), "text/plain": text_summary(result)}
 
 
 def summary_html(result: Result) -> str:

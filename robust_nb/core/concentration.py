@@ -16,10 +16,10 @@ from robust_nb.core.thresholds import filter as limits
 from robust_nb.rows import Moments
 
 
-def tight_core(view: View, kept: Mask, among: Mask, shrinkage: float) -> DenseFrame | None:
+def tight_core(view: View, kept: Mask, among: Mask, *, ranking: bool) -> DenseFrame | None:
     """Fit the most central of the rows `among`; None if the kept ones are light-tailed or few.
 
-    `shrinkage` adds that share of each variance to the diagonal.
+    A core for `ranking` is shrunk towards its diagonal, and counts rare levels as strange.
     """
     width = len(view.frame.mean)
     size = int(limits.CORE_SHARE * among.sum())
@@ -27,8 +27,10 @@ def tight_core(view: View, kept: Mask, among: Mask, shrinkage: float) -> DenseFr
         return None
     if tail_weight(np.sqrt(view.squared_radius[kept]), width) < limits.HEAVY_TAIL:
         return None
+    shrinkage = limits.RANKING_SHRINKAGE if ranking else 0.0
+    blur = view.frame.blur * (limits.CORE_FLOOR if ranking else 1.0)
     # A column that is constant in the core still varies among the kept rows.
-    least = view.frame.blur + limits.CORE_FLOOR * view.frame.column_variances
+    least = limits.CORE_FLOOR * view.frame.column_variances + blur
     rows = central = view.filled[among]
     for _ in range(limits.CORE_STEPS):
         frame = dense_frame(Moments.of(central))

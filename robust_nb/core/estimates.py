@@ -11,6 +11,7 @@ from robust_nb.core.fitting import dense_frame, expected_moments, fit_frame, is_
 from robust_nb.core.frame import DenseFrame, Frame
 from robust_nb.core.pca import Projection, choose_components, fix_signs, geometry
 from robust_nb.core.survey import Survey
+from robust_nb.core.thresholds.filter import VARIANCE_FLOOR
 from robust_nb.rows import Moments, Part, Rows
 
 # Variances kept for a scree plot, and spare axes that make one pass of a sketch accurate.
@@ -48,6 +49,8 @@ def estimate(
     filler = fit_frame(sample, True, no_blur) if survey.gaps else None
     assert filler is None or isinstance(filler, DenseFrame)
     parts = rows.scan(partial(_moments, filler), kept, survey.usable & ~kept).total
+    if filler:
+        parts["kept"] = _without_floor(parts["kept"])
     robust = _dense(restore(parts["kept"]), scale, wanted)
     wanted = replace(wanted, components=robust.projection.axes.shape[1])
     return robust, _aligned(_dense(parts["kept"] + parts["rest"], scale, wanted), robust)
@@ -57,6 +60,12 @@ def _moments(filler: DenseFrame | None, block: Array, kept: Mask, rest: Mask) ->
     """Summarise the two apart, so that gross rows cost the kept ones no digits."""
     sides = {"kept": kept, "rest": rest}
     return Part(total={name: expected_moments(filler, block[m]) for name, m in sides.items()})
+
+
+def _without_floor(moments: Moments) -> Moments:
+    """Give constant columns back their zero variance: filling their gaps added the floor's."""
+    varies = np.diag(moments.covariance) > VARIANCE_FLOOR
+    return replace(moments, scatter=moments.scatter * np.outer(varies, varies))
 
 
 def _dense(moments: Moments, scale: Array, wanted: Wanted) -> Estimate:

@@ -65,15 +65,10 @@ def _stretched(distances: Array, limit: float, width: int, chance: float) -> flo
 def log_fence(distances: Array, width: int) -> float:
     """Give a fence on log distance that follows the tail's weight, as the quartiles show it."""
     middle, upper = np.quantile(distances, [0.5, 0.75])
-    widest = widest_fence(width)
+    centre, end = fdtri(width, limits.HEAVIEST_TAIL, [0.5, 1 - limits.HEAVIEST_TAIL_LOSS])
+    widest = np.sqrt(end / centre)
     step = min(upper / middle, widest) if middle > 0 else 1.0
     return float(middle * min(step ** (1 + limits.FENCE_STEPS), widest))
-
-
-def widest_fence(width: int) -> float:
-    """Give the fence of the heaviest honest tail, in median distances."""
-    centre, end = fdtri(width, limits.HEAVIEST_TAIL, [0.5, 1 - limits.HEAVIEST_TAIL_LOSS])
-    return float(np.sqrt(end / centre))
 
 
 def tail_weight(distances: Array, width: int) -> float:

@@ -86,7 +86,8 @@ def _subspace_frame(sample: Array, blur: Array, gaps: np.ndarray | None = None) 
     seen = rows if gaps is None else np.count_nonzero(~gaps, axis=0)
     noise = np.einsum("ij,ij->j", centred, centred) / np.maximum(seen - 1, 1)
     # One more row's worth of the pooled noise, so that no column's variance collapses.
-    noise += (noise.mean() - noise) / rows * (noise < noise.mean())
+    varies = np.ptp(sample, axis=0) > limits.VARIANCE_FLOOR
+    noise += (noise.mean() - noise) / rows * (noise < noise.mean()) * varies
     return SubspaceFrame(mean, rows, blur, axes, variances + blur @ axes**2 + floor, noise + floor)
 
 

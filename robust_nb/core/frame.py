@@ -56,6 +56,11 @@ class Frame(ABC):
     def column_variances(self) -> Array:
         """The variance of each feature, without blur."""
 
+    @property
+    def constant(self) -> Mask:
+        """The features that do not vary."""
+        return self.column_variances <= 0
+
     def squared_distance(self, filled: Array) -> Array:
         """Give the squared Mahalanobis distance."""
         white = self.whiten(filled - self.mean)
@@ -185,6 +190,11 @@ class SubspaceFrame(Frame):
     def column_variances(self) -> Array:
         """What the axes explain, plus the noise."""
         return self.noise + np.einsum("jk,jk->j", self.loadings, self.loadings)
+
+    @property
+    def constant(self) -> Mask:
+        """The features that have no part in the axes, and so only the floor for noise."""
+        return np.asarray(np.abs(self.loadings).max(axis=1) < VARIANCE_FLOOR)
 
     def covariance_of(self, columns: Index) -> Array:
         """Build a block."""

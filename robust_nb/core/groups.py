@@ -29,7 +29,7 @@ _SAME_DIRECTION = 0.98
 _SAME_GROUP = 0.8
 _SETTLED = 0.97
 # A Gaussian's interquartile range.
-_IQR = 1.349
+IQR = 1.349
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,11 +109,14 @@ class Split:
         rest = len(ordered) - int(np.count_nonzero(self.members))
         low, middle, high = ordered[[rest // 4, rest // 2, 3 * rest // 4]]
         gap = ordered[(rest + len(ordered) - 1) // 2] - middle
-        return float(gap / max((high - low) / _IQR, limits.EXACT_RELATION * gap, 1e-300))
+        return float(gap / max((high - low) / IQR, limits.EXACT_RELATION * gap, 1e-300))
 
 
-def find_groups(cloud: Cloud, directions: Array, largest: int) -> list[Split]:
-    """Give the most promising splits of at most `largest` rows; those above strength 1 count."""
+def find_groups(cloud: Cloud, directions: Array, largest: int, doubt: float) -> list[Split]:
+    """Give the most promising splits of at most `largest` rows; those above strength 1 count.
+
+    A valley needs `doubt` times the usual evidence.
+    """
     found: list[Split] = []
     tried: list[Mask] = []
     for starts, most in zip(
@@ -127,9 +130,9 @@ def find_groups(cloud: Cloud, directions: Array, largest: int) -> list[Split]:
                 break
             if not start.members.any() or any(_covers(other, start.members) for other in tried):
                 continue
-            split = _discount(_polish(cloud, start, largest), cloud.white.shape[1])
+            split = _discount(_polish(cloud, start, largest), cloud.white.shape[1], doubt)
             if split.strength <= 1 and not start.direction.any():
-                split = max(split, _discount(start, 1), key=lambda option: option.strength)
+                split = max(split, _discount(start, 1, doubt), key=lambda option: option.strength)
             found.append(split)
             tried += [start.members, split.members]
     return found
@@ -167,9 +170,9 @@ def split_around(cloud: Cloud, members: Mask, largest: int, *, leave_out: bool) 
     values = mixes @ plane
     if len(cloud.blur):
         values += np.outer(np.sqrt(mixes**2 @ noise), cloud.jitter)
-    valleys = find_valleys(
-        np.sort(values, axis=1)[:, (len(members) - 1) // 2 :], largest, len(direction)
-    )
+    ordered = np.sort(values, axis=1)
+    upper = ordered[:, (len(members) - 1) // 2 :]
+    valleys = find_valleys(upper, ordered[:, 0], largest, len(direction))
     if valleys.strength.max() < _HINT:
         cut = _classifying_cut(values[1], members, largest)
         return Split(direction, mixes[1], values[1], cut, 0.0)
@@ -210,9 +213,9 @@ def _starts(
     ordered = np.sort(values, axis=1)
     half = ordered.shape[1] // 2
     ends = np.vstack([ordered[:, -half - 1 :], -ordered[:, half::-1]])
-    valleys = find_valleys(ends, largest, len(directions))
+    valleys = find_valleys(ends, np.r_[ordered[:, 0], -ordered[:, -1]], largest, len(directions))
     quarter = half // 2
-    tails = np.tile(_TAIL * (ordered[:, -1 - quarter] - ordered[:, quarter]) / _IQR, 2) + ends[:, 0]
+    tails = np.tile(_TAIL * (ordered[:, -1 - quarter] - ordered[:, quarter]) / IQR, 2) + ends[:, 0]
     full = np.array(
         [len(end) - np.searchsorted(end, t, "right") for end, t in zip(ends, tails, strict=True)]
     )
@@ -245,7 +248,7 @@ def _polish(cloud: Cloud, start: Split, largest: int) -> Split:
     return best
 
 
-def _discount(split: Split, fitted: int) -> Split:
+def _discount(split: Split, fitted: int, doubt: float) -> Split:
     """Cap the strength by how far the group beats the best subset of a Gaussian sample.
 
     Regressing a fixed subset's indicator on `fitted` Gaussian columns gives a Beta-distributed
@@ -264,4 +267,4 @@ def _discount(split: Split, fitted: int) -> Split:
     evidence = rel_entr([chance, 1 - chance], [fit, 1 - fit]).sum()
     subsets = gammaln(count + 1) - gammaln(size + 1) - gammaln(rest + 1)
     needed = subsets - np.log(limits.FALSE_ALARM)
-    return replace(split, strength=min(split.strength, (count - 1) / 2 * evidence / needed))
+    return replace(split, strength=min(split.strength / doubt, (count - 1) / 2 * evidence / needed))

@@ -93,7 +93,7 @@ def settle(
         reach.append(np.inf)
     # From all rows but the gross ones, so that the ranking does not hinge on which groups went.
     among = kept | (distance < limits.GROSS_RATIO * far.limit)
-    core = tight_core(view, kept, among, limits.RANKING_SHRINKAGE)
+    core = tight_core(view, kept, among, ranking=True)
     typical = np.median(_core_distance(core, view)[kept]) if core else 0.0
     weight = float(np.median(far.measure(view)[kept]) / typical) if typical else 1.0
     return Judge(view.frame, far, tuple(cuts.values()), np.array(reach), core, weight), list(cuts)

@@ -18,6 +18,7 @@ class Pilot:
         self.rng = rng
         self.tall = is_tall(*sample.shape)
         self.tied = tied_columns(sample)
+        self._blur = level_blur(sample, self.tied)
         self._jitter = rng.standard_normal(len(sample))
         self._last: tuple[Mask, View] | None = None
 
@@ -27,7 +28,9 @@ class Pilot:
             start = self._last[1].frame if self._last else None
             self._last = None
             rows = self.sample if kept.all() else self.sample[kept]
-            frame = fit_frame(rows, self.tall, level_blur(rows, self.tied), start)
+            blur = self._blur if kept.all() else level_blur(rows, self.tied)
+            # A column that lost its rare levels is still discrete, so their rows can come back.
+            frame = fit_frame(rows, self.tall, np.where(blur > 0, blur, self._blur), start)
             self._last = kept.copy(), frame.view(self.sample)
         return self._last[1]
 

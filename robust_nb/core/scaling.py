@@ -5,7 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from robust_nb._types import Array
-from robust_nb.core.thresholds.filter import LARGEST_CELL, LEVEL_BLUR, TIED_SHARE
+from robust_nb.core.thresholds.filter import (
+    AMOUNT_QUANTILE,
+    LARGEST_CELL,
+    LEVEL_BLUR,
+    MANY_LEVELS,
+    TIED_SHARE,
+)
 
 # A Gaussian's deviation over its median absolute deviation.
 _MAD_TO_SD = 1.4826
@@ -100,6 +106,10 @@ def _spacing(column: Array) -> float:
     if len(levels) < 2:
         return 0.0
     order = np.argsort(-counts, kind="stable")
+    if len(levels) > MANY_LEVELS and counts[order[0]] >= TIED_SHARE * counts.sum():
+        # Mostly zeros, say, and else an amount: the zeros say nothing of how amounts spread.
+        amounts = np.repeat(np.abs(levels[order[1:]] - levels[order[0]]), counts[order[1:]])
+        return float(np.quantile(amounts, AMOUNT_QUANTILE))
     anchors = order[: min(max(np.count_nonzero(counts > 1), 1), _ANCHORS)]
     steps = np.abs(levels[order[1:], None] - levels[anchors])
     steps[np.arange(1, len(order))[:, None] <= np.arange(len(anchors))] = np.inf

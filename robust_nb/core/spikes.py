@@ -1,12 +1,13 @@
-"""Directions that owe most of their variance to a minority of rows, with no valley before them."""
+"""Rows far out along a searched direction, with no valley before them."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
-from robust_nb._types import Array
+from robust_nb._types import Array, Mask
 from robust_nb.core.fences import log_fence
-from robust_nb.core.groups import Cloud
+from robust_nb.core.groups import IQR, Cloud
 from robust_nb.core.thresholds import filter as limits
 
 _SCREEN_ROWS = 2_000
@@ -25,14 +26,27 @@ class Spike:
     needed: float
 
 
-def find_spike(cloud: Cloud, directions: Array) -> Spike:
-    """Take the direction with the narrowest body, and sharpen it."""
+def _bodies(cloud: Cloud, directions: Array) -> tuple[Array, Array]:
+    """Give each projection's median, and its deviation as the quartiles and the blur show it."""
     step = max(len(cloud.white) // _SCREEN_ROWS, 1)
     ordered = np.sort(directions.T.astype(np.float32) @ cloud.single[::step].T, axis=1)
-    quarter = ordered.shape[1] // 4
-    blur = np.linalg.norm(cloud.blur @ directions, axis=0)
-    direction = directions[:, np.argmin(ordered[:, -1 - quarter] - ordered[:, quarter] + 2 * blur)]
-    spike, tail = _measure(cloud, direction)
+    count = ordered.shape[1]
+    middle = (ordered[:, count // 2] + ordered[:, (count - 1) // 2]) / 2
+    spread = (ordered[:, -1 - count // 4] - ordered[:, count // 4]) / IQR
+    return middle, spread + np.linalg.norm(cloud.blur @ directions, axis=0)
+
+
+def outlying(cloud: Cloud, directions: Array) -> Mask:
+    """Mark the rows that stand out along any of the directions, as Stahel and Donoho do."""
+    middle, spread = _bodies(cloud, directions)
+    reach = max(-ndtri(limits.SUSPECTS / len(cloud.white) / len(middle)), limits.LEAST_SUSPECT)
+    sizes = np.abs(cloud.single @ directions.astype(np.float32) - middle)
+    return np.asarray((sizes > reach * np.maximum(spread, limits.EXACT_RELATION)).any(axis=1))
+
+
+def find_spike(cloud: Cloud, directions: Array) -> Spike:
+    """Take the direction with the narrowest body, and sharpen it."""
+    spike, tail = _measure(cloud, directions[:, np.argmin(_bodies(cloud, directions)[1])])
     for _ in range(_POLISH_STEPS):
         if spike.inflation < np.sqrt(limits.TAIL_INFLATION):
             break
@@ -47,16 +61,17 @@ def _measure(cloud: Cloud, direction: Array) -> tuple[Spike, Array]:
     values = cloud.white @ direction + np.sqrt(cloud.noise(direction)[0]) * cloud.jitter
     middle = float(np.median(values))
     sizes = np.abs(values - middle)
-    fence = np.inf
+    body = np.ones(len(sizes), dtype=bool)
     for _ in range(limits.PRUNE_STEPS):
-        fence = min(fence, max(log_fence(sizes[sizes <= fence], 1), limits.EXACT_RELATION))
-    body = sizes <= fence
+        fence = max(log_fence(sizes[body], 1), limits.EXACT_RELATION)
+        before, body = body, sizes <= fence
+        if np.array_equal(before, body):
+            break
     spread = float(np.sqrt(np.mean(sizes[body] ** 2))) + limits.EXACT_RELATION / 10
-    inflation = (
-        np.mean(sizes**2) / spread**2 if np.count_nonzero(~body) >= limits.MIN_GROUP else 1.0
-    )
+    inside = int(body.sum())
+    inflation = np.mean(sizes**2) / spread**2 if len(body) - inside >= limits.MIN_GROUP else 1.0
     # The body's thinnest direction has this variance by chance (Marchenko and Pastur).
-    thinnest = max(1 - np.sqrt(len(direction) / max(np.count_nonzero(body), 1)), 1e-9) ** 2
+    thinnest = max(1 - (len(direction) / inside) ** 0.5, 1e-9) ** 2
     # Few rows also make a heavy tail's own variance erratic.
-    needed = limits.TAIL_INFLATION / thinnest * (1 + limits.TAIL_NOISE / np.sqrt(len(body)))
+    needed = limits.TAIL_INFLATION / thinnest * (1 + limits.TAIL_NOISE / len(body) ** 0.5)
     return Spike(direction, middle, spread, fence, inflation, needed), cloud.white[~body]

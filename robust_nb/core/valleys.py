@@ -32,10 +32,11 @@ class Valleys:
     cut: Array
 
 
-def find_valleys(ordered: Array, largest: int, width: int) -> Valleys:
+def find_valleys(ordered: Array, lowest: Array, largest: int, width: int) -> Valleys:
     """Split at most `largest` rows off projections that are sorted from their medians up.
 
-    `width` is the dimension of the space in which the projections were chosen.
+    `lowest` is the other end of each projection, and `width` the dimension of the space in
+    which they were chosen.
     """
     largest = min(largest, ordered.shape[1] - 2)
     if largest < limits.MIN_GROUP:
@@ -43,7 +44,7 @@ def find_valleys(ordered: Array, largest: int, width: int) -> Valleys:
     upper = ordered - ordered[:, :1]
     tail = limits.TAIL_START * upper[:, upper.shape[1] // 2] + 1e-9 * upper[:, -1] + 1e-30
     dip, dip_size = _dips(upper, tail, largest)
-    gap, gap_size = _gaps(upper, tail, largest, width)
+    gap, gap_size = _gaps(upper, tail, ordered[:, 0] - lowest, largest, width)
     size = np.maximum(np.where(gap > dip, gap_size, dip_size), 1)
     rows = np.arange(len(ordered))
     return Valleys(np.maximum(dip, gap), ordered[rows, -size] / 2 + ordered[rows, -size - 1] / 2)
@@ -112,13 +113,19 @@ def _thinnest(row: Array, first: int, last: int, largest: int) -> int:
     return int(len(row) - 1 - start - np.argmax(np.diff(row[start : start + reach + 1])))
 
 
-def _gaps(upper: Array, tail: Array, largest: int, width: int) -> tuple[Array, Index]:
+def _gaps(
+    upper: Array, tail: Array, opposite: Array, largest: int, width: int
+) -> tuple[Array, Index]:
     """Weigh each empty stretch of the tail against a power law."""
     sizes = np.arange(limits.MIN_GROUP, min(largest, limits.LARGEST_GAP_GROUP) + 1)
     outer, inner = (np.maximum(upper[:, -sizes - i], tail[:, None]) for i in (0, 1))
     evidence = sizes * limits.GAP_TAIL_INDEX * np.log(outer / inner)
+    # Where the rest is symmetric, an honest tail would also have put half of these rows opposite.
+    reach = opposite[:, None] / inner
+    symmetric = (reach > limits.SYMMETRIC_REACH) & (reach * limits.SYMMETRIC_REACH < 1)
     strength = evidence / (limits.GAP_EVIDENCE + 2 * np.log(width))
-    strength = np.where(outer > limits.WIDE_GAP * inner, strength, np.minimum(strength, 0.5))
+    wide = np.where(symmetric, limits.WIDE_SYMMETRIC_GAP, limits.WIDE_GAP)
+    strength = np.where(outer > wide * inner, strength, np.minimum(strength, 0.5))
     # The outermost gap that counts: rows nearer in get their own look once these are gone.
     best = np.minimum(strength, 1 + 1e-6).argmax(axis=1)
     return strength[np.arange(len(upper)), best], sizes[best]

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from IPython.core.formatters import DisplayFormatter
 
 import robust_nb as rn
 from robust_nb.charts import rulers
 from robust_nb.charts.cloud import Cloud
 from robust_nb.charts.samples import rejected_chart
-from robust_nb.charts.summary import summary_bundle
 from tests.charts import inputs
 from tests.charts.inputs import MARKUP, NAMES, SYNTAX, Drawing
 
@@ -48,13 +48,13 @@ def test_names_label_features(named, view):
 
 
 def test_markup_stays_text_in_summary_and_in_altairs_own_export(named):
-    html = summary_bundle(named._result)["text/html"]
+    html = named._repr_html_()
     assert "&lt;b&gt;site" in html and "<b>site" not in html and '<img src="x' not in html
     assert "</script><img" not in named.plot.rejected().to_html()
 
 
 def test_summary_is_static_and_small(table):
-    bundle = summary_bundle(table._result)
+    bundle = DisplayFormatter().format(table)[0]
     assert "Rejected 20" in bundle["text/plain"] and "Rejected 20" in bundle["text/html"]
     assert 'src="data:image/png;base64,' in bundle["text/html"]
     assert not re.search("<script|<style|https?://", bundle["text/html"])

@@ -8,18 +8,20 @@ from robust_nb._types import Array, Mask
 from robust_nb.core.concentration import tight_core
 from robust_nb.core.cuts import SlabCut
 from robust_nb.core.directions import search_directions
-from robust_nb.core.fences import fence, widest_fence
+from robust_nb.core.fences import fence, log_fence, tail_weight
 from robust_nb.core.fitting import subspace_size
 from robust_nb.core.frame import DenseFrame, View
 from robust_nb.core.frame_cuts import GroupCut
 from robust_nb.core.groups import Cloud, Split, find_groups
 from robust_nb.core.loop import Finding
 from robust_nb.core.pilot import Pilot
-from robust_nb.core.spikes import find_spike
+from robust_nb.core.spikes import find_spike, outlying
 from robust_nb.core.thresholds import filter as limits
 from robust_nb.core.trace import center_and_spread
 
 _AXIS_STARTS = 4
+# Rows to search, their basis in the frame, and the directions found among them.
+_Space = tuple[Cloud, Array, Array]
 
 FAR = "far from the rest"
 FAR_TEST = "largest robust distance"
@@ -39,19 +41,31 @@ class AutoRule:
         self._first_look = True
 
     def inspect(self, kept: Mask, room: int) -> Finding:
-        """Look for far rows, then for groups."""
-        far = self._far_rows(kept, room)
+        """Look for far rows, then for groups, then for rows that hide one another."""
+        far = self._far_rows(kept, self._scattered(kept), room)
         if far.statistic > far.threshold or np.count_nonzero(kept) < limits.MIN_FILTER_ROWS:
             return far
-        return self._groups(kept, room)
+        view = self._pilot.view(kept)
+        spaces = self._spaces(view, kept)
+        group = _best_group(view, kept, spaces, room)
+        if group.statistic > group.threshold:
+            return group
+        cloud, _, directions = spaces[0]
+        if spike := _spike(view, cloud, directions):
+            return spike
+        suspects = np.zeros_like(kept)
+        suspects[kept] = outlying(cloud, directions)
+        if 1 < np.count_nonzero(suspects) <= room:
+            far = self._far_rows(kept, suspects, room)
+        return far if far.statistic > far.threshold else group
 
-    def _far_rows(self, kept: Mask, room: int) -> Finding:
-        """Refit without the far rows until no more turn up, since they hide one another."""
-        core = kept & ~self._suspects(kept)
+    def _far_rows(self, kept: Mask, suspects: Mask, room: int) -> Finding:
+        """Refit without the suspects, then without the far rows, until those stay the same."""
+        core = kept & ~suspects
         for _ in range(limits.PRUNE_STEPS):
             cut, values = fence(self._pilot.view(core), core, self._pilot.total, self._heavy_tails)
-            near = core & (values <= cut.limit)
-            if np.array_equal(near, core) or np.count_nonzero(kept & ~core) > room:
+            near = kept & (values <= cut.limit)
+            if np.array_equal(near, core) or np.count_nonzero(kept & ~(core | near)) > room:
                 break
             core = near
         return Finding(
@@ -65,67 +79,21 @@ class AutoRule:
             cut=cut,
         )
 
-    def _suspects(self, kept: Mask) -> Mask:
-        """On the first look, mark what even the heaviest honest tail of the tight core excludes.
+    def _scattered(self, kept: Mask) -> Mask:
+        """On the first look at heavy tails, mark the rows past the fence of a tight core.
 
         So many scattered rows can inflate a covariance that none of them is far in it.
         """
-        view = self._pilot.view(kept)
-        core = tight_core(view, kept, kept, 0.0) if self._first_look else None
+        view, suspects = self._pilot.view(kept), np.zeros_like(kept)
+        for ranking in (False, True) if self._first_look else ():
+            if core := tight_core(view, kept, kept, ranking=ranking):
+                distances = np.sqrt(core.view(view.block).squared_radius)
+                suspects |= distances > log_fence(distances[kept], len(core.mean))
         self._first_look = False
-        if core is None:
-            return np.zeros_like(kept)
-        squares = core.view(view.block).squared_radius
-        return squares > widest_fence(len(core.mean)) ** 2 * np.median(squares[kept])
+        return suspects
 
-    def _groups(self, kept: Mask, room: int) -> Finding:
-        view = self._pilot.view(kept)
-        spaces = self._spaces(view, kept)
-        allowed = int(limits.BUDGET_OVERSHOOT * room)
-
-        def splits(largest: int) -> list[Split]:
-            return [
-                replace(split, direction=basis @ split.direction)
-                for cloud, basis, directions in spaces
-                for split in find_groups(cloud, directions, largest)
-            ]
-
-        tried = splits(len(kept))
-        real = [split for split in tried if split.strength > 1]
-        small = [split for split in real if split.members.sum() <= allowed]
-        if real and not small:
-            small = [split for split in splits(allowed) if split.strength > 1]
-        if not real and (spike := self._spike(view, kept, spaces[0])):
-            return spike
-        if real:
-            best = max(small or real, key=lambda split: split.separation)
-        else:
-            best = max(tried, key=lambda split: split.strength, default=None) or _flat(view, kept)
-        return _finding(view, kept, best, whole=not small)
-
-    def _spike(self, view: View, kept: Mask, space: tuple[Cloud, Array, Array]) -> Finding | None:
-        """Cut the tails of a direction that owes most of its variance to them."""
-        spike = find_spike(space[0], space[2])
-        if spike.inflation <= spike.needed:
-            return None
-        direction = view.frame.whitener @ spike.direction / spike.spread
-        offset = float(view.frame.mean @ direction + spike.middle / spike.spread)
-        cut = SlabCut(spike.fence / spike.spread, direction, offset)
-        return Finding(
-            stage="filter",
-            test="variance along a direction over that of its body",
-            statistic=spike.inflation,
-            threshold=spike.needed,
-            axis="projection (deviations)",
-            values=view.filled @ direction - offset,
-            cut=cut,
-            two_sided=True,
-            reason="a long tail along one direction",
-            direction=direction,
-        )
-
-    def _spaces(self, view: View, kept: Mask) -> list[tuple[Cloud, Array, Array]]:
-        """Give each space to search: its rows, its basis in the frame, and directions in it."""
+    def _spaces(self, view: View, kept: Mask) -> list[_Space]:
+        """Search the whole frame and, when the rows are few, its leading principal subspaces."""
         cloud = self._pilot.cloud(view).subset(kept)
         count, width = cloud.white.shape
         axes = _principal_directions(view)
@@ -141,6 +109,55 @@ class AutoRule:
         ]
 
 
+def _best_group(view: View, kept: Mask, spaces: list[_Space], room: int) -> Finding:
+    """Give the most separated group that the budget allows, or else the nearest miss."""
+    allowed = int(limits.BUDGET_OVERSHOOT * room)
+    weight = tail_weight(np.sqrt(view.squared_radius[kept]), view.white.shape[1])
+    doubt = float(np.clip(weight / limits.DOUBTED_TAIL, 1, limits.MOST_DOUBT))
+
+    def splits(largest: int) -> list[Split]:
+        return [
+            replace(split, direction=basis @ split.direction)
+            for cloud, basis, directions in spaces
+            for split in find_groups(cloud, directions, largest, doubt)
+        ]
+
+    tried = splits(len(kept))
+    real = [split for split in tried if split.strength > 1]
+    small = [split for split in real if split.members.sum() <= allowed]
+    if large := [split.separation for split in real if split.members.sum() > allowed]:
+        least = min(*large, limits.CLEAR_SEPARATION)
+        small = [s for s in small or splits(allowed) if s.strength > 1 and s.separation > least]
+        real = [split for split in real if split.members.sum() > allowed]
+    if real:
+        best = max(small or real, key=lambda split: split.separation)
+    else:
+        tried = [split for split in tried if split.members.any()] or [_no_split(view, kept)]
+        best = max(tried, key=lambda split: split.strength)
+    return _finding(view, kept, best, whole=not small)
+
+
+def _spike(view: View, cloud: Cloud, directions: Array) -> Finding | None:
+    """Cut the tails of a direction that owes most of its variance to them."""
+    spike = find_spike(cloud, directions)
+    if spike.inflation <= spike.needed:
+        return None
+    direction = view.frame.whitener @ spike.direction / spike.spread
+    offset = float(view.frame.mean @ direction + spike.middle / spike.spread)
+    return Finding(
+        stage="filter",
+        test="variance along a direction over that of its body",
+        statistic=spike.inflation,
+        threshold=spike.needed,
+        axis="projection (deviations)",
+        values=view.filled @ direction - offset,
+        cut=SlabCut(spike.fence / spike.spread, direction, offset),
+        two_sided=True,
+        reason="a long tail along one direction",
+        direction=direction,
+    )
+
+
 def _principal_directions(view: View) -> Array:
     """Give the principal axes of the standardised rows as unit vectors in the whitened space."""
     frame = view.frame
@@ -149,8 +166,8 @@ def _principal_directions(view: View) -> Array:
     return np.linalg.eigh(frame.whitener.T @ frame.whitener)[1]
 
 
-def _flat(view: View, kept: Mask) -> Split:
-    """Stand in for a split when all rows are alike."""
+def _no_split(view: View, kept: Mask) -> Split:
+    """Stand in for a split when nothing hints at one."""
     direction = np.eye(view.white.shape[1])[0]
     return Split(direction, np.array([1.0, 0.0]), view.white[kept, 0], np.inf, 0.0)
 

@@ -110,12 +110,8 @@ class GaussianRule:
         return [_polynomial_finding(space, polynomial)]
 
     def _polynomial(self, white: Array) -> Finding:
-        count, rank = white.shape
         rule = PolynomialRule(as_rows(white), 0.0, self._pilot.rng)
-        found = rule.inspect(np.ones(count, dtype=bool), count)
-        if found.direction is None:
-            return found
-        return replace(found, threshold=found.threshold + limits.SMALL_TABLE_DOUBT * rank / count)
+        return rule.inspect(np.ones(len(white), dtype=bool), len(white))
 
     def _line(self, white: Array, hint: Array | None) -> Line:
         count, rank = white.shape

@@ -126,13 +126,22 @@ class PolynomialRule:
         low, high = (trial.low / trial.unit) ** 2, (trial.high / trial.unit) ** 2
         offset = (low + high) / 2 if low else 0.0
         center, direction = moments.mean, None
+        threshold = 1.0
         axis = f"squared deviations in {factor.shape[1]} whitened directions"
         if factor.shape[1] == 1:
             center = center + trial.shift * moments.covariance @ whitener @ trial.basis[:, 0]
             axis, direction = "squared deviations along the direction", quadrics.unit(factor)[:, 0]
+            threshold += limits.SMALL_TABLE_DOUBT * len(trial.basis) / moments.count
         cut = QuadricCut(high - offset, center, factor @ factor.T, offset)
         axis += f", distance from {offset:.3g}" if offset else ""
-        return replace(finding, axis=axis, values=self._measure(cut), cut=cut, direction=direction)
+        return replace(
+            finding,
+            threshold=threshold,
+            axis=axis,
+            values=self._measure(cut),
+            cut=cut,
+            direction=direction,
+        )
 
     def _measure(self, cut: QuadricCut) -> Array:
         return self.rows.scan(partial(_measured, cut)).each["size"]

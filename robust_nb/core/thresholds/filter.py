@@ -45,6 +45,10 @@ TIED_SHARE = 0.5
 # Levels are blurred by this share of their spacing. Two Gaussians at most two deviations apart
 # have one mode whatever their weights, so no valley is left between neighbouring levels.
 LEVEL_BLUR = 0.5
+# A column with one majority value and more levels than any rating scale holds amounts. Their upper
+# quartile stands in for the spacing, since amounts are often very skewed.
+MANY_LEVELS = 11
+AMOUNT_QUANTILE = 0.75
 
 # --- Pruning ---
 
@@ -59,7 +63,7 @@ FENCE_STEPS = 3.1
 # Outliers that reach the upper quartile would push that fence out for good, so it stops where
 # Student rows with this many degrees of freedom, the fewest with a variance, lose this share.
 HEAVIEST_TAIL = 3
-HEAVIEST_TAIL_LOSS = 0.01
+HEAVIEST_TAIL_LOSS = 0.015
 # A tail that turns heavy past the quartiles is read at this quantile, in this many steps, and can
 # stretch the limit to this many median distances: about where the fence of Student rows stands.
 TAIL_QUANTILE = 0.975
@@ -68,6 +72,10 @@ WIDEST_STRETCH = 2.5
 # Distances from a subspace are so concentrated in wide data that estimating each column's scale
 # shifts new rows past any fence; the shift is of order 1 / n. Calibrated on new Gaussian rows.
 RESIDUAL_MARGIN = 5.0
+# Rows that hide one another are left out on trial when they stand out along a searched direction:
+# by enough that a Gaussian table has this many such rows, and by this many deviations at least.
+SUSPECTS = 0.3
+LEAST_SUSPECT = 3.5
 # Pruning refits and prunes again until nothing changes, or this often.
 PRUNE_STEPS = 8
 
@@ -76,13 +84,13 @@ PRUNE_STEPS = 8
 # A tail is heavy when its `tail_weight` is this; a Gaussian's is 1, within 0.15 from 200 rows on.
 HEAVY_TAIL = 1.3
 # The core holds this share of the kept rows, found in this many steps. Calibrated, like the next
-# two figures, on the ranking of four public anomaly tables, where neighbouring values do as well.
-CORE_SHARE = 0.65
-CORE_STEPS = 5
+# two figures, on four public anomaly tables; neighbouring values move their mean AUC by 0.003.
+CORE_SHARE = 0.75
+CORE_STEPS = 4
 # The thinnest directions of real data are mostly noise; ranking adds this share of each variance.
-RANKING_SHRINKAGE = 0.3
+RANKING_SHRINKAGE = 0.5
 # No variance in the core is under this share of the kept rows'.
-CORE_FLOOR = 1e-3
+CORE_FLOOR = 0.01
 
 # --- Groups ---
 
@@ -95,6 +103,10 @@ VALLEY_EVIDENCE = 12.0
 # exponential, a lognormal with sigma 0.75 and the Cauchy all fall with a power of 1.6 or more.
 TAIL_START = 3.0
 SLOWEST_DECAY = 1.5
+# In heavy tails a few rows steer the search, and false valleys come easier. The evidence needed
+# grows with `tail_weight` from the first figure on, up to the second times as much. Calibrated.
+DOUBTED_TAIL = 2.0
+MOST_DOUBT = 2.0
 # The valley's density is at most this share of the density on either side. A 10% Gaussian group
 # passes from 4.7 deviations on, where a cut first keeps more than it costs.
 VALLEY_DEPTH = 0.5
@@ -105,6 +117,10 @@ GAP_TAIL_INDEX = 3.0
 # Small groups in small tables can reach that. Calibrated.
 GAP_EVIDENCE = 6.0
 WIDE_GAP = 1.7
+# A narrower gap will do when the other rows reach about equally far on both sides, within this
+# ratio. Skewed tails, which make most false gaps, do not. Calibrated.
+SYMMETRIC_REACH = 0.7
+WIDE_SYMMETRIC_GAP = 1.3
 # Larger groups have rows enough to show a valley.
 LARGEST_GAP_GROUP = 12
 # Smaller groups are left to pruning.
@@ -114,6 +130,10 @@ MIX_ADVANTAGE = 1.1
 # A group up to this many times the remaining budget loses its outermost rows; a larger one stays
 # whole. A user who states the true share must not see the group survive for a few border rows.
 BUDGET_OVERSHOOT = 1.1
+# While a group too large for the budget stands apart, the data has populations of its own. A
+# smaller group then goes only if it is more separated than that one, or than this: half of it
+# is three deviations, where two Gaussians no longer overlap.
+CLEAR_SEPARATION = 6.0
 # A cut refitted in the final frame may let this share of its group back in. More suggests that
 # the group was several, and the first cut stays. 3% of a 10% group moves the mean 0.02 deviations.
 REFIT_SLIP = 0.03
@@ -121,8 +141,9 @@ REFIT_SLIP = 0.03
 # Rows past a group's cut are listed with it up to this many times its furthest member's distance.
 GROUP_REACH = 1.2
 # A tail with no valley is cut at its fence when it multiplies a direction's variance by this much.
-# Honest tails stay below: Student's with 3 degrees of freedom 1.5, a lognormal with sigma 1, 2.3.
-TAIL_INFLATION = 2.5
+# Honest tails stay below: a lognormal with sigma 1 has 2.3, and the curved relations of real
+# tables (an area beside a radius) reach about 6.
+TAIL_INFLATION = 7.0
 # ... times 1 + this / sqrt(n). Calibrated.
 TAIL_NOISE = 8.0
 

@@ -37,9 +37,6 @@ COLD_STEPS, WARM_STEPS = 30, 15
 EVIDENCE, EVIDENCE_PER_DIMENSION = 21.0, 1.7
 # A second group must add this much: 3 parameters at the BIC's price for 10000 rows.
 SECOND_GROUP = 14.0
-# A polynomial of one direction needs more evidence by this many times d / n. On clean tables the
-# most seen was 1.5 at 100 x 10 and 32 x 10, and 2.5 at 60 x 15.
-SMALL_TABLE_DOUBT = 8.0
 
 # --- The cut ---
 

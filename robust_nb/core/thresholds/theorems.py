@@ -75,6 +75,9 @@ SURPRISE = 12.0
 # A search can put one clean row at its whole length, about sqrt(d), which is worth d / 2.
 # Twice that for each fitted parameter covers the longest row and errors in the scale.
 SURPRISE_PER_PARAMETER = 1.0
+# A polynomial of one direction needs more evidence by this many times d / n. On clean tables the
+# most seen was 1.5 at 100 x 10 and 32 x 10, and 2.5 at 60 x 15.
+SMALL_TABLE_DOUBT = 8.0
 
 
 def check_spherical_size(n: int, d: int) -> None:
