@@ -9,7 +9,10 @@ A page in docs/ marks the place of the table called NAME with two lines::
 import argparse
 import os
 import platform
+import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import altair as alt
 import numpy as np
@@ -26,6 +29,16 @@ def is_quick(description: str | None) -> bool:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--quick", action="store_true", help="use small sizes; leave docs/ alone")
     return bool(parser.parse_args().quick)
+
+
+def timed(work: Callable[[], Any], runs: int = 3) -> tuple[float, Any]:
+    """Give the median seconds of some runs, and the last result."""
+    seconds = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        result = work()
+        seconds.append(time.perf_counter() - start)
+    return float(np.median(seconds)), result
 
 
 def publish(

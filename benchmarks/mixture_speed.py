@@ -1,11 +1,10 @@
 """Time and accuracy of a mixture report beside scikit-learn's GaussianMixture(n_init=3)."""
 
-import time
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from _output import is_quick, publish
+from _output import is_quick, publish, timed
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
@@ -13,7 +12,6 @@ import robust_nb as rn
 from robust_nb import datasets
 
 FEATURES, CLUSTERS, GAP = 50, 5, 6
-RUNS = 3
 
 
 def ours(x: np.ndarray, kind: str) -> np.ndarray:
@@ -29,13 +27,9 @@ def theirs(x: np.ndarray, kind: str) -> np.ndarray:
 
 def measure(label: Callable, sample: datasets.MixtureSample, kind: str) -> tuple[float, float]:
     """Give the median seconds, and the adjusted Rand index on the honest rows."""
-    seconds = []
-    for _ in range(RUNS):
-        start = time.perf_counter()
-        labels = label(sample.data, kind)
-        seconds.append(time.perf_counter() - start)
+    seconds, labels = timed(lambda: label(sample.data, kind))
     honest = sample.labels >= 0
-    return float(np.median(seconds)), adjusted_rand_score(sample.labels[honest], labels[honest])
+    return seconds, adjusted_rand_score(sample.labels[honest], labels[honest])
 
 
 if __name__ == "__main__":

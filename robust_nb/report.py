@@ -181,9 +181,9 @@ class RobustReport:
     def score(self) -> xr.DataArray:
         """How strange each sample is: below 1 if the fit keeps it, above 1 if it rejects it.
 
-        On either side, samples are ranked by the geometric mean of their distances with and
-        without regard to correlations. Far above 1 the score is that mean over the pruning limit.
-        A wholly missing sample has NaN. Forcing a verdict does not change the score's side.
+        With s the sample's distance over the pruning limit, it is ``s / sqrt(1 + s**2)`` or
+        ``sqrt(1 + s**2)``. Under heavy tails s is measured from the data's tight core. A wholly
+        missing sample has NaN. Forcing a verdict does not change the score's side.
         """
         return self._per_sample("score")
 

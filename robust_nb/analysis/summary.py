@@ -27,6 +27,12 @@ def headline(result: Result) -> str:
     return f"{found}{endings[result.status]}."
 
 
+def feature_list(result: Result, index: int) -> str:
+    """Name a group's leading features. Semicolons part the cells of a grid, which hold commas."""
+    names = result.layout.feature_names(result.groups[index].features)
+    return ("; " if any("," in name for name in names) else ", ").join(names)
+
+
 def describe_group(result: Result, index: int) -> str:
     """Say how large a group is, why it went, and which features set it apart."""
     group = result.groups[index]
@@ -34,7 +40,7 @@ def describe_group(result: Result, index: int) -> str:
     if np.isfinite(group.separation):
         text += f", {_rounded(group.separation)} deviations out"
     if len(group.features):
-        text += f"; most in {', '.join(result.layout.feature_names(group.features))}"
+        text += f"; most in {feature_list(result, index)}"
     return text
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from robust_nb.analysis.result import Explanation, Result
+from robust_nb.analysis.summary import feature_list
 from robust_nb.core.trace import LEADING_EIGENVALUES, Round
 from robust_nb.labelled import FEATURE, Layout
 from robust_nb.labelled.wording import free_name
@@ -54,13 +55,13 @@ def gather(variables: dict[str, xr.DataArray]) -> xr.Dataset:
 
 def groups_table(result: Result) -> xr.Dataset:
     """Give one entry a rejected group."""
-    layout, groups = result.layout, result.groups
+    groups = result.groups
     types = {"size": int, "stage": str, "round": int, "separation": float, "reason": str}
     columns: dict[str, np.ndarray] = {
         name: np.array([getattr(group, name) for group in groups], dtype=kind)
         for name, kind in types.items()
     }
-    names = [", ".join(layout.feature_names(group.features)) for group in groups]
+    names = [feature_list(result, i) for i in range(len(groups))]
     columns["features"] = np.array(names, dtype=str)
     return xr.Dataset(
         {name: ("group", values) for name, values in columns.items()},

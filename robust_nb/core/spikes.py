@@ -37,11 +37,13 @@ def _bodies(cloud: Cloud, directions: Array) -> tuple[Array, Array]:
 
 
 def outlying(cloud: Cloud, directions: Array) -> Mask:
-    """Mark the rows that stand out along any of the directions, as Stahel and Donoho do."""
+    """Mark the rows that stand out along a direction, and hold enough of its variance to hide."""
     middle, spread = _bodies(cloud, directions)
     reach = max(-ndtri(limits.SUSPECTS / len(cloud.white) / len(middle)), limits.LEAST_SUSPECT)
     sizes = np.abs(cloud.single @ directions.astype(np.float32) - middle)
-    return np.asarray((sizes > reach * np.maximum(spread, limits.EXACT_RELATION)).any(axis=1))
+    out = sizes > reach * np.maximum(spread, limits.EXACT_RELATION)
+    masking = np.einsum("ij,ij->j", sizes * out, sizes) > limits.MASKING_SHARE * len(sizes)
+    return np.asarray(out[:, masking].any(axis=1))
 
 
 def find_spike(cloud: Cloud, directions: Array) -> Spike:

@@ -76,6 +76,8 @@ RESIDUAL_MARGIN = 5.0
 # by enough that a Gaussian table has this many such rows, and by this many deviations at least.
 SUSPECTS = 0.3
 LEAST_SUSPECT = 3.5
+# With under this share of the direction's variance, they shrink no distance by more than 5%.
+MASKING_SHARE = 0.1
 # Pruning refits and prunes again until nothing changes, or this often.
 PRUNE_STEPS = 8
 
