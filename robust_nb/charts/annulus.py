@@ -30,7 +30,7 @@ def annulus(radii: Array, d: int, beta: float, inside: float, expected: float) -
     scale = alt.Scale(domain=[float(low), float(high)], nice=False, zero=False)
     x = alt.X("start:Q", title="Distance from the mean, in standard deviations", scale=scale)
     colours = style.colour_scale({OBSERVED: style.BLUE, PREDICTED: style.ORANGE})
-    legend = alt.Legend(orient="bottom", title=None)
+    colour = alt.Color("series:N", scale=colours, legend=alt.Legend(orient="bottom", title=None))
 
     shell = (
         alt.Chart(safe.table(start=[float(max(middle - beta, 0))], stop=[float(middle + beta)]))
@@ -39,20 +39,22 @@ def annulus(radii: Array, d: int, beta: float, inside: float, expected: float) -
     )
     bars = (
         alt.Chart(bins)
+        .transform_calculate(series=repr(OBSERVED))
         .mark_rect()
         .encode(
             x,
             alt.Y("observed:Q", title="Rows"),
             x2="stop:Q",
             y2=alt.datum(0),
-            color=alt.ColorDatum(OBSERVED, scale=colours, legend=legend),
+            color=colour,
             tooltip=["start:Q", "stop:Q", "observed:Q", alt.Tooltip("predicted:Q", format=".1f")],
         )
     )
     curve = (
         alt.Chart(bins)
+        .transform_calculate(series=repr(PREDICTED))
         .mark_line(interpolate="monotone")
-        .encode(x="middle:Q", y="predicted:Q", color=alt.ColorDatum(PREDICTED))
+        .encode(x="middle:Q", y="predicted:Q", color=colour)
     )
     pinned = int(((radii < low) | (radii > high)).sum())
     title = style.heading(
