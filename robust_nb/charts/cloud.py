@@ -14,10 +14,9 @@ from robust_nb.charts.rulers import Ruler
 
 # About 0.8 MB of JSON for two panels, which a browser redraws in a tenth of a second.
 MOST_POINTS = 4000
-# Kept rows are thinned first, but not below this share: the others need a background.
-KEPT_SHARE = 0.3
-# The highest scores on each side of the verdict are always drawn.
-ALWAYS_DRAWN = 50
+# Kept rows are thinned first, but rejected ones get no more than this share of the marks, or their
+# true share if that is larger. Otherwise a small minority would look like the majority.
+REJECTED_SHARE = 0.25
 LONGEST_NAME = 40
 
 # Parameters of a linked chart. CHOSEN maps the selected rows to 1, or is null without a selection.
@@ -137,25 +136,35 @@ class Cloud:
         )
 
     def _remarks(self) -> list[str]:
-        rejected, remarks = self.result.rejected, []
-        if len(self.rows) < len(rejected):
-            drawn = int(rejected[self.rows].sum())
-            share = "all" if drawn == rejected.sum() else f"{drawn:,} of"
-            remarks.append(
-                f"Thinned: showing {len(self.rows) - drawn:,} of {(~rejected).sum():,} kept rows"
-                + (f" and {share} {rejected.sum():,} rejected." if drawn else ".")
-                + (" In the dashboard, a brush selects undrawn rows too." if self.linked else "")
-            )
+        empty = np.isnan(self.result.score)
+        gaps = np.any([np.isnan(ruler.values) for ruler in self._rulers.values()], axis=0)
         counts = {
-            "Off the scale, and boxed at its edge": list(self._pinned.values()),
-            "Not drawn for lack of a value": [np.isnan(r.values) for r in self._rulers.values()],
+            "Off the scale, and boxed at its edge: {}.": np.any(list(self._pinned.values()), 0),
+            "Not drawn: {} with no measurements.": gaps & empty,
+            "Not drawn: {} with a missing value on an axis.": gaps & ~empty,
         }
         odd = [
-            f"{what}: {safe.count(n, 'row')}."
-            for what, masks in counts.items()
-            if (n := int(np.any(masks, axis=0).sum()))
+            sentence.format(safe.count(n, "row"))
+            for sentence, rows in counts.items()
+            if (n := int(np.sum(rows)))
         ]
-        return [*remarks, " ".join(odd), self.colouring.remark]
+        return [*self._thinning(), " ".join(odd), self.colouring.remark]
+
+    def _thinning(self) -> list[str]:
+        rejected = self.result.rejected
+        if len(self.rows) == len(rejected):
+            return []
+        drawn = int(rejected[self.rows].sum())
+        share = "all" if drawn == rejected.sum() else f"{drawn:,} of"
+        counts = f"Thinned: showing {len(self.rows) - drawn:,} of {(~rejected).sum():,} kept rows"
+        if drawn:
+            counts += (
+                f" and {share} {rejected.sum():,} rejected, which are "
+                f"{safe.number(100 * drawn / len(self.rows), 2)}% of the marks and "
+                f"{safe.number(100 * rejected.mean(), 2)}% of the data"
+            )
+        brush = "In the dashboard, a brush selects undrawn rows too."
+        return [f"{counts}.", brush if self.linked else ""]
 
 
 def guide(**at: float) -> alt.Chart:
@@ -184,14 +193,18 @@ def _link(chart: alt.HConcatChart, views: list[str]) -> list[Any]:
 def _thin(result: Result, most: int, include: Index) -> Index:
     """Choose the rows to draw: kept ones first, so that rejected ones lie on top."""
     kept, rejected = np.flatnonzero(~result.rejected), np.flatnonzero(result.rejected)
-    room = min(len(rejected), most - min(len(kept), int(KEPT_SHARE * most)))
+    share = max(REJECTED_SHARE, len(rejected) / len(result.rejected))
+    room = min(len(rejected), max(int(share * most), most - len(kept)))
     # Weighting the lottery by size lets a small group be drawn whole beside a large one.
     sizes = np.bincount(result.group + 1)[result.group + 1]
     turn = np.random.default_rng(0).random(len(sizes)) * sizes
     turn[include] = -2
     chosen = []
     for rows, places in ((kept, most - room), (rejected, room)):
-        highest = rows[np.argsort(-result.score[rows])[:ALWAYS_DRAWN]]
+        # The 1st, 2nd, 4th, 8th... highest scores show how far the tail goes. Drawing all of the
+        # highest would make a band that the data does not have.
+        ranks = 2 ** np.arange(len(rows).bit_length()) - 1
+        highest = rows[np.argsort(-result.score[rows])[ranks]]
         turn[highest] = np.minimum(turn[highest], -1)
         chosen.append(np.sort(rows[np.argsort(turn[rows])[:places]]))
     return np.concatenate(chosen)

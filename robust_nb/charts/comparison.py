@@ -4,13 +4,16 @@ import textwrap
 from collections.abc import Sequence
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
-from robust_nb.charts import safe, style
+from robust_nb.charts import rulers, safe, style
 from robust_nb.charts.picture import pictured
 
 PANEL_WIDTH = 135
 ROW_HEIGHT = 18
+# As many as a panel has room to label.
+MOST_TICKS = 3
 FOOTNOTE_CHARACTERS = 110
 COLOURS = {
     "oracle": style.GREEN,
@@ -50,9 +53,8 @@ def _panel(
     values = table[column].where(table[column] > 0) if log else table[column]
     data = safe.table(method=names, kind=table["kind"].tolist(), value=values)
     scale = alt.Scale(type="log", nice=False, padding=10) if log else alt.Scale(domain=[0, 1])
-    axis = alt.Axis(
-        format=".5~g", tickCount=3, labelOverlap="greedy", labelSeparation=6, grid=False
-    )
+    ticks = _log_ticks(values) if log else [0, 0.5, 1]
+    axis = alt.Axis(values=ticks, format=".5~g", tickCount=100, labelOverlap="greedy", grid=False)
     base = alt.Chart(data).encode(x=alt.X("value:Q", title=None, scale=scale, axis=axis))
     rows = alt.Axis(labels=labelled, ticks=False, domain=False, grid=True, labelPadding=6)
     present = {kind: colour for kind, colour in COLOURS.items() if kind in set(table["kind"])}
@@ -67,6 +69,20 @@ def _panel(
     )
     oracle = base.transform_filter(alt.FieldEqualPredicate(field="kind", equal="oracle"))
     guide = oracle.mark_rule(color=COLOURS["oracle"], strokeDash=style.DASH)
+    best = table.loc[table["kind"] == "oracle", column].dropna()
+    remark = f"Oracle: {safe.number(best.iloc[0])}" if len(best) else "\N{NO-BREAK SPACE}"
     return (guide + dots).properties(
-        title=style.heading(title), width=PANEL_WIDTH, height=ROW_HEIGHT * len(names)
+        title=style.heading(title, remark), width=PANEL_WIDTH, height=ROW_HEIGHT * len(names)
     )
+
+
+def _log_ticks(values: pd.Series) -> list[float]:
+    """Give few enough ticks that each has a label."""
+    finite = values[np.isfinite(values)]
+    if finite.empty:
+        return []
+    low, high = finite.min(), finite.max()
+    ticks = rulers.log_ticks(low, high, fine=True)
+    if len(ticks) < 2:
+        return sorted({float(f"{end:.2g}") for end in (low, high)})
+    return ticks[:: -(-len(ticks) // MOST_TICKS)]

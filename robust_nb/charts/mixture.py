@@ -86,5 +86,9 @@ def _criterion(clusters: Clusters) -> alt.LayerChart:
     line = base.mark_line(color=style.ROBUST, point=alt.OverlayMarkDef(color=style.ROBUST))
     ring = base.mark_point(size=200, color=style.ORANGE, strokeWidth=2, opacity=1)
     chosen = ring.transform_filter(f"datum.clusters == {len(clusters.weights)}")
-    title = style.heading("Choice of their number", "Lower is better; the ring marks the choice")
+    remarks = ["Lower is better; the ring marks the choice"]
+    lowest = clusters.tried[np.argsort(clusters.criterion)[0]]
+    if lowest > len(clusters.weights):
+        remarks.append(f"{lowest} is lower, but splits where the density has no dip")
+    title = style.heading("Choice of their number", *remarks)
     return alt.LayerChart(layer=[line, chosen], title=title, width=260, height=100)

@@ -15,7 +15,11 @@ from robust_nb.core.trace import HISTOGRAM_REACH, Round
 # The parameter that holds the replayed round.
 STEP = "step"
 # One gross row can raise an eigenvalue to 1e200; ratios outside this range are drawn at its ends.
-RATIO_RANGE = (1e-3, 1e4)
+EIGENVALUE_RANGE = (1e-3, 1e4)
+# How far a statistic lies below its threshold says little, and it can be zero.
+STATISTIC_RANGE = (0.2, 1e4)
+# The share of a ratio axis that is left free at each end, for a mark and its number.
+HEADROOM = 0.1
 LINES = {
     "largest": style.BLUE,
     "next largest": style.SKY,
@@ -38,10 +42,7 @@ CAPTIONS: dict[str, dict[str, Any]] = {
 
 def eigenvalue_chart(result: Result) -> alt.HConcatChart:
     """Draw the trajectories beside the statistic that stops the filter."""
-    rounds = result.rounds
-    return alt.hconcat(_trajectories(rounds), _stopping(result), spacing=28).resolve_scale(
-        color="independent", shape="independent"
-    )
+    return _beside(_trajectories(result.rounds), _stopping(result))
 
 
 def replay_chart(result: Result, step: int = 0, *, slider: bool = False) -> alt.HConcatChart:
@@ -50,9 +51,15 @@ def replay_chart(result: Result, step: int = 0, *, slider: bool = False) -> alt.
     control: Any = alt.Undefined
     if slider and len(rounds) > 1:
         control = alt.binding_range(min=0, max=len(rounds) - 1, step=1, name="Round ")
-    chart = alt.hconcat(_trajectories(rounds, replayed=True), _histograms(rounds), spacing=28)
+    chart = _beside(_trajectories(rounds, replayed=True), _histograms(rounds))
     chart.params = [alt.VariableParameter(name=STEP, value=step, bind=control)]
-    return chart.resolve_scale(color="independent")
+    return chart
+
+
+def _beside(*panels: alt.LayerChart) -> alt.HConcatChart:
+    """Set panels side by side, each over its own legend."""
+    own: dict[str, Any] = dict.fromkeys(("color", "shape", "stroke", "strokeDash"), "independent")
+    return alt.hconcat(*panels, spacing=28).resolve_scale(**own)
 
 
 def _round_axis(rounds: tuple[Round, ...]) -> alt.X:
@@ -63,16 +70,18 @@ def _round_axis(rounds: tuple[Round, ...]) -> alt.X:
     return alt.X("round:Q", title="Round", scale=scale, axis=axis)
 
 
-def _ratio_axis(values: Array, title: str) -> tuple[alt.Y, Array, str]:
-    """Give a logarithmic axis around 1, the values as drawn on it, and a remark if some moved."""
-    drawn = np.clip(values, *RATIO_RANGE)
-    low, high = np.nanmin(drawn, initial=0.7) / 1.2, np.nanmax(drawn, initial=1.4) * 1.5
-    ticks = rulers.log_ticks(low, high)
+def _ratio_axis(values: Array, title: str, limits: tuple[float, float]) -> tuple[alt.Y, Array]:
+    """Give a logarithmic axis around 1, and the values as drawn on it."""
+    drawn = np.clip(values, *limits)
+    low, high = np.nanmin(drawn, initial=0.7), np.nanmax(drawn, initial=1.4)
+    margin = (high / low) ** HEADROOM
+    low, high = low / margin, high * margin
+    ticks = rulers.log_ticks(low, high, fine=True)
     axis = alt.Axis(values=ticks, tickCount=100, format=",~g", labelOverlap="greedy")
     scale = alt.Scale(type="log", domain=[low, high], nice=False)
-    moved = ((values < RATIO_RANGE[0]) | (values > RATIO_RANGE[1])).any()
-    remark = "Values off the scale are drawn at its edge" if moved else ""
-    return alt.Y("drawn:Q", title=title, scale=scale, axis=axis), drawn, remark
+    if ends := np.unique(drawn[(values < drawn) | (values > drawn)]).tolist():
+        title += f", clipped at {' and '.join(map(safe.number, ends))}"
+    return alt.Y("drawn:Q", title=title, scale=scale, axis=axis), drawn
 
 
 def _trajectories(rounds: tuple[Round, ...], replayed: bool = False) -> alt.LayerChart:
@@ -82,22 +91,31 @@ def _trajectories(rounds: tuple[Round, ...], replayed: bool = False) -> alt.Laye
         for line, (kind, value) in enumerate(_eigenvalues(record))
     ]
     steps, kinds, lines, values = ([point[j] for point in points] for j in range(4))
-    y, drawn, remark = _ratio_axis(np.array(values, dtype=float), "Eigenvalue ÷ clean variance")
-    data = safe.table(round=steps, kind=kinds, line=lines, drawn=drawn, value=np.array(values))
-    legend = alt.Legend(orient="bottom", title=None, symbolOpacity=1)
-    base = alt.Chart().encode(
-        _round_axis(rounds),
-        y,
-        alt.Color("kind:N", scale=style.colour_scale(LINES), legend=legend),
-        detail="line:N",
+    ratios = np.array(values, dtype=float)
+    y, drawn = _ratio_axis(ratios, "Eigenvalue ÷ clean variance", EIGENVALUE_RANGE)
+    data = safe.table(round=steps, kind=kinds, line=lines, drawn=drawn, value=ratios)
+    colours = {kind: colour for kind, colour in LINES.items() if kind in kinds} or LINES
+    legend = alt.Legend(
+        orient="bottom", title=None, symbolOpacity=1, symbolType="stroke", symbolSize=300
     )
-    clean = "datum.kind == 'clean level'"
-    dashes = alt.when(clean).then(alt.value(list(style.DASH))).otherwise(alt.value([1, 0]))
-    path = base.mark_line(strokeWidth=2).encode(strokeDash=dashes)
+    base = alt.Chart().encode(_round_axis(rounds), y, detail="line:N")
+    scale = style.colour_scale(colours)
+    dashes = [list(style.DASH) if kind == "clean level" else [1, 0] for kind in colours]
+    # The smallest often runs along the next largest, so it is drawn over them, and finer.
+    wide, clean = alt.when("datum.kind == 'next largest'"), alt.when("datum.kind == 'clean level'")
+    path = base.mark_line().encode(
+        alt.Stroke("kind:N", scale=scale, legend=legend),
+        alt.StrokeDash(
+            "kind:N", scale=alt.Scale(domain=list(colours), range=dashes), legend=legend
+        ),
+        strokeWidth=wide.then(alt.value(4)).otherwise(alt.value(2)),
+    )
     tips = ["round:Q", alt.Tooltip("kind:N", title="line"), alt.Tooltip("value:Q", format=".4~g")]
-    dots = base.mark_point(filled=True, size=45, opacity=1).encode(
+    dots = base.mark_point(filled=True, opacity=1).encode(
+        alt.Fill("kind:N", scale=scale, legend=None),
         tooltip=tips,
-        shape=alt.when(clean).then(alt.value("M-2,-.2H2V.2H-2Z")).otherwise(alt.value("circle")),
+        size=wide.then(alt.value(75)).otherwise(alt.value(40)),
+        shape=clean.then(alt.value("M-2,-.2H2V.2H-2Z")).otherwise(alt.value("circle")),
     )
     layers = [path, dots]
     if replayed:
@@ -108,7 +126,7 @@ def _trajectories(rounds: tuple[Round, ...], replayed: bool = False) -> alt.Laye
     about = "Bad rows lift the largest above the clean level"
     if any(record.cluster for record in rounds):
         about = "One stretch of rounds for each cluster"
-    chart = _panel(layers, style.heading("Eigenvalues by round", about, remark))
+    chart = _panel(layers, style.heading("Eigenvalues by round", about))
     chart.data = data
     return chart
 
@@ -119,9 +137,9 @@ def _eigenvalues(record: Round) -> list[tuple[str, float]]:
         return []
     largest, *others = spectrum.leading.tolist()
     return [
-        ("clean level", spectrum.clean_level),
-        ("smallest", spectrum.smallest),
         *(("next largest", value) for value in others),
+        ("smallest", spectrum.smallest),
+        ("clean level", spectrum.clean_level),
         ("largest", largest),
     ]
 
@@ -130,7 +148,7 @@ def _stopping(result: Result) -> alt.LayerChart:
     rounds = result.rounds
     with np.errstate(all="ignore"):
         ratio = np.divide([r.statistic for r in rounds], [r.threshold for r in rounds])
-    y, drawn, remark = _ratio_axis(ratio, "Statistic ÷ threshold")
+    y, drawn = _ratio_axis(ratio, "Statistic ÷ threshold", STATISTIC_RANGE)
     data = safe.table(
         round=list(range(len(rounds))),
         drawn=drawn,
@@ -154,7 +172,7 @@ def _stopping(result: Result) -> alt.LayerChart:
         counts = base.mark_text(dy=-11).encode(text=alt.Text("removed:Q", format=","))
         layers.append(counts.transform_filter("datum.removed > 0"))
         about = "It cuts above the dashed line. Numbers are rows removed"
-    return _panel(layers, style.heading(ENDINGS[result.status], about, remark))
+    return _panel(layers, style.heading(ENDINGS[result.status], about))
 
 
 def _test(record: Round) -> str:

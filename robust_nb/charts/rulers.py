@@ -116,10 +116,15 @@ def size(values: Array, title: str, guide: float = 0.0) -> Ruler:
 _LOG_LABEL = "format(datum.value, datum.value < 1e6 ? ',~g' : '~e')"
 
 
-def log_ticks(low: float, high: float) -> list[float]:
-    """Give round numbers between two positive ones, evenly spread on a logarithmic axis."""
+def log_ticks(low: float, high: float, *, fine: bool = False) -> list[float]:
+    """Give round numbers between two positive ones, evenly spread on a logarithmic axis.
+
+    With `fine`, an axis shorter than a decade gets more of them, such as 1.5.
+    """
     decades = range(int(np.floor(np.log10(low))), int(np.ceil(np.log10(high))) + 1)
-    leads = (1, 2, 5) if high / low < 500 else (1,)
+    leads: tuple[float, ...] = (1, 2, 5) if high / low < 500 else (1,)
+    if fine and high / low < 10:
+        leads = (1, 1.5, 2, 3, 5, 7)
     ticks = (float(f"{lead}e{decade}") for decade in decades for lead in leads)
     return [tick for tick in ticks if low <= tick <= high]
 

@@ -14,6 +14,7 @@ MOST_FEATURES = 10
 # Deviations past this many standard deviations are drawn at it; the text beside them is exact.
 FARTHEST = 1e4
 MAP_WIDTH = 200
+CURVE_WIDTH = 660
 
 
 def why_chart(result: Result, explanation: Explanation) -> alt.ConcatChart:
@@ -21,9 +22,12 @@ def why_chart(result: Result, explanation: Explanation) -> alt.ConcatChart:
     share = _shares(explanation)
     features = profiles.strongest(share, MOST_FEATURES)
     shape = geometry(result.layout, share)
-    rows: list[Any] = [_leading(result, explanation, share, features)]
-    if shape.axes:
-        rows.insert(0, _whole(result, explanation, shape))
+    rows: list[Any] = []
+    if len(shape.axes) == 1:
+        rows.append(_curves(result, explanation, shape, share))
+    elif shape.axes:
+        rows.append(_maps(result, explanation, shape))
+    rows.append(_leading(result, explanation, share, features))
     remarks = [_verdict(result, explanation.position), shape.remark, profiles.thinning(shape)]
     name = safe.text(result.layout.sample_names([explanation.position])[0])
     subtitle = [remark for remark in remarks if remark]
@@ -77,12 +81,11 @@ def _leading(
     base = profiles.bars(layout, features, share[features], x, deviation=deviation, cell=words)
     tips = ["feature:N", alt.Tooltip("value:Q", title="share", format=".1%"), "cell:N"]
     colour = _colour(result, explanation)
-    of = f"The {len(features)} largest of {layout.n_features:,}"
+    used = len(result.model.columns.used)
+    of = f"The {len(features)} largest of {used:,}"
     contributions = base.mark_bar(color=colour, size=13).encode(tooltip=tips)
     contributions = contributions.properties(
-        title=style.heading(
-            "Contributions", of if len(features) < layout.n_features else "By feature"
-        ),
+        title=style.heading("Contributions", of if len(features) < used else "By feature"),
         width=230,
     )
 
@@ -104,14 +107,21 @@ def _leading(
     return alt.hconcat(contributions, comparison, spacing=28)
 
 
-def _whole(result: Result, explanation: Explanation, shape: Geometry) -> Any:
-    unit = result.layout.feature_units(shape.features[:1])[0]
+def _curves(result: Result, explanation: Explanation, shape: Geometry, share: Array) -> Any:
+    unit, colour = result.layout.feature_units(shape.features[:1])[0], _colour(result, explanation)
     both = {"expected": explanation.expected, "observed": explanation.observed}
-    if len(shape.axes) == 1:
-        colours = [style.GUIDE, _colour(result, explanation)]
-        lines = profiles.curves(shape, both, colours, safe.with_unit("Value", unit))
-        return lines.properties(width=style.FULL_WIDTH - 100, height=150)
-    values = np.concatenate([cells[shape.features] for cells in both.values()])
+    lines = profiles.curves(shape, both, [style.GUIDE, colour], safe.with_unit("Value", unit))
+    parts = profiles.curves(shape, {"observed": 100 * share}, [colour], "Contribution [%]")
+    return alt.vconcat(
+        lines.encode(lines.encoding.x.title(None)).properties(width=CURVE_WIDTH, height=150),
+        parts.properties(width=CURVE_WIDTH, height=80),
+        spacing=10,
+    )
+
+
+def _maps(result: Result, explanation: Explanation, shape: Geometry) -> Any:
+    unit = result.layout.feature_units(shape.features[:1])[0]
+    values = np.r_[explanation.expected[shape.features], explanation.observed[shape.features]]
     ends = rulers.reach(values, np.isfinite(values))
     shades = alt.Scale(scheme=style.SEQUENTIAL, domain=ends, clamp=True)
     maps = {

@@ -74,12 +74,24 @@ def test_thinning_spares_rejected_rows_and_says_so():
 def test_a_small_group_is_drawn_whole_beside_too_many_rejected_rows():
     data = inputs.shifted(3000, bad=500)
     data[500:530] -= 7
-    cloud = Cloud(rn.RobustReport(data)._result, most=200)
-    assert len(cloud.rows) == 200
+    cloud = Cloud(rn.RobustReport(data)._result, most=400)
+    assert len(cloud.rows) == 400
     assert np.isin(np.arange(500, 530), cloud.rows).sum() >= 28
-    assert "140 of 53" in Drawing(rejected_chart(cloud)).words
+    assert "100 of 53" in Drawing(rejected_chart(cloud)).words
     # A brush is resolved against all rows.
     assert set(range(530)) <= set(cloud.inside({"y0": [1, 1e9]}))
+
+
+def test_thinning_makes_neither_a_false_majority_nor_a_false_band():
+    result = rn.RobustReport(inputs.shifted(40_000, bad=2000))._result
+    cloud = Cloud(result, most=1200)
+    assert result.rejected[cloud.rows].mean() == 0.25
+    assert "25% of the marks and 5% of the data" in Drawing(rejected_chart(cloud)).words
+    kept = result.score[~result.rejected]
+    drawn = result.score[cloud.rows][~result.rejected[cloud.rows]]
+    assert drawn.max() == kept.max()
+    # A fair draw has about one mark among the 50 highest scores.
+    assert (drawn >= np.sort(kept)[-50]).sum() < 12
 
 
 def test_gross_rows_do_not_squash_the_others():
@@ -91,7 +103,7 @@ def test_gross_rows_do_not_squash_the_others():
         kept = [p["y"] for p in drawing.marks("symbol")[0] if p["shape"] == "circle"]
         assert np.ptp(kept) > 50
         assert "boxed at its edge: 2 rows" in drawing.words
-        assert "lack of a value" in drawing.words
+        assert "Not drawn: 1 row with no measurements" in drawing.words
     assert all(size(getattr(plot, view)()) for view in VIEWS)
     assert all(Drawing(plot.explain(position=i)).words for i in range(3))
 

@@ -1,5 +1,7 @@
 """Each chart draws what the report holds."""
 
+from dataclasses import replace
+
 import altair as alt
 import numpy as np
 import pandas as pd
@@ -8,6 +10,9 @@ import xarray as xr
 
 import robust_nb as rn
 from robust_nb.charts import style
+from robust_nb.charts.cloud import Cloud
+from robust_nb.charts.mixture import mixture_chart
+from robust_nb.charts.rounds import eigenvalue_chart
 from tests.charts import inputs
 from tests.charts.inputs import Drawing
 
@@ -37,6 +42,13 @@ def test_eigenvalues_are_those_of_the_trace(table):
     largest = points[points.kind == "largest"].value
     np.testing.assert_allclose(largest, table.trace.eigenvalues[:, 0], rtol=1e-5)
     assert {"smallest", "clean level"} < set(points.kind)
+
+
+def test_a_statistic_of_zero_does_not_stretch_the_axis(table):
+    result = table._result
+    rounds = (*result.rounds[:-1], replace(result.rounds[-1], statistic=0.0))
+    words = Drawing(eigenvalue_chart(replace(result, rounds=rounds))).words
+    assert "clipped at 0.2" in words and "0.01" not in words
 
 
 def test_replay_shows_the_cut_and_the_rows_past_it(table):
@@ -95,9 +107,12 @@ def test_explain_leads_with_the_broken_cell():
 
 
 def test_explain_adds_curves_for_spectra_and_maps_for_grids(spectra, grid):
-    assert [len(line) for line in Drawing(spectra.plot.explain(0)).marks("line")] == [200, 200]
+    *values, contribution = Drawing(spectra.plot.explain(0)).marks("line")
+    assert [len(line) for line in values] == [200, 200]
+    assert 150 <= np.argmin([point["y"] for point in contribution]) < 170
     drawing = Drawing(grid.plot.explain("2001-01-02"))
     assert "Observed [K]" in drawing.words and "Sample 2001-01-02" in drawing.words
+    assert "The 10 largest of 19" in drawing.words
 
 
 def test_mixture_outlines_hold_their_clusters(mixture):
@@ -109,6 +124,14 @@ def test_mixture_outlines_hold_their_clusters(mixture):
         assert len(own) == pytest.approx(150, abs=3)
         assert 0.8 < inside.mean() < 0.99
     assert "Choice of their number" in drawing.words
+
+
+def test_the_mixture_says_why_a_lower_bic_was_passed_over(mixture):
+    result = mixture._result
+    for criterion, passed_over in (([9, 5, 2, 1], True), ([9, 5, 1, 2], False)):
+        clusters = replace(result.clusters, tried=np.arange(1, 5), criterion=np.array(criterion))
+        chart = mixture_chart(Cloud(replace(result, clusters=clusters)), (0, 1))
+        assert ("4 is lower, but" in Drawing(chart).words) == passed_over
 
 
 def test_colour_by_own_columns_and_labelled_values(table):
