@@ -15,8 +15,8 @@ from robust_nb._types import Index
 from robust_nb.analysis.result import Result
 from robust_nb.analysis.source import Source
 from robust_nb.analysis.summary import headline
-from robust_nb.charts.picture import png_bundle
-from robust_nb.charts.summary import findings_html, notes_html, summary_picture
+from robust_nb.charts.picture import png_bundle, specification
+from robust_nb.charts.summary import findings_html, notes_html
 from robust_nb.dashboard import parts
 from robust_nb.dashboard.call import python_call
 from robust_nb.dashboard.lists import Lists
@@ -145,7 +145,7 @@ class Dashboard(widgets.VBox):
 
     def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         # Viewers without widgets, such as GitHub's, fall back on the picture.
-        picture, metadata = png_bundle(summary_picture(self._result))
+        picture, metadata = png_bundle(specification(self._views.still()))
         return picture | super()._repr_mimebundle_(**kwargs), metadata
 
     @property

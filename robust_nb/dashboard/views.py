@@ -1,5 +1,6 @@
 """The tabs of the dashboard: which chart each draws, and with which controls."""
 
+import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -11,11 +12,11 @@ import numpy as np
 from robust_nb._types import Index
 from robust_nb.analysis.result import Result
 from robust_nb.analysis.source import Source
-from robust_nb.charts import colouring, components, rounds, safe, samples
+from robust_nb.charts import colouring, components, rounds, safe, samples, style
 from robust_nb.charts.cloud import Cloud
 from robust_nb.charts.colouring import Colouring
 from robust_nb.charts.correlations import correlation_chart
-from robust_nb.charts.groups import overview_chart
+from robust_nb.charts.groups import group_chart, overview_chart
 from robust_nb.charts.mixture import mixture_chart
 from robust_nb.charts.why import why_chart
 from robust_nb.dashboard import parts
@@ -101,6 +102,16 @@ class Views:
             self._draw()
         else:
             self.canvas.highlight(rows, brushed)
+
+    def still(self) -> alt.TopLevelMixin:
+        """Give a chart that stands in for the views. It has no samples, so it is quick to draw."""
+        title = style.heading(
+            "A dashboard appears here when the notebook runs",
+            "Brush samples, see why each was rejected, keep or drop them, and refit.",
+            *textwrap.wrap(f"Its views: {', '.join(self._tabs)}.", 75),
+        )
+        title.offset = 18
+        return alt.vconcat(group_chart(self._result), title=title)
 
     def _make_tabs(self) -> dict[str, Tab]:
         colour, pair = self._colour, (self._x, self._y)
