@@ -65,6 +65,7 @@ def _as_mask(selection: Any, samples: Grid) -> Mask | None:
     """Give one boolean a sample, or None if the selection is labels."""
     values = np.asarray(selection)
     if pd.api.types.infer_dtype(values.ravel(), skipna=True) != "boolean":
+        _refuse_numeric_mask(values, samples)
         return None
     if pd.isna(values).any():
         raise ValueError("The mask has missing values. Fill them with True or False.")
@@ -78,6 +79,16 @@ def _as_mask(selection: Any, samples: Grid) -> Mask | None:
             f"{samples.shape}. Pass one True or False a sample, or the labels themselves."
         )
     return values.astype(bool).ravel()
+
+
+def _refuse_numeric_mask(values: np.ndarray, samples: Grid) -> None:
+    """Refuse flags, which as labels would silently name the samples 0 and 1."""
+    one_a_sample = values.dtype.kind in "iuf" and values.size == samples.size > 2
+    if one_a_sample and set(values.flat) in ({0}, {1}, {0, 1}, {-1, 1}):
+        raise ValueError(
+            f"The selection holds one number a sample, all among {listing(np.unique(values))}, so "
+            "it looks like flags and not labels. Pass a boolean mask, such as flags == 1."
+        )
 
 
 def _series_mask(mask: pd.Series, index: pd.Index) -> Mask:

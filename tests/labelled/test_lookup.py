@@ -82,3 +82,9 @@ def test_repeated_labels(frame):
 def test_masks_that_do_not_fit(frame, mask):
     with pytest.raises(ValueError, match="The mask"):
         read(frame).layout.positions(mask)
+
+
+@pytest.mark.parametrize("flags", [[0, 0, 1, 0], np.array([1.0, -1, 1, 1]), pd.Series([0] * 4)])
+def test_numeric_flags_are_not_read_as_labels(flags):
+    with pytest.raises(ValueError, match="boolean mask"):
+        read(np.eye(4)).layout.positions(flags)
