@@ -55,3 +55,29 @@ def test_failure_to_converge_is_a_warning_and_a_note(rng, monkeypatch):
     with pytest.warns(rn.RobustWarning, match="converge"):
         report = rn.RobustReport(rng.standard_normal((500, 2)), n_clusters=3, progress=False)
     assert any("converge" in note for note in report.notes)
+
+
+def test_misplaced_decimals_do_not_take_the_component_of_a_close_species():
+    table = rn.datasets.load_penguins().dropna(subset="body_mass_g")
+    bad = np.arange(len(table)) % 28 == 10
+    table.loc[bad, "flipper_length_mm"] /= 10
+    labels = rn.RobustReport(table, n_clusters=3, progress=False).mixture.labels.values
+    assert (labels[bad] == -1).all()
+    assert adjusted_rand_score(table.species[~bad], labels[~bad]) > 0.9
+
+
+def test_a_small_distant_component_is_kept_with_a_note(rng):
+    x = rng.normal(size=(630, 3))
+    x[300:600, 0] += 12
+    x[600:, 1] += 20
+    report = rn.RobustReport(x, n_clusters=3, progress=False)
+    assert (report.mixture.labels[600:] == 2).mean() > 0.9
+    assert any("kept as a population" in note for note in report.notes)
+
+
+@pytest.mark.filterwarnings("error")
+def test_units_too_far_apart_to_square(rng):
+    x = rng.normal(size=(400, 3))
+    x[200:] += 8
+    report = rn.RobustReport(x * [1e100, 1e-100, 1], n_clusters=2, progress=False)
+    assert adjusted_rand_score(np.arange(400) // 200, report.mixture.labels) > 0.98

@@ -10,8 +10,8 @@ from robust_nb.core.mixture.density import Cells, Gaussians
 from robust_nb.core.mixture.em import Problem, State, expect, improve, start
 from robust_nb.core.mixture.model import Mixture, MixtureFit
 from robust_nb.core.mixture.search import best_count, best_fit, fits_up_to, rank
-from robust_nb.core.mixture.separation import all_apart, least_separation
-from robust_nb.core.mixture.spares import choose_spares
+from robust_nb.core.mixture.separation import all_apart, least_separation, separation
+from robust_nb.core.mixture.spares import choose_spares, minor_group
 from robust_nb.core.mixture.survey import relative_widths, survey
 from robust_nb.core.progress import Callback, Progress, silent
 from robust_nb.core.thresholds import mixture as limits
@@ -58,7 +58,7 @@ def fit_mixture(
     ticks = count()
     whole = Problem(
         Cells(z),
-        scale / np.exp(np.log(scale).mean()),
+        np.exp(np.clip(np.log(scale) - np.log(scale).mean(), -limits.LOG_UNIT, limits.LOG_UNIT)),
         _steps(z[rows]),
         max_contamination,
         rng,
@@ -136,9 +136,29 @@ def _search(
             return spares, fits_up_to(real, max(most, 1), kinds)
         fit = best_fit(real, k, kinds)
         if found >= k or not spares.size or _supported(fit, best_fit(real, k - 1, kinds)):
-            return spares, [fit]
+            return _displace(groups, spares, fit, kinds)
         # The other rows hold fewer than k populations, so the least junk-like spare is one.
         spares = _promote(groups, spares)
+
+
+def _displace(
+    groups: State, spares: Index, fit: State, kinds: tuple[str, ...]
+) -> tuple[Index, list[State]]:
+    """Set small groups aside while the other rows hold enough heavier populations.
+
+    The survey sees only wide gaps, so it can count two close populations as one, and leave
+    their second component to a distant handful of junk.
+    """
+    k = len(fit.parts)
+    while k > 1 and (minor := minor_group(groups, spares, k)) is not None:
+        more = np.append(spares, minor)
+        rest = _without(groups, more)
+        trial = best_fit(rest, k, kinds)
+        heavier = trial.shares.sum(axis=1).min() > np.count_nonzero(groups.labels == minor)
+        if not (heavier and all_apart(trial) and trial.bic < best_fit(rest, k - 1, kinds).bic):
+            break
+        spares, fit = more, trial
+    return spares, [fit]
 
 
 def _promote(groups: State, spares: Index) -> Index:
@@ -202,6 +222,15 @@ def _notes(final: State, fits: list[State], spares: int, share: float) -> tuple[
         notes.append(
             "One component is far tighter than the others. If it is junk, it may be too large for "
             f"max_contamination={final.problem.budget:g}, and what was set aside may be real."
+        )
+    lightest = int(final.parts.weights.argmin())
+    if final.parts.weights[lightest] < limits.MINOR / k and all(
+        separation(final.parts, lightest, j) > limits.WIDE_GAP for j in range(k) if j != lightest
+    ):
+        notes.append(
+            f"A component far from the others holds only {final.parts.weights[lightest]:.1%} of "
+            "the rows, and was kept as a population. If it is junk, pass its samples to "
+            f"refit(drop=), or pass n_clusters={k - 1}."
         )
     if lowest != k:
         notes.append(

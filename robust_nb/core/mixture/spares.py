@@ -2,11 +2,17 @@
 
 import numpy as np
 
-from robust_nb._types import Index
+from robust_nb._types import Array, Index
 from robust_nb.core.mixture.em import State
 from robust_nb.core.mixture.separation import components_apart, separation, stands_out
 from robust_nb.core.mixture.survey import relative_widths
-from robust_nb.core.thresholds.mixture import FAR_TIGHTER, TIGHTER, TINY_SHARE, WELL_SEPARATED
+from robust_nb.core.thresholds.mixture import (
+    FAR_TIGHTER,
+    MINOR,
+    TIGHTER,
+    TINY_SHARE,
+    WELL_SEPARATED,
+)
 
 
 def choose_spares(groups: State, k: int | None, total: int) -> Index:
@@ -17,7 +23,7 @@ def choose_spares(groups: State, k: int | None, total: int) -> Index:
     """
     widths = relative_widths(groups.parts)
     n = groups.problem.shape[0]
-    sizes = np.bincount(groups.labels + 1, minlength=len(widths) + 1)[1:] / n
+    sizes = _sizes(groups)
     budget = groups.problem.budget
     # In a sample of the `total` rows, a clump may exceed its share by two deviations.
     budget += 2 * np.sqrt(budget * (1 - budget) * (1 / n - 1 / total))
@@ -36,6 +42,20 @@ def choose_spares(groups: State, k: int | None, total: int) -> Index:
             spares.append(j)
             real.remove(j)
     return np.array(spares, dtype=np.intp)
+
+
+def minor_group(groups: State, spares: Index, k: int) -> int | None:
+    """Name the lightest real group, if it is small and clear enough to be set aside too."""
+    sizes = _sizes(groups)
+    lightest, *others = (j for j in np.argsort(sizes).tolist() if j not in spares)
+    affordable = sizes[[*spares, lightest]].sum() <= groups.problem.budget
+    if not others or not affordable or sizes[lightest] >= MINOR / k:
+        return None
+    return int(lightest) if all(_clear_of(groups, i, lightest) for i in others) else None
+
+
+def _sizes(groups: State) -> Array:
+    return np.bincount(groups.labels + 1, minlength=len(groups.parts) + 1)[1:] / len(groups.labels)
 
 
 def _clear_of(groups: State, i: int, j: int) -> bool:

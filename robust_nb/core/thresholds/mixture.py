@@ -11,6 +11,8 @@ from math import exp, log, sqrt
 MAX_FEATURES = 500
 # Cells are clipped here, so that products of squares stay finite in any units.
 FARTHEST = 1e12
+# So are the logs of the columns' relative units, whose fourth powers spherical components need.
+LOG_UNIT = log(1e30)
 
 # The search sees this many rows: 40 of a 2% group, and enough a feature for a direction
 # found by its shape alone. The cap bounds the cost on wide data.
@@ -82,6 +84,9 @@ TIGHTER = 0.6
 FAR_WIDER = 8.0
 # Groups below this share of the rows are treated as clumps are.
 TINY_SHARE = 0.02
+# A group below this part of an even share, 1/k, gives up its component if the other rows hold k
+# heavier populations. Those must show a dip: separation alone also divides a flat population.
+MINOR = 0.5
 # A component this much wider than another, at less than this separation, describes the other's
 # tails or the scatter around it.
 ENGULFING_WIDTH = 1.3
