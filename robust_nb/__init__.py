@@ -8,6 +8,7 @@ from robust_nb._support import RobustWarning
 
 if TYPE_CHECKING:
     from robust_nb import baselines, datasets, estimators, mixtures
+    from robust_nb.charts.picture import pictured
     from robust_nb.comparison import compare
     from robust_nb.core.progress import Progress
     from robust_nb.filters import filter_covariance, filter_mean, naive_prune
@@ -26,6 +27,7 @@ __all__ = [
     "filter_mean",
     "mixtures",
     "naive_prune",
+    "pictured",
 ]
 
 # Loaded on first use: SciPy alone takes a third of a second to import.
@@ -36,6 +38,7 @@ _HOMES = {
     "filter_covariance": "filters",
     "filter_mean": "filters",
     "naive_prune": "filters",
+    "pictured": "charts.picture",
 }
 
 

@@ -10,8 +10,9 @@ from robust_nb.analysis.populations import Populations
 from robust_nb.analysis.result import NO_GROUP, Group
 from robust_nb.analysis.screening import Screening
 from robust_nb.core.loop import KEPT
+from robust_nb.core.quantiles import center_and_spread
 from robust_nb.core.rules.auto import FAR, FAR_AXIS, FAR_TEST
-from robust_nb.core.trace import Histogram, Round, center_and_spread
+from robust_nb.core.trace import Histogram, Round
 
 _NO_FEATURES = np.empty(0, dtype=np.intp)
 

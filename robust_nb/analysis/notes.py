@@ -15,6 +15,8 @@ from robust_nb.core.thresholds import filter as limits
 from robust_nb.labelled import Layout
 
 _LISTED = 6
+# A float holds 308 decimal places either way, and a variance needs twice those of a deviation.
+_SQUARABLE_DIGITS = 150
 # Finer rounding than this share of a variance changes no verdict.
 _NOTED_BLUR = 0.05
 _LISTED_RELATIONS = 5
@@ -51,6 +53,12 @@ def input_notes(survey: Survey, layout: Layout) -> Iterator[str]:
             f"Found {counted(survey.gaps, 'missing cell')} "
             f"({survey.gaps / usable / len(used):.1%}). Their samples are fitted and scored from "
             "the cells they have, assuming that a cell's value did not cause it to go missing."
+        )
+    extreme = np.abs(np.log10(survey.columns.scaler.scale)) > _SQUARABLE_DIGITS
+    if extreme.any():
+        yield (
+            f"The units of {_names(layout, used[extreme])} are so extreme that variances may "
+            "overflow to inf or round to 0. Verdicts, means and distances are not affected."
         )
     if len(survey.sample) < usable:
         yield (
@@ -111,6 +119,8 @@ def option_notes(populations: Populations, options: Options) -> Iterator[str]:
         yield f"sigma was estimated from the data as {', '.join(sigmas)}."
     if any(len(positions) < limits.MIN_FILTER_ROWS for positions in populations.positions):
         yield f"Under {limits.MIN_FILTER_ROWS} samples are too few to search for groups among them."
+    if populations.without_copies:
+        yield "Most samples are there more than once, so the cuts were learnt on one copy of each."
     if options.keep:
         yield f"Kept {counted(len(options.keep), 'sample')} on request."
     if options.drop:

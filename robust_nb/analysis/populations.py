@@ -12,6 +12,7 @@ from robust_nb.core.mixture import MixtureFit, fit_mixture
 from robust_nb.core.pilot import Pilot
 from robust_nb.core.progress import Callback
 from robust_nb.core.rules.gaussian_space import Border
+from robust_nb.core.scaling import originals
 from robust_nb.core.survey import Survey
 from robust_nb.core.thresholds.filter import MIN_OBSERVED
 
@@ -23,6 +24,7 @@ class Populations:
     screenings: list[Screening]
     positions: list[Index]
     mixture_fit: MixtureFit | None
+    without_copies: bool
 
     @property
     def panel(self) -> Panel:
@@ -40,11 +42,14 @@ def find_populations(
     positions, scale = survey.positions[chosen], survey.columns.scaler.scale
     total = int(np.count_nonzero(free))
     share = options.max_contamination * np.count_nonzero(survey.usable) / total
+    distinct = originals(sample)
+    if distinct is not None:
+        sample, positions = sample[distinct], positions[distinct]
     room = min(int(share * len(sample) + 1e-9), (len(sample) - 1) // 2)
     if options.n_clusters is None:
         everyone = np.ones(len(sample), dtype=bool)
         one = screen(Pilot(sample, total, rng), everyone, room, scale, options, progress)
-        return Populations([one], [positions], None)
+        return Populations([one], [positions], None, distinct is not None)
 
     fit = fit_mixture(
         sample,
@@ -72,7 +77,7 @@ def find_populations(
         screenings.append(screen(pilot, start, allowed, scale, options, progress, border))
         room -= sum(round_.removed for round_ in screenings[-1].rounds)
         seen.append(positions[own])
-    return Populations(screenings, seen, fit)
+    return Populations(screenings, seen, fit, distinct is not None)
 
 
 def _members(probabilities: Array, cluster: int, clumped: Mask, junk: Mask) -> Index:

@@ -6,6 +6,7 @@ import numpy as np
 
 from robust_nb._types import Array, Index
 from robust_nb.analysis.options import SPHERICAL_MODELS, Options
+from robust_nb.core.fitting import dense_frame
 from robust_nb.core.frame import DenseFrame
 from robust_nb.core.frame_cuts import RescaledCut
 from robust_nb.core.judge import Judge, settle
@@ -20,7 +21,7 @@ from robust_nb.core.rules.gross import GrossRule
 from robust_nb.core.rules.subgaussian import subgaussian_rules
 from robust_nb.core.spectra import with_spectra
 from robust_nb.core.trace import Round
-from robust_nb.rows import as_rows
+from robust_nb.rows import Moments, as_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,13 +79,25 @@ def screen(
         prune_far=options.model not in SPHERICAL_MODELS or not start.all(),
         heavy_tails=options.model != "gaussian",
     )
-    view = pilot.view(filtered.kept & ~filtered.spared)
-    # A wide table's trajectories are those within its leading axes, bad rows included.
-    rows = view.filled if isinstance(view.frame, DenseFrame) else pilot.view(start).white
-    rounds = with_spectra(filtered.rounds, rows[start], filtered.removed_in[start])
+    rounds = _rounds_with_spectra(pilot, start, filtered)
     removed_in = np.where(start, filtered.removed_in, KEPT)
     status, wanted = filtered.status, filtered.wanted
     return Screening(judge, cut_rounds, rounds, removed_in, status, wanted, sigma, notes)
+
+
+def _rounds_with_spectra(pilot: Pilot, start: np.ndarray, filtered: Filtered) -> tuple[Round, ...]:
+    view = pilot.view(filtered.kept & ~filtered.spared)
+    frame = view.frame
+    if isinstance(frame, DenseFrame):
+        rows = view.filled
+        final = Moments(frame.count, frame.mean, frame.covariance * (frame.count - 1))
+        final += Moments.of(rows[filtered.spared])
+    else:
+        # A wide table's trajectories are those within its leading axes, bad rows included.
+        rows = pilot.view(start).white
+        final = Moments.of(rows[filtered.kept])
+    removed = {i: Moments.of(rows[filtered.removed_in == i]) for i in filtered.cuts}
+    return with_spectra(filtered.rounds, final, removed, dense_frame(final).whitener)
 
 
 def _spherical(

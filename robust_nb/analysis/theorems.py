@@ -1,7 +1,7 @@
 """Run NaivePrune or one theorem's filter on a plain matrix."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
 
@@ -17,12 +17,12 @@ from robust_nb.core.rules.polynomial import PolynomialRule, whitening
 from robust_nb.core.rules.restore import restore_tails
 from robust_nb.core.rules.sphere import Sphere, lengths, subsample
 from robust_nb.core.rules.subgaussian import SubgaussianRule, subgaussian_rules
+from robust_nb.core.spectra import with_spectra
 from robust_nb.core.thresholds import theorems as limits
-from robust_nb.core.trace import Histogram, Round, Spectrum
+from robust_nb.core.thresholds.filter import LARGEST_CELL
+from robust_nb.core.trace import Histogram, Round
 from robust_nb.rows import Moments, Part, Rows, as_rows
 
-# Cells are clipped here, so that sums of their squares stay finite.
-LARGEST_CELL = 1e100
 # Typical sizes that leave room for gross rows above, and for their ratios below.
 SMALLEST_TYPICAL, LARGEST_TYPICAL = 1e-40, 1e80
 
@@ -127,7 +127,7 @@ def estimate_covariance(matrix: Any, eps: float, seed: int) -> Estimate:
             f"which needs {limits.LEAST_ROWS_PER_FEATURE} a dimension, so bad ones may remain. "
             "Use RobustReport.",
         )
-    rounds = _with_spectra(outcome.rounds, by_round, whitener)
+    rounds = with_spectra(outcome.rounds, by_round[KEPT], by_round, whitener)
     return Estimate(final.mean, ~outcome.kept, rounds, status, notes, None, final.covariance)
 
 
@@ -174,20 +174,6 @@ def _sum(center: Array, block: Array, kept: Mask) -> Part:
 def _moments_by_round(block: Array, removed_in: Index, finite: Mask) -> Part:
     rounds = np.unique(removed_in[finite])
     return Part(total={int(i): Moments.of(block[finite & (removed_in == i)]) for i in rounds})
-
-
-def _with_spectra(
-    rounds: tuple[Round, ...], by_round: dict[int, Moments], whitener: Array
-) -> tuple[Round, ...]:
-    """Whiten each round's covariance by the final one, adding the removed rows back in turn."""
-    moments, filled = by_round[KEPT], []
-    for i in reversed(range(len(rounds))):
-        moments = moments + by_round[i] if i in by_round else moments
-        with np.errstate(over="ignore", invalid="ignore"):
-            relative = np.nan_to_num(whitener.T @ moments.covariance @ whitener)
-        values = np.linalg.eigvalsh(relative).clip(0) if relative.size else np.ones(1)
-        filled.append(replace(rounds[i], spectrum=Spectrum.of(values, 1.0)))
-    return tuple(reversed(filled))
 
 
 def _infinite_note(finite: Mask) -> tuple[str, ...]:

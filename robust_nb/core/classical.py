@@ -13,7 +13,7 @@ _LEAST_WIDTH = 128
 # row's error is some thirty times smaller, as the errors of its directions cancel.
 _TOLERANCE = 0.04
 # Beyond this inflation of a variance, the difference of squares below has too few digits.
-_LARGEST_INFLATION = 1e8
+_LARGEST_INFLATION = 1e4
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class Shortcut:
 
     def squared_distance(self, white: Array, squares: Array) -> Array:
         """Convert whitened rows, whose squared lengths are given."""
-        along = white @ np.c_[self.shift, self.axes]
+        along = white @ np.c_[self.shift, self.axes].astype(white.dtype)
         whole = squares - 2 * along[:, 0] + self.shift @ self.shift
         apart = (along[:, 1:] - self.shift @ self.axes) ** 2 @ self.excess
         return np.maximum(self.level * whole + apart, 0)

@@ -11,7 +11,7 @@ import numpy as np
 from robust_nb._types import Array
 
 # Rows that the search reads: enough a feature for the steps to converge, and few enough to be fast.
-_ROWS_PER_FEATURE = 60
+_ROWS_PER_FEATURE = 40
 _MIN_ROWS = 3_000
 # Rows tried as starts; a group of 1% is among them with probability 0.95.
 _TRIED_ROWS = 300
@@ -37,14 +37,16 @@ def search_directions(white: np.ndarray, axes: Array, rng: np.random.Generator) 
     lean = np.minimum(squares, 4 * np.median(squares)) - width
     rows = _popular_rows(sample, rng)
     broad = _unit(np.c_[sample.T @ lean, axes, rows[:, ::3]].astype(np.float32))
-    found = [
-        climb(sample, broad, _skewness),
-        climb(sample, broad, kurtosis),
-        climb(sample, broad, shoulders),
-        climb(sample, rows, _tail),
-        axes,
-    ]
-    return _unit(np.hstack(found).astype(np.float64))
+
+    def contrasts(t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Climb all four at once, so that each step reads the rows twice and not eight times."""
+        parts = np.split(t, broad.shape[1] * np.arange(1, 4))
+        each = zip((_skewness, kurtosis, _shoulders, _tail), parts, strict=True)
+        pulls, slopes = zip(*(contrast(part) for contrast, part in each), strict=True)
+        return np.vstack(pulls), np.concatenate(slopes)
+
+    found = climb(sample, np.c_[broad, broad, broad, rows], contrasts)
+    return _unit(np.c_[found, axes].astype(np.float64))
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
@@ -87,7 +89,7 @@ def kurtosis(t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return squares * t, 3 * (squares * (squares < _CLIP**2)).sum(axis=1)
 
 
-def shoulders(t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _shoulders(t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Sees a symmetric pair of groups at the share where its kurtosis is Gaussian."""
     squares = t * t
     bell = np.exp(-0.5 * np.minimum(squares, 40))

@@ -39,14 +39,14 @@ def estimate(
     rows: Rows, survey: Survey, kept: Mask, wanted: Wanted, restore: Callable[[Moments], Moments]
 ) -> tuple[Estimate, Estimate]:
     """Give the robust and the classical estimate. `restore` undoes the bias of trimming."""
-    sample, scale = survey.sample[kept[survey.positions]], survey.columns.scaler.scale
-    no_blur = np.zeros(sample.shape[1])
-    if not is_tall(int(kept.sum()), sample.shape[1]):
+    chosen, scale = kept[survey.positions], survey.columns.scaler.scale
+    if not is_tall(int(kept.sum()), len(scale)):
+        sample = survey.sample[chosen]
         partial_sample = len(sample) < np.count_nonzero(kept)
         robust = _wide(sample, scale, wanted, (rows, kept) if partial_sample else None)
         wanted = replace(wanted, components=robust.projection.axes.shape[1])
         return robust, _aligned(_wide(survey.sample, scale, wanted, None), robust)
-    filler = fit_frame(sample, True, no_blur) if survey.gaps else None
+    filler = fit_frame(survey.sample[chosen], True, np.zeros(len(scale))) if survey.gaps else None
     assert filler is None or isinstance(filler, DenseFrame)
     parts = rows.scan(partial(_moments, filler), kept, survey.usable & ~kept).total
     if filler:

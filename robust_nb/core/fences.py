@@ -6,6 +6,7 @@ from scipy.special import chdtri, fdtri, ndtri
 from robust_nb._types import Array, Mask
 from robust_nb.core.frame import SubspaceFrame, View
 from robust_nb.core.frame_cuts import FarCut
+from robust_nb.core.quantiles import quantiles
 from robust_nb.core.thresholds import filter as limits
 
 _UPPER_QUARTILE = ndtri(0.75)
@@ -23,7 +24,8 @@ def fence(view: View, fitted: Mask, tests: int, heavy_tails: bool) -> tuple[FarC
     distance = np.sqrt(view.squared_radius / kept_share)
     chance = limits.FALSE_ALARM / tests
     limit = _hotelling_limit(count - 1, width, chance)
-    if heavy_tails:
+    # A handful of rows needs the fence too: each of two is infinitely far from the other.
+    if heavy_tails or count < limits.MIN_FILTER_ROWS:
         limit = _stretched(
             distance[fitted], max(limit, log_fence(distance[fitted], width)), width, chance
         )
@@ -55,7 +57,7 @@ def _stretched(distances: Array, limit: float, width: int, chance: float) -> flo
     levels = (0.5, 1 - limits.TAIL_QUANTILE, chance)
     centre, shoulder, end = np.log([_hotelling_limit(len(distances), width, p) for p in levels])
     for _ in range(limits.STRETCH_STEPS):
-        middle, tail = np.quantile(distances[distances <= limit], [0.5, limits.TAIL_QUANTILE])
+        middle, tail = quantiles(distances[distances <= limit], [0.5, limits.TAIL_QUANTILE])
         if middle > 0:
             stretch = np.log(tail / middle) * (end - centre) / (shoulder - centre)
             limit = max(limit, middle * np.exp(min(stretch, np.log(limits.WIDEST_STRETCH))))
@@ -64,7 +66,7 @@ def _stretched(distances: Array, limit: float, width: int, chance: float) -> flo
 
 def log_fence(distances: Array, width: int) -> float:
     """Give a fence on log distance that follows the tail's weight, as the quartiles show it."""
-    middle, upper = np.quantile(distances, [0.5, 0.75])
+    middle, upper = quantiles(distances, [0.5, 0.75])
     centre, end = fdtri(width, limits.HEAVIEST_TAIL, [0.5, 1 - limits.HEAVIEST_TAIL_LOSS])
     widest = np.sqrt(end / centre)
     step = min(upper / middle, widest) if middle > 0 else 1.0
@@ -73,14 +75,14 @@ def log_fence(distances: Array, width: int) -> float:
 
 def tail_weight(distances: Array, width: int) -> float:
     """Give the step from median to upper quartile of log distance, over a Gaussian's."""
-    middle, upper = np.quantile(distances, [0.5, 0.75])
+    middle, upper = quantiles(distances, [0.5, 0.75])
     centre, quartile = np.sqrt(chdtri(width, [0.5, 0.25]))
     return float(np.log(upper / middle) / np.log(quartile / centre)) if middle > 0 else 0.0
 
 
 def _residual_limit(residuals: Array, chance: float, width: int) -> float:
     """Treat squared residuals as scaled chi-squared, whose cube root is nearly Gaussian."""
-    low, middle, high = np.quantile(residuals ** (2 / 3), [0.25, 0.5, 0.75])
+    low, middle, high = quantiles(residuals ** (2 / 3), [0.25, 0.5, 0.75])
     # Independent noise in every column gives the least spread that is possible.
     spread = max((high - low) / (2 * _UPPER_QUARTILE), middle * np.sqrt(2 / (9 * width)))
     gaussian = (middle - ndtri(chance) * spread) ** 1.5

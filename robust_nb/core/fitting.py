@@ -16,6 +16,11 @@ def is_tall(rows: int, columns: int) -> bool:
     return enough and columns <= limits.MAX_DENSE_FEATURES
 
 
+def is_gappy(sample: Array) -> bool:
+    """Say whether some column lacks so many cells that expectations cannot stand in for them."""
+    return has_gaps(sample) and bool(np.isnan(sample).mean(axis=0).max() > limits.GAPPY_SHARE)
+
+
 def subspace_size(rows: int, columns: int) -> int:
     """Give the number of principal axes that this many rows support."""
     return max(min(rows // limits.SUBSPACE_ROWS_PER_AXIS, limits.MAX_SUBSPACE_AXES, columns - 1), 1)
@@ -27,7 +32,7 @@ def fit_frame(sample: Array, tall: bool, blur: Array, start: Frame | None = None
     if gaps is None:
         return dense_frame(Moments.of(sample), blur) if tall else _subspace_frame(sample, blur)
     if not tall:
-        return _subspace_em(sample, gaps, blur)
+        return _subspace_em(sample, gaps, blur, start)
     width = sample.shape[1]
     if not isinstance(start, DenseFrame):
         mean, variances = _observed_moments(sample, gaps)
@@ -55,6 +60,19 @@ def expected_moments(frame: DenseFrame | None, block: Array) -> Moments:
     filled, lost = frame.fill_with_doubt(block, np.ones(len(block)))
     moments = Moments.of(filled)
     return replace(moments, scatter=moments.scatter + (lost + lost.T) / 2)
+
+
+def draw_gaps(frame: Frame, rows: Array, rng: np.random.Generator) -> Array:
+    """Fill gaps by random draws, for tests that expectations would fool by being too narrow."""
+    if not has_gaps(rows):
+        return rows
+    noise = rng.standard_normal(rows.shape)
+    if isinstance(frame, SubspaceFrame):
+        noise *= np.sqrt(frame.noise)
+        noise += rng.standard_normal((len(rows), len(frame.variances))) @ frame.loadings.T
+    else:
+        noise = noise @ np.linalg.inv(frame.whitener)
+    return frame.fill(rows - noise) + noise
 
 
 def principal_axes(centred: Array, count: int) -> tuple[Array, Array]:
@@ -91,8 +109,17 @@ def _subspace_frame(sample: Array, blur: Array, gaps: np.ndarray | None = None) 
     return SubspaceFrame(mean, rows, blur, axes, variances + blur @ axes**2 + floor, noise + floor)
 
 
-def _subspace_em(sample: Array, gaps: np.ndarray, blur: Array) -> SubspaceFrame:
-    filled = np.where(gaps, _observed_moments(sample, gaps)[0], sample)
-    for _ in range(limits.SUBSPACE_GAP_STEPS):
+def _subspace_em(
+    sample: Array, gaps: np.ndarray, blur: Array, start: Frame | None
+) -> SubspaceFrame:
+    filled = (
+        start.fill(sample) if start else np.where(gaps, _observed_moments(sample, gaps)[0], sample)
+    )
+    for _ in range(0 if start else limits.SUBSPACE_GAP_STEPS):
         filled = _subspace_frame(filled, blur, gaps).fill(sample)
-    return _subspace_frame(filled, blur, gaps)
+    frame = _subspace_frame(filled, blur, gaps)
+    if not is_gappy(sample):
+        return frame
+    # Expectations would shrink the axes' variances. The seed is fixed, so a fit is repeatable.
+    drawn = _subspace_frame(draw_gaps(frame, sample, np.random.default_rng(0)), blur)
+    return replace(drawn, mean=frame.mean)

@@ -8,11 +8,11 @@ from itertools import pairwise
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
-from robust_nb.core.thresholds.filter import VARIANCE_FLOOR
+from robust_nb.core.thresholds import filter as limits
 from robust_nb.rows.base import BLOCK_CELLS
 
 # A triangular product in panels of about this many columns skips most of the zeros.
-_PANEL = 64
+_PANEL = 96
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +63,12 @@ class Frame(ABC):
 
     def squared_distance(self, filled: Array) -> Array:
         """Give the squared Mahalanobis distance."""
-        white = self.whiten(filled - self.mean)
-        return np.einsum("ij,ij->i", white, white)
+        white = self.whiten(filled)
+        return np.einsum("ij,ij->i", white, white).astype(np.float64, copy=False)
 
-    def whiten(self, centred: Array) -> Array:
-        """Give the uncorrelated coordinates of centred rows."""
-        return centred @ self.whitener
+    def whiten(self, filled: Array) -> Array:
+        """Give the uncorrelated coordinates of complete rows."""
+        return (filled - self.mean) @ self.whitener
 
     def view(self, block: Array) -> "View":
         """See standardised rows, which may have gaps, in this frame."""
@@ -93,7 +93,7 @@ class DenseFrame(Frame):
         return np.diag(self.covariance)
 
     def _correlation(self) -> tuple[Array, Array]:
-        ridge = self.blur + VARIANCE_FLOOR * np.maximum(self.column_variances, 1.0)
+        ridge = self.blur + limits.VARIANCE_FLOOR * np.maximum(self.column_variances, 1.0)
         spread = np.sqrt(self.column_variances + ridge)
         return spread, (self.covariance + np.diag(ridge)) / np.outer(spread, spread)
 
@@ -116,13 +116,22 @@ class DenseFrame(Frame):
         """The inverse covariance."""
         return self.whitener @ self.whitener.T
 
-    def whiten(self, centred: Array) -> Array:
-        """Multiply panel by panel."""
-        width = len(self.mean)
-        white = np.empty(centred.shape)
-        for start, stop in pairwise(np.linspace(0, width, max(width // _PANEL, 1) + 1, dtype=int)):
-            np.matmul(centred[:, :stop], self.whitener[:stop, start:stop], out=white[:, start:stop])
-        return white
+    @cached_property
+    def _single_whitener(self) -> np.ndarray | None:
+        large = self.count >= limits.SINGLE_ROWS and len(self.mean) >= limits.SINGLE_FEATURES
+        if not large or np.max(np.diag(self.precision) * self.column_variances) > limits.SINGLE_VIF:
+            return None
+        return self.whitener.astype(np.float32)
+
+    def whiten(self, filled: Array) -> Array:
+        """Multiply by the triangle; in single precision where a large table can afford it."""
+        if self._single_whitener is not None:
+            with np.errstate(over="ignore", invalid="ignore"):
+                centred = np.subtract(filled, self.mean, out=np.empty(filled.shape, np.float32))
+                white = _times_triangle(centred, self._single_whitener)
+                if np.isfinite(np.vdot(white, white)):
+                    return white
+        return _times_triangle(filled - self.mean, self.whitener)
 
     def fill(self, block: Array) -> Array:
         """Fill from the precision matrix, which needs a solve only as large as the row's gaps."""
@@ -194,7 +203,7 @@ class SubspaceFrame(Frame):
     @property
     def constant(self) -> Mask:
         """The features that have no part in the axes, and so only the floor for noise."""
-        return np.asarray(np.abs(self.loadings).max(axis=1) < VARIANCE_FLOOR)
+        return np.asarray(np.abs(self.loadings).max(axis=1) < limits.VARIANCE_FLOOR)
 
     def covariance_of(self, columns: Index) -> Array:
         """Build a block."""
@@ -247,6 +256,15 @@ class SubspaceFrame(Frame):
         return self.attribute(filled).sum(axis=1)
 
 
+def _times_triangle(rows: np.ndarray, upper: np.ndarray) -> np.ndarray:
+    product = np.empty(rows.shape, upper.dtype)
+    for start, stop in pairwise(
+        np.linspace(0, len(upper), max(len(upper) // _PANEL, 1) + 1, dtype=int)
+    ):
+        np.matmul(rows[:, :stop], upper[:stop, start:stop], out=product[:, start:stop])
+    return product
+
+
 class View:
     """Rows in a frame. Each quantity is computed when first asked for."""
 
@@ -269,12 +287,12 @@ class View:
     @cached_property
     def white(self) -> Array:
         """Uncorrelated coordinates."""
-        return self.frame.whiten(self.filled - self.frame.mean)
+        return self.frame.whiten(self.filled)
 
     @cached_property
     def squared_length(self) -> Array:
         """The squared length of `white`."""
-        return np.einsum("ij,ij->i", self.white, self.white)
+        return np.einsum("ij,ij->i", self.white, self.white).astype(np.float64, copy=False)
 
     @cached_property
     def squared_radius(self) -> Array:
@@ -286,14 +304,19 @@ class View:
 
     @cached_property
     def squared_residual(self) -> Array:
-        """The squared distance from a `SubspaceFrame`'s axes, scaled up for gaps."""
+        """The squared distance from a `SubspaceFrame`'s axes, as a complete row would have it."""
         assert isinstance(self.frame, SubspaceFrame)
         residual = self.white @ self.frame.loadings.T
         residual += self.frame.mean
         residual -= self.filled
-        width = residual.shape[1]
         squares = np.einsum("ij,ij->i", residual, residual)
-        return squares * width / np.maximum(width - self.missing, 1)
+        if not self.missing.any():
+            return squares
+        # Filled cells leave no residual, so each row is compared with its observed cells' noise.
+        noise, width = self.frame.noise, residual.shape[1]
+        typical = np.maximum(~np.isnan(self.block) @ noise, noise.min())
+        relative = squares * np.maximum(width - self.missing, 1) / typical
+        return as_if_complete(relative, self.missing, width) * noise.mean()
 
 
 def as_if_complete(squares: Array, missing: Index, width: int) -> Array:

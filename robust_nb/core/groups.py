@@ -55,12 +55,16 @@ class Cloud:
     @cached_property
     def single(self) -> np.ndarray:
         """`white` in single precision, which is enough for searching and twice as fast."""
-        return self.white.astype(np.float32)
+        return self.white.astype(np.float32, copy=False)
 
     @cached_property
     def leverage(self) -> Array:
         """Each row's pull on a regression, if the rows are whitened by their own covariance."""
         return np.minimum(np.einsum("ij,ij->i", self.white, self.white) / len(self.white), 0.9)
+
+    def project(self, direction: Array) -> Array:
+        """Give each row's place along a direction, without converting single-precision rows."""
+        return (self.white @ direction.astype(self.white.dtype)).astype(np.float64, copy=False)
 
     def across(self, along: Array) -> Array:
         """Give the distances from the line on which the rows project to `along`."""
@@ -122,11 +126,11 @@ def find_groups(cloud: Cloud, directions: Array, largest: int, doubt: float) -> 
     for starts, most in zip(
         _starts(cloud, _distinct(directions), largest), (_VALLEY_STARTS, _TAIL_STARTS), strict=True
     ):
-        if any(split.strength > 1 for split in found):
-            break
         stop = len(found) + most
         for start in starts:
             if len(found) == stop:
+                break
+            if start.strength <= 1 and any(split.strength > 1 for split in found):
                 break
             if not start.members.any() or any(_covers(other, start.members) for other in tried):
                 continue
@@ -153,10 +157,10 @@ def split_around(cloud: Cloud, members: Mask, largest: int, *, leave_out: bool) 
     cannot argue for its own membership. That needs rows whitened by their own covariance.
     """
     contrast = members - members.mean()
-    pull = contrast @ cloud.white
+    pull = contrast.astype(cloud.white.dtype) @ cloud.white
     length = np.linalg.norm(pull) or 1.0
-    direction = pull / length
-    along = cloud.white @ direction
+    direction = pull.astype(np.float64) / length
+    along = cloud.project(direction)
     across = cloud.across(along)
     if leave_out:
         along = (along - cloud.leverage * contrast * (len(members) / length)) / (1 - cloud.leverage)

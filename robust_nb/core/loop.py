@@ -9,7 +9,8 @@ import numpy as np
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.cuts import Cut
 from robust_nb.core.progress import Callback, Progress, silent
-from robust_nb.core.trace import Histogram, Round, Spectrum, center_and_spread
+from robust_nb.core.quantiles import center_and_spread
+from robust_nb.core.trace import Histogram, Round, Spectrum
 
 Status = Literal["converged", "budget", "stalled"]
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import chdtri, ndtri
 
 from robust_nb._types import Array
+from robust_nb.core.quantiles import center_and_spread
 from robust_nb.core.thresholds import filter as limits
-from robust_nb.core.trace import center_and_spread
 
 # The level of the outlier map's guide lines, as in ROBPCA.
 _GUIDE_LEVEL = 0.975

@@ -3,7 +3,7 @@
 import numpy as np
 
 from robust_nb._types import Array, Mask
-from robust_nb.core.fitting import fit_frame, is_tall
+from robust_nb.core.fitting import draw_gaps, fit_frame, is_gappy, is_tall
 from robust_nb.core.frame import DenseFrame, View
 from robust_nb.core.groups import Cloud
 from robust_nb.core.scaling import level_blur, tied_columns
@@ -19,6 +19,7 @@ class Pilot:
         self.tall = is_tall(*sample.shape)
         self.tied = tied_columns(sample)
         self._blur = level_blur(sample, self.tied)
+        self._gappy = is_gappy(sample)
         self._jitter = rng.standard_normal(len(sample))
         self._last: tuple[Mask, View] | None = None
 
@@ -37,6 +38,9 @@ class Pilot:
     def cloud(self, view: View) -> Cloud:
         """Give the whitened rows of a view, ready for the search."""
         frame = view.frame
+        if self._gappy:
+            # Expected values crowd at the centre, where they would pass for the honest body.
+            view = frame.view(draw_gaps(frame, self.sample, self.rng))
         tied = np.flatnonzero(frame.blur)
         blur = np.sqrt(frame.blur[tied])[:, None] * frame.whitener[tied]
         squares = view.squared_radius if isinstance(frame, DenseFrame) else None

@@ -10,6 +10,7 @@ from robust_nb.core.thresholds.filter import (
     LARGEST_CELL,
     LEVEL_BLUR,
     MANY_LEVELS,
+    MIN_FILTER_ROWS,
     TIED_SHARE,
 )
 
@@ -88,6 +89,23 @@ def tied_columns(sample: Array) -> np.ndarray:
     same = ordered[:, 1:] == ordered[:, :-1]
     repeats = np.count_nonzero(same[:, 1:] | same[:, :-1], axis=1) + same[:, 0] + same[:, -1]
     return np.flatnonzero(repeats >= TIED_SHARE * np.count_nonzero(~np.isnan(ordered), axis=1))
+
+
+def originals(sample: Array) -> np.ndarray | None:
+    """Give one position for each distinct row, if most measurements are there more than once.
+
+    Copies are no independent evidence. Discrete rows repeat by chance, and a minority of copies
+    may be an attack, so both stay as they are.
+    """
+    width = sample.shape[1]
+    # Copies repeat in every column, so one column rules most tables out.
+    if width < 2 or len(np.unique(sample[:, 0])) > (1 - TIED_SHARE / 2) * len(sample):
+        return None
+    keys = np.ascontiguousarray(sample).view(f"V{8 * width}")[:, 0]
+    _, first, counts = np.unique(keys, return_index=True, return_counts=True)
+    if len(first) < MIN_FILTER_ROWS or np.mean(counts > 1) < TIED_SHARE:
+        return None
+    return np.sort(first) if len(tied_columns(sample[first])) < width else None
 
 
 def level_blur(sample: Array, tied: np.ndarray) -> Array:

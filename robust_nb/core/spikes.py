@@ -40,8 +40,10 @@ def outlying(cloud: Cloud, directions: Array) -> Mask:
     """Mark the rows that stand out along a direction, and hold enough of its variance to hide."""
     middle, spread = _bodies(cloud, directions)
     reach = max(-ndtri(limits.SUSPECTS / len(cloud.white) / len(middle)), limits.LEAST_SUSPECT)
-    sizes = np.abs(cloud.single @ directions.astype(np.float32) - middle)
-    out = sizes > reach * np.maximum(spread, limits.EXACT_RELATION)
+    # Rows that hold this much of a variance of 1 leave the body narrower than that.
+    narrow = spread**2 < 1 - limits.MASKING_SHARE / 2
+    sizes = np.abs(cloud.single @ directions[:, narrow].astype(np.float32) - middle[narrow])
+    out = sizes > reach * np.maximum(spread[narrow], limits.EXACT_RELATION)
     masking = np.einsum("ij,ij->j", sizes * out, sizes) > limits.MASKING_SHARE * len(sizes)
     return np.asarray(out[:, masking].any(axis=1))
 
@@ -60,7 +62,7 @@ def find_spike(cloud: Cloud, directions: Array) -> Spike:
 
 def _measure(cloud: Cloud, direction: Array) -> tuple[Spike, Array]:
     """Also give the rows beyond the fence."""
-    values = cloud.white @ direction + np.sqrt(cloud.noise(direction)[0]) * cloud.jitter
+    values = cloud.project(direction) + np.sqrt(cloud.noise(direction)[0]) * cloud.jitter
     middle = float(np.median(values))
     sizes = np.abs(values - middle)
     body = np.ones(len(sizes), dtype=bool)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from robust_nb._types import Array, Mask
+from robust_nb.core.quantiles import center_and_spread
 
 LEADING_EIGENVALUES = 5
 HISTOGRAM_BINS = 60
@@ -119,9 +120,3 @@ class Round:
     separation: float = np.nan
     cluster: int = 0
     reason: str = ""
-
-
-def center_and_spread(values: Array) -> tuple[float, float]:
-    """Give the median, and half the range that one deviation spans in a Gaussian."""
-    low, middle, high = np.quantile(values, ndtr([-1.0, 0.0, 1.0]))
-    return float(middle), float(high - low) / 2

@@ -68,6 +68,9 @@ def _dips(upper: Array, tail: Array, largest: int) -> tuple[Array, Index]:
     deep &= count - below[:, _VALLEY_MIDDLES] <= largest
     which, width, start = np.nonzero(deep & (count - below[:, _VALLEY_ENDS] >= limits.MIN_GROUP))
 
+    if not len(which):
+        return np.zeros(len(upper)), np.ones(len(upper), dtype=np.intp)
+
     end = _VALLEY_ENDS[width, start]
     peak, place = np.divmod(peaks[which, :, end], 128)
     place = _BINS - place

@@ -7,6 +7,7 @@ from numpy.random import Generator
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.analysis.options import check_choice
+from robust_nb.core.pca import fix_signs
 from robust_nb.datasets._checks import generator, planted_count
 from robust_nb.datasets._writing import with_values
 from robust_nb.datasets.attacks import ATTACKS, rotation, swap_tail
@@ -134,4 +135,5 @@ def _principal_axes(z: Array, rng: Generator) -> tuple[Array, Array]:
     rows = z[rng.permutation(len(z))[:SHAPE_ROWS]]
     _, singular, axes = np.linalg.svd(rows, full_matrices=False)
     solid = singular > FLAT * singular[0]
-    return singular[solid] / np.sqrt(len(rows)), axes[solid]
+    # Signs differ between LAPACK builds, and one seed must plant the same rows on all.
+    return singular[solid] / np.sqrt(len(rows)), fix_signs(axes[solid].T).T

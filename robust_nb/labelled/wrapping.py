@@ -94,7 +94,7 @@ class Labeller:
         values = as_array(values)
         self._check(values, dims, features)
         sizes: dict[Any, int] = {}
-        coords = xr.Dataset()
+        parts = []
         for axis, (dim, size) in enumerate(zip(dims, values.shape, strict=True)):
             if isinstance(dim, Axis):
                 grid = self.samples if dim is SAMPLE else features
@@ -105,9 +105,14 @@ class Labeller:
                 grid = Grid((own,), (size,), {own: Coord((own,), pd.RangeIndex(size))})
                 rename = {own: own}
             sizes.update({rename[dim]: size for dim, size in grid.sizes.items()})
-            coords = coords.assign_coords(grid.to_xarray(rename, is_lazy(values)).coords)
+            parts.append(grid.to_xarray(rename, is_lazy(values)).coords)
         variable = xr.Variable(tuple(sizes), values.reshape(tuple(sizes.values())))
-        array = xr.DataArray(variable, coords=coords.coords)
+        # Joined by hand: the parts share no dimension, and xarray's alignment takes milliseconds.
+        coords = xr.Coordinates(
+            {key: value for part in parts for key, value in part.variables.items()},
+            {key: index for part in parts for key, index in part.xindexes.items()},
+        )
+        array = xr.DataArray(variable, coords=coords)
         array.name = name
         return array
 

@@ -13,6 +13,8 @@ from robust_nb._types import Array, Index
 BLOCK_CELLS = 2**19
 # Below this height a d x d product costs more in memory traffic than in arithmetic.
 MIN_BLOCK_ROWS = 32
+# Narrow tables gain nothing from more, and smaller temporaries are reused without page faults.
+MAX_BLOCK_ROWS = 4096
 
 
 @dataclass
@@ -88,9 +90,14 @@ def prepare(block: Any, steps: tuple[Step, ...]) -> Array:
     return block
 
 
+def block_height(width: int) -> int:
+    """Give the rows in a block of this many columns."""
+    return min(max(BLOCK_CELLS // max(width, 1), MIN_BLOCK_ROWS), MAX_BLOCK_ROWS)
+
+
 def scan_blocks(matrix: Any, steps: tuple[Step, ...], work: Work, *vectors: Any) -> Part:
     """Run `work` over an in-memory matrix, block by block."""
-    height = max(MIN_BLOCK_ROWS, BLOCK_CELLS // max(matrix.shape[1], 1))
+    height = block_height(matrix.shape[1])
 
     def parts() -> Iterator[Part]:
         for start in range(0, max(len(matrix), 1), height):

@@ -1,18 +1,39 @@
 """Rows of a NumPy array."""
 
-from collections.abc import Mapping
+import threading
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
+from threadpoolctl import ThreadpoolController
+
 from robust_nb._types import Array, Index
-from robust_nb.rows.base import Part, Rows, Work, prepare, scan_blocks
+from robust_nb.rows.base import Part, Rows, Work, block_height, prepare, scan_blocks
+
+# One thread reads this many blocks in turn, so that few d x d totals wait to be merged.
+STRIP_BLOCKS = 8
+# Each thread holds a few blocks, so this bounds the extra memory on a large machine.
+MOST_THREADS = 8
+
+_BORROWING = threading.Lock()
 
 
 class MemoryRows(Rows):
     """Rows held in this process."""
 
     def scan(self, work: Work, *vectors: Any) -> Part:
-        """Read the blocks in order."""
-        return scan_blocks(self.matrix, self.steps, work, *vectors)
+        """Read strips of blocks side by side, and merge them in order."""
+        height = STRIP_BLOCKS * block_height(self.matrix.shape[1])
+        if len(self.matrix) <= height:
+            return scan_blocks(self.matrix, self.steps, work, *vectors)
+
+        def strip(start: int) -> Part:
+            span = slice(start, start + height)
+            return scan_blocks(self.matrix[span], self.steps, work, *(v[span] for v in vectors))
+
+        with _blas_threads() as threads, ThreadPoolExecutor(threads) as pool:
+            return Part.join(pool.map(strip, range(0, len(self.matrix), height)))
 
     def defer(self, work: Work) -> Mapping[str, Any]:
         """Compute at once."""
@@ -21,3 +42,22 @@ class MemoryRows(Rows):
     def take(self, positions: Index) -> Array:
         """Copy the rows."""
         return prepare(self.matrix[positions], self.steps)
+
+
+@contextmanager
+def _blas_threads() -> Iterator[int]:
+    """Borrow BLAS's threads for one read, and give them back.
+
+    Half of a read is elementwise, which BLAS's own threads would leave to one core.
+    """
+    # Two overlapping loans could restore each other's limit, so a second one goes without.
+    if not _BORROWING.acquire(blocking=False):
+        yield 1
+        return
+    try:
+        blas = ThreadpoolController().select(user_api="blas")
+        threads = max((library["num_threads"] for library in blas.info()), default=1)
+        with blas.limit(limits=max(threads // MOST_THREADS, 1)):
+            yield min(threads, MOST_THREADS)
+    finally:
+        _BORROWING.release()

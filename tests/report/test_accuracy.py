@@ -169,3 +169,47 @@ def test_distances_are_mahalanobis_distances(attack, d, tolerance):
     np.testing.assert_allclose(report.distance, robust, rtol=1e-5)
     classical = distances(data.mean(axis=0), np.cov(data.T))
     np.testing.assert_allclose(report._result.classical_distance, classical, rtol=tolerance)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_copies_of_every_row_change_no_verdict(seed):
+    data = np.random.default_rng(seed).normal(size=(40, 5))
+    data[:2] += 12
+    report = rn.RobustReport(np.repeat(data, 10, axis=0))
+    assert report.rejected[:20].all()
+    np.testing.assert_array_equal(report.rejected[::10], rn.RobustReport(data).rejected)
+    assert any("one copy of each" in note for note in report.notes)
+
+
+def test_rows_that_hide_one_another_are_found():
+    data = np.random.default_rng(0).normal(size=(150, 3))
+    data[:4, 0] = [8, -8, 9, -9]
+    data[4:8, 0] = [8.5, -8.5, 7.5, -7.5]
+    assert np.flatnonzero(rn.RobustReport(data).rejected).tolist() == list(range(8))
+
+
+def test_rare_levels_and_skewed_amounts_are_honest():
+    rng = np.random.default_rng(0)
+    amounts = np.round(rng.lognormal(1, 1.2, 2000)) * (rng.random(2000) < 0.4)
+    rare = rng.random((2000, 3)) < 0.002
+    rejected = rn.RobustReport(np.c_[rng.normal(size=(2000, 10)), amounts, rare]).rejected.values
+    assert rejected.mean() < 0.02
+    assert not rejected[rare.any(axis=1) & (amounts == 0)].any()
+
+
+@pytest.mark.parametrize("model", ["auto", "gaussian", "subgaussian", "bounded"])
+@pytest.mark.parametrize("shape", [(2, 1), (2, 3), (3, 2)])
+def test_the_smallest_tables_give_their_plain_mean(model, shape):
+    data = np.random.default_rng(0).normal(size=shape)
+    np.testing.assert_allclose(rn.RobustReport(data, model=model).mean, data.mean(axis=0))
+
+
+def test_single_precision_keeps_five_digits_even_beside_gross_rows():
+    data = rn.datasets.draw("far_cluster", 14_000, 130, 0.1).data
+    data[0] = 1e300
+    report = rn.RobustReport(data)
+    assert report.rejected.sum() in (1400, 1401)
+    centred = data[1:] - report.mean.values
+    exact = np.sqrt(np.sum(centred @ np.linalg.inv(report.covariance.values) * centred, axis=1))
+    np.testing.assert_allclose(report.distance[1:], exact, rtol=1e-5)
+    np.testing.assert_allclose(report.apply(data[-1:]).score, report.score[-1], rtol=1e-5)

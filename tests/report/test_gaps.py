@@ -76,3 +76,34 @@ def test_a_gap_is_explained_by_its_prediction():
     why = rn.RobustReport(data).explain(0)
     np.testing.assert_allclose(why.expected, 2, atol=0.03)
     assert np.isnan(why.contribution[1])
+
+
+@pytest.mark.parametrize("share", [0.3, 0.5, 0.8])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_largely_missing_column_costs_no_honest_rows(share, seed):
+    data = np.random.default_rng(seed).normal(size=(600, 5))
+    data[:30] += 6
+    data[: int(share * 600), 4] = np.nan
+    rejected = rn.RobustReport(data).rejected.values
+    assert rejected[:30].all()
+    assert rejected[30:].sum() <= 2
+
+
+@pytest.mark.parametrize("shape", [(200, 3), (30, 80)])
+def test_a_constant_column_with_gaps_is_constant(shape):
+    data = np.c_[np.random.default_rng(0).normal(size=shape), np.full(shape[0], 1e6)]
+    report = rn.RobustReport(with_gaps(data, 0.1))
+    assert report.mean[-1] == pytest.approx(1e6, abs=1e-6)
+    assert any(note.startswith("Constant") and str(shape[1]) in note for note in report.notes)
+
+
+@pytest.mark.parametrize("shape", [(400, 5), (1000, 20), (60, 300)])
+@pytest.mark.parametrize("pattern", ["mostly_empty_rows", "two_surveys"])
+def test_blocks_of_gaps_cost_no_honest_rows(shape, pattern):
+    n, d = shape
+    data = np.random.default_rng(1).normal(size=shape)
+    if pattern == "mostly_empty_rows":
+        data[n // 3 :, 1:] = np.nan
+    else:
+        data[n // 2 :, : d // 2] = data[: n // 2, d // 2 :] = np.nan
+    assert rn.RobustReport(data).rejected.mean() <= 0.02

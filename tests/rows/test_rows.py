@@ -2,8 +2,10 @@
 
 import dask.array as da
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from robust_nb.rows import Moments, Part, as_rows
 
@@ -37,3 +39,21 @@ def test_any_chunking_reads_the_same(height, width):
         np.testing.assert_allclose(found.total["weighted"], 2 * weights @ data[:, :4])
         np.testing.assert_array_equal(rows.take(np.array([3, 49])), 2 * data[[3, 49], :4])
         assert rows.shape == (50, 4)
+
+
+def test_a_threaded_read_keeps_row_order_and_gives_blas_its_threads_back():
+    data = np.arange(200_000.0)[:, None]
+
+    def work(block):
+        if block[0, 0] < 0:
+            raise InterruptedError
+        return Part({"first": block[:, 0]}, {"sum": block.sum()})
+
+    with threadpool_limits(2):
+        before = threadpool_info()
+        found = as_rows(data).scan(work)
+        with pytest.raises(InterruptedError):
+            as_rows(-data).scan(work)
+        assert threadpool_info() == before
+    np.testing.assert_array_equal(found.each["first"], data[:, 0])
+    assert found.total["sum"] == data.sum()

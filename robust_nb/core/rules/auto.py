@@ -15,9 +15,9 @@ from robust_nb.core.frame_cuts import GroupCut
 from robust_nb.core.groups import Cloud, Split, find_groups
 from robust_nb.core.loop import Finding
 from robust_nb.core.pilot import Pilot
+from robust_nb.core.quantiles import center_and_spread
 from robust_nb.core.spikes import find_spike, outlying
 from robust_nb.core.thresholds import filter as limits
-from robust_nb.core.trace import center_and_spread
 
 _AXIS_STARTS = 4
 # Rows to search, their basis in the frame, and the directions found among them.
@@ -42,20 +42,28 @@ class AutoRule:
 
     def inspect(self, kept: Mask, room: int) -> Finding:
         """Look for far rows, then for groups, then for rows that hide one another."""
-        far = self._far_rows(kept, self._scattered(kept), room)
+        suspects = np.zeros_like(kept)
+        if self._first_look:
+            self._first_look = False
+            # Beside a light-tailed body they may be a group, which the search names better.
+            suspects = self._scattered(kept, heavy_body=True)
+        far = self._far_rows(kept, suspects, room)
         if far.statistic > far.threshold or np.count_nonzero(kept) < limits.MIN_FILTER_ROWS:
             return far
         view = self._pilot.view(kept)
         spaces = self._spaces(view, kept)
         group = _best_group(view, kept, spaces, room)
-        if group.statistic > group.threshold:
+        found = group.statistic > group.threshold
+        if found and not _has_trail(group):
             return group
         cloud, _, directions = spaces[0]
         if spike := _spike(view, cloud, directions):
             return spike
-        suspects = np.zeros_like(kept)
-        suspects[kept] = outlying(cloud, directions)
-        if 1 < np.count_nonzero(suspects) <= room:
+        if found:
+            return group
+        suspects = self._scattered(kept, heavy_body=False)
+        suspects[kept] |= outlying(cloud, directions)
+        if 1 < np.count_nonzero(suspects) < np.count_nonzero(kept) / 2:
             far = self._far_rows(kept, suspects, room)
         return far if far.statistic > far.threshold else group
 
@@ -79,18 +87,21 @@ class AutoRule:
             cut=cut,
         )
 
-    def _scattered(self, kept: Mask) -> Mask:
-        """On the first look at heavy tails, mark the rows past the fence of a tight core.
+    def _scattered(self, kept: Mask, heavy_body: bool) -> Mask:
+        """Under heavy tails, mark the rows past the fence of a tight core.
 
-        So many scattered rows can inflate a covariance that none of them is far in it.
+        So many scattered rows can inflate a covariance that none of them is far in it. With
+        `heavy_body`, the tails must be heavy without those rows too.
         """
         view, suspects = self._pilot.view(kept), np.zeros_like(kept)
-        for ranking in (False, True) if self._first_look else ():
-            if core := tight_core(view, kept, kept, ranking=ranking):
-                distances = np.sqrt(core.view(view.block).squared_radius)
-                suspects |= distances > log_fence(distances[kept], len(core.mean))
-        self._first_look = False
-        return suspects
+        for ranking in (True, False):
+            core = tight_core(view, kept, kept, ranking=ranking)
+            if core is None:
+                return suspects
+            distances = np.sqrt(core.view(view.block).squared_radius)
+            suspects |= kept & (distances > log_fence(distances[kept], len(core.mean)))
+        light = tail_weight(distances[kept & ~suspects], len(view.frame.mean)) < limits.HEAVY_TAIL
+        return suspects & (not (heavy_body and light))
 
     def _spaces(self, view: View, kept: Mask) -> list[_Space]:
         """Search the whole frame and, when the rows are few, its leading principal subspaces."""
@@ -135,6 +146,14 @@ def _best_group(view: View, kept: Mask, spaces: list[_Space], room: int) -> Find
         tried = [split for split in tried if split.members.any()] or [_no_split(view, kept)]
         best = max(tried, key=lambda split: split.strength)
     return _finding(view, kept, best, whole=not small)
+
+
+def _has_trail(group: Finding) -> bool:
+    """Say whether rows trail from the body to the cut: the valley may be a dent in a long tail."""
+    limit = group.cut.limit if group.cut else np.inf
+    beyond = np.count_nonzero(group.values > limit)
+    trailing = np.count_nonzero(group.values > limits.BODY_EDGE) - beyond
+    return bool(not group.whole and trailing > max(limits.TRAIL_SHARE * beyond, limits.MIN_GROUP))
 
 
 def _spike(view: View, cloud: Cloud, directions: Array) -> Finding | None:

@@ -8,13 +8,14 @@ from scipy.special import ndtr
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.cuts import Cut, HalfSpaceCut, QuadricCut
+from robust_nb.core.fitting import draw_gaps
 from robust_nb.core.frame import View
 from robust_nb.core.frame_cuts import SparingCut
 from robust_nb.core.loop import Finding
 from robust_nb.core.pilot import Pilot
 from robust_nb.core.rules.auto import FAR_AXIS
 from robust_nb.core.rules.gaussian_lines import Line, Tail, strongest_line
-from robust_nb.core.rules.gaussian_space import Border, Space, complete, free_space
+from robust_nb.core.rules.gaussian_space import Border, Space, free_space
 from robust_nb.core.rules.polynomial import PolynomialRule
 from robust_nb.core.thresholds import gaussian as limits
 from robust_nb.core.thresholds.filter import EXACT_RELATION
@@ -65,7 +66,7 @@ class GaussianRule:
                 self.notes = (_SKIPPED.format(f"its tail tests, {obstacle}"),)
                 return _nothing(view, 0.0)
             rows = np.vstack([view.block, self._border.arriving])
-            self._rows = complete(view.frame, rows, self._pilot.rng)
+            self._rows = draw_gaps(view.frame, rows, self._pilot.rng)
         while True:
             self._waiting = self._waiting or self._look(view, self._rows[self._uncut], columns)
             finding = self._waiting.pop(0)

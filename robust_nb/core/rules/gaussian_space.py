@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
-from robust_nb.core.frame import DenseFrame, Frame, has_gaps
 from robust_nb.core.rules.polynomial import whitening
 from robust_nb.core.thresholds.filter import EXACT_RELATION, GAP_TOLERANCE
 from robust_nb.rows import Moments
@@ -52,12 +51,3 @@ def free_space(rows: Array, columns: Index, trimmed: Array, gaps: bool) -> Space
     lift = moments.covariance @ basis
     rest = np.linalg.qr(lift.T @ trimmed, "complete")[0][:, trimmed.shape[1] :]
     return Space(moments.mean, basis @ rest, lift @ rest)
-
-
-def complete(frame: Frame, rows: Array, rng: np.random.Generator) -> Array:
-    """Fill gaps by random draws, since expectations would make the rows too narrow a Gaussian."""
-    if not has_gaps(rows):
-        return rows
-    assert isinstance(frame, DenseFrame)
-    noise = rng.standard_normal(rows.shape) @ np.linalg.inv(frame.whitener)
-    return frame.fill(rows - noise) + noise

@@ -14,6 +14,12 @@ VARIANCE_FLOOR = 1e-10
 # A relation is named as exact when it holds to this many deviations, ten times what is forgiven.
 EXACT_RELATION = 1e-4
 
+# From this many rows and features on, whitening takes most of a fit and runs in float32, provided
+# that no variance inflation factor exceeds the third figure. Distances then keep five digits.
+SINGLE_ROWS = 10_000
+SINGLE_FEATURES = 128
+SINGLE_VIF = 1e3
+
 # --- Sizes ---
 
 # The filter learns its cuts on at most this many rows: 50 a feature at the paper's largest width,
@@ -148,6 +154,10 @@ GROUP_REACH = 1.2
 TAIL_INFLATION = 7.0
 # ... times 1 + this / sqrt(n). Calibrated.
 TAIL_NOISE = 8.0
+# Such a tail is cut rather than a group in it when rows lie between the group's cut and the edge of
+# a Gaussian body, in deviations, that number this share of the group.
+BODY_EDGE = 4.0
+TRAIL_SHARE = 0.01
 
 # --- Gaps ---
 
@@ -155,6 +165,9 @@ TAIL_NOISE = 8.0
 # than this, far under its sampling error at `PILOT_ROWS`, or for this many steps.
 GAP_TOLERANCE = 1e-3
 GAP_STEPS = 40
+# Up to this share of a column, filled cells narrow its quartiles by at most a quarter, and
+# expectations keep groups sharp. Beyond it the tests see random draws instead.
+GAPPY_SHARE = 0.2
 # A column needs this many finite cells to have a centre and a spread.
 MIN_OBSERVED = 2
 # Wide fits stop early: further steps only fit the noise axes to the filled cells.
