@@ -7,7 +7,14 @@ from functools import partial
 import numpy as np
 
 from robust_nb._types import Array, Mask
-from robust_nb.core.fitting import dense_frame, expected_moments, fit_frame, is_tall, principal_axes
+from robust_nb.core.fitting import (
+    dense_frame,
+    expected_moments,
+    fit_frame,
+    is_tall,
+    principal_axes,
+    with_observed_variances,
+)
 from robust_nb.core.frame import DenseFrame, Frame
 from robust_nb.core.pca import Projection, choose_components, fix_signs, geometry
 from robust_nb.core.survey import Survey
@@ -79,7 +86,7 @@ def _dense(moments: Moments, scale: Array, wanted: Wanted) -> Estimate:
 
 def _wide(sample: Array, scale: Array, wanted: Wanted, table: tuple[Rows, Mask] | None) -> Estimate:
     """Decompose the sample. If it is only part of the `table`, refine with two more reads."""
-    frame = fit_frame(sample, False, np.zeros(sample.shape[1]))
+    frame = with_observed_variances(fit_frame(sample, False, np.zeros(len(scale))), sample)
     centred = frame.view(sample).filled - frame.mean
     seen = np.count_nonzero(~np.isnan(sample), axis=0)
     # Filled cells lack their noise, which the frame's own variances make up for.

@@ -36,9 +36,14 @@ def fence(view: View, fitted: Mask, tests: int, heavy_tails: bool) -> tuple[FarC
     residual = np.sqrt(view.squared_residual / np.maximum(share, 1 / count))
     # A row that has an axis to itself shows no residual, so the quartiles count it as a large one,
     # and they count pruned rows too: a heavy tail must not look lighter for what it has lost.
-    ranked = np.where(kept_share < 0.5, residual / np.sqrt(share), residual)
+    alone = kept_share < 0.5
+    ranked = np.where(alone, residual / np.sqrt(share), residual)
     weight = limit / _residual_limit(ranked, chance, len(view.frame.mean))
-    return FarCut(limit, weight), np.maximum(distance, weight * residual)
+    measure = np.maximum(distance, weight * residual)
+    # Left out, such a row would take its axis with it, and leave at most its length as residual.
+    length = np.linalg.norm(view.filled[alone] - view.frame.mean, axis=1)
+    measure[alone] = np.minimum(measure[alone], weight * length)
+    return FarCut(limit, weight), measure
 
 
 def _hotelling_limit(count: int, width: int, chance: float) -> float:

@@ -88,6 +88,14 @@ def principal_axes(centred: Array, count: int) -> tuple[Array, Array]:
     return values / max(rows - 1, 1), np.ascontiguousarray(axes)
 
 
+def with_observed_variances(frame: Frame, sample: Array) -> Frame:
+    """Match a wide fit's variances to the observed cells: filled ones are always too narrow."""
+    if not isinstance(frame, SubspaceFrame) or not has_gaps(sample):
+        return frame
+    missed = _observed_moments(sample, np.isnan(sample))[1] - frame.column_variances
+    return replace(frame, noise=frame.noise + np.maximum(missed, -frame.noise / 2))
+
+
 def _observed_moments(sample: Array, gaps: np.ndarray) -> tuple[Array, Array]:
     seen = np.maximum(np.count_nonzero(~gaps, axis=0), 1)
     mean = np.nansum(sample, axis=0) / seen

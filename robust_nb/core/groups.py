@@ -28,6 +28,8 @@ _FULL_TAIL = 0.0093
 _SAME_DIRECTION = 0.98
 _SAME_GROUP = 0.8
 _SETTLED = 0.97
+# A left-out projection is stretched by at most the inverse of this.
+_LEAST_SHARED = 0.3
 # A Gaussian's interquartile range.
 IQR = 1.349
 
@@ -60,7 +62,7 @@ class Cloud:
     @cached_property
     def leverage(self) -> Array:
         """Each row's pull on a regression, if the rows are whitened by their own covariance."""
-        return np.minimum(np.einsum("ij,ij->i", self.white, self.white) / len(self.white), 0.9)
+        return np.einsum("ij,ij->i", self.white, self.white) / len(self.white)
 
     def project(self, direction: Array) -> Array:
         """Give each row's place along a direction, without converting single-precision rows."""
@@ -163,7 +165,9 @@ def split_around(cloud: Cloud, members: Mask, largest: int, *, leave_out: bool) 
     along = cloud.project(direction)
     across = cloud.across(along)
     if leave_out:
-        along = (along - cloud.leverage * contrast * (len(members) / length)) / (1 - cloud.leverage)
+        along = along - cloud.leverage * contrast * (len(members) / length)
+        # The others say next to nothing about a row that has a direction to itself.
+        along /= np.maximum(1 - cloud.leverage, _LEAST_SHARED)
     plane = np.stack([along, across])
     outside = ~members / np.count_nonzero(~members)
     rest = plane @ outside
