@@ -73,7 +73,7 @@ def measure(n: int) -> pd.DataFrame:
         seconds, sizes = zip(*(open_view(tab, view) for view in [*VIEWS, "Rejected"]), strict=True)
         brushes = [brush(tab, (i + 1) / REPEATS) for i in range(REPEATS)]
     found = {
-        "First paint, first dashboard of the session [s]": [cold],
+        "First paint, first dashboard in the kernel [s]": [cold],
         "First paint, later dashboards [s]": warm,
         "Opening another view [s]": seconds,
         "Answer to a brush [s]": brushes,

@@ -32,7 +32,9 @@ def place_rows(
     rows: Rows, model: Model, classical: Estimate, cluster: Index, grouping: Grouping
 ) -> tuple[dict[str, Array], tuple[Group, ...]]:
     """Give the per-row measures, robust and classical, and the groups with their features."""
-    probed = np.full(len(cluster), NO_GROUP)
+    # Both vectors travel to dask's workers, so they take the smallest types that will do.
+    cluster = cluster.astype(np.min_scalar_type(len(model.panel.judges)))
+    probed = np.full(len(cluster), NO_GROUP, np.min_scalar_type(-len(grouping.groups) - 1))
     for i in range(len(grouping.groups)):
         members = np.flatnonzero(grouping.group == i)
         probed[members[:: -(-len(members) // _PROBED_MEMBERS)]] = i

@@ -21,15 +21,19 @@ class ChunkedRows(Rows):
     """Rows computed by the active dask scheduler. Each call is one read of the data."""
 
     def scan(self, work: Work, *vectors: Any) -> Part:
-        """Run on every strip of rows, and merge in a tree."""
+        """Run on every strip of rows, and merge the totals in a tree.
+
+        Per-row results go straight to the client: joined, they could overflow a worker.
+        """
         parts = [part for _, part in self._parts(work, *vectors)]
-        while len(parts) > 1:
-            parts = [
-                dask.delayed(Part.join)(parts[i : i + MERGE_WIDTH])
-                for i in range(0, len(parts), MERGE_WIDTH)
+        totals = [dask.delayed(Part)(total=part.total) for part in parts]
+        while len(totals) > 1:
+            totals = [
+                dask.delayed(Part.join)(totals[i : i + MERGE_WIDTH])
+                for i in range(0, len(totals), MERGE_WIDTH)
             ]
-        joined: Part = parts[0].compute()
-        return joined
+        total, *each = dask.compute(*totals, *(part.each for part in parts))
+        return Part.join([total, *map(Part, each)])
 
     def defer(self, work: Work) -> Mapping[str, Any]:
         """Build dask arrays, and read nothing."""

@@ -29,7 +29,9 @@ def link(x: Array, k: int) -> Index:
         labels = _components(n, edges)
     # Ranks stand in for lengths, since SciPy reads a length of zero as no edge.
     ranks = lengths.argsort().argsort() + 1
-    tree = minimum_spanning_tree(coo_array((ranks, tuple(edges)), shape=(n, n))).tocoo()
+    # Older SciPy takes only 32-bit indices here.
+    graph = coo_array((ranks, tuple(edges.astype(np.int32))), shape=(n, n))
+    tree = minimum_spanning_tree(graph).tocoo()
     return _components(n, np.array(tree.coords)[:, tree.data.argsort()[: n - k]])
 
 

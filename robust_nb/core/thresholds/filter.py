@@ -1,7 +1,8 @@
 """Thresholds of the default filter.
 
-"Calibrated" means set on clean Gaussian, Student, uniform, exponential, lognormal, Poisson and
-binary tables, and on the attacks of `robust_nb.datasets`; ``benchmarks/calibration.py`` reruns it.
+"Calibrated" marks a value that has no derivation. It was chosen by trial, to lose little from clean
+tables and still find the attacks of `robust_nb.datasets`. After changing one, rerun
+``benchmarks/calibration.py`` and ``tests/report``, which check those two things.
 """
 
 # --- Arithmetic ---
@@ -41,7 +42,7 @@ MAX_SUBSPACE_AXES = 20
 # Under this many rows a feature the search also runs in the leading principal subspace, because
 # a direction fitted in all dimensions is too noisy to show a valley. Calibrated.
 SEARCH_ROWS_PER_FEATURE = 10
-# Fewer rows than this have no quartiles to speak of, and only gross ones are removed.
+# Fewer rows than this have no quartiles to speak of, and are not searched for groups.
 MIN_FILTER_ROWS = 6
 
 # --- Tied columns ---
@@ -70,13 +71,13 @@ FENCE_STEPS = 3.1
 # Student rows with this many degrees of freedom, the fewest with a variance, lose this share.
 HEAVIEST_TAIL = 3
 HEAVIEST_TAIL_LOSS = 0.015
-# A tail that turns heavy past the quartiles is read at this quantile, in this many steps, and can
-# stretch the limit to this many median distances: about where the fence of Student rows stands.
+# A tail that turns heavy past the quartiles, as real ones do, is read at this quantile, in this many
+# steps. It can stretch the limit to this many median distances, just short of the Student fence.
 TAIL_QUANTILE = 0.975
 STRETCH_STEPS = 3
 WIDEST_STRETCH = 2.5
 # Distances from a subspace are so concentrated in wide data that estimating each column's scale
-# shifts new rows past any fence; the shift is of order 1 / n. Calibrated on new Gaussian rows.
+# shifts new rows past any fence; the shift is of order 1 / n. Calibrated.
 RESIDUAL_MARGIN = 5.0
 # Rows that hide one another are left out on trial when they stand out along a searched direction:
 # by enough that a Gaussian table has this many such rows, and by this many deviations at least.
@@ -89,10 +90,10 @@ PRUNE_STEPS = 8
 
 # --- The tight core ---
 
-# A tail is heavy when its `tail_weight` is this; a Gaussian's is 1, within 0.15 from 200 rows on.
+# A tail is heavy when its `tail_weight` is this; a Gaussian's is 1, give or take 2 / sqrt(n).
 HEAVY_TAIL = 1.3
-# The core holds this share of the kept rows, found in this many steps. Calibrated, like the next
-# two figures, on four public anomaly tables; neighbouring values move their mean AUC by 0.003.
+# The core holds this share of the rows, found in this many steps. Calibrated, like the next
+# two figures, on four public anomaly tables; neighbouring values move their mean AUC by 0.005.
 CORE_SHARE = 0.75
 CORE_STEPS = 4
 # The thinnest directions of real data are mostly noise; ranking adds this share of each variance.
@@ -116,7 +117,7 @@ SLOWEST_DECAY = 1.5
 DOUBTED_TAIL = 2.0
 MOST_DOUBT = 2.0
 # The valley's density is at most this share of the density on either side. A 10% Gaussian group
-# passes from 4.7 deviations on, where a cut first keeps more than it costs.
+# passes from about 4.5 deviations on; nearer in, a cut takes too many honest rows.
 VALLEY_DEPTH = 0.5
 # An empty gap is also weighed against a power-law tail of this index, the heaviest with a finite
 # skewness: k rows beyond a gap from a to b have the log-odds k * index * log(b / a).
@@ -145,9 +146,11 @@ CLEAR_SEPARATION = 6.0
 # A cut refitted in the final frame may let this share of its group back in. More suggests that
 # the group was several, and the first cut stays. 3% of a 10% group moves the mean 0.02 deviations.
 REFIT_SLIP = 0.03
-
 # Rows past a group's cut are listed with it up to this many times its furthest member's distance.
 GROUP_REACH = 1.2
+
+# --- Long tails ---
+
 # A tail with no valley is cut at its fence when it multiplies a direction's variance by this much.
 # Honest tails stay below: a lognormal with sigma 1 has 2.3, and the curved relations of real
 # tables (an area beside a radius) reach about 6.
