@@ -71,7 +71,7 @@ FENCE_STEPS = 3.1
 # Student rows with this many degrees of freedom, the fewest with a variance, lose this share.
 HEAVIEST_TAIL = 3
 HEAVIEST_TAIL_LOSS = 0.015
-# A tail that turns heavy past the quartiles, as real ones do, is read at this quantile, in this many
+# A tail that turns heavy past the quartiles, as real ones do, is read at this quantile in this many
 # steps. It can stretch the limit to this many median distances, just short of the Student fence.
 TAIL_QUANTILE = 0.975
 STRETCH_STEPS = 3
