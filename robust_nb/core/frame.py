@@ -157,6 +157,8 @@ class DenseFrame(Frame):
                 if weights is not None:
                     spread *= weights[rows, None, None]
                     lost += np.bincount(cells.ravel(), spread.ravel(), width * width)
+        # Gross rows in the fit can make a prediction larger than any cell.
+        np.clip(filled, -limits.LARGEST_CELL, limits.LARGEST_CELL, out=filled)
         return filled, lost.reshape(width, width)
 
     def predict(self, filled: Array, gaps: Mask) -> tuple[Array, Array]:
