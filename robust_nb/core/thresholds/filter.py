@@ -73,6 +73,7 @@ HEAVIEST_TAIL = 3
 HEAVIEST_TAIL_LOSS = 0.015
 # A tail that turns heavy past the quartiles, as real ones do, is read at this quantile in this many
 # steps. It can stretch the limit to this many median distances, just short of the Student fence.
+# Calibrated on one real table, the genetic map of Europe.
 TAIL_QUANTILE = 0.975
 STRETCH_STEPS = 3
 WIDEST_STRETCH = 2.5
