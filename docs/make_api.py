@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import robust_nb as rn
-from robust_nb.analysis.views import MixtureResult, PcaResult
 from robust_nb.charts.plots import Plots
 from robust_nb.dashboard import Dashboard
+from robust_nb.results.views import MixtureResult, PcaResult
 
 PAGE = Path(__file__).with_name("api.md")
 # Users get these from a report, and never build them.

@@ -14,10 +14,10 @@ import pandas as pd
 from robust_nb import baselines
 from robust_nb._support import RobustWarning
 from robust_nb._types import Array
-from robust_nb.analysis.options import Options, check_choice, check_share
 from robust_nb.datasets import Sample
 from robust_nb.filters import filter_covariance, filter_mean
 from robust_nb.report import RobustReport
+from robust_nb.results.options import Options, check_choice, check_share
 
 if TYPE_CHECKING:
     import altair as alt

@@ -8,17 +8,17 @@ from typing import Any
 import xarray as xr
 
 from robust_nb._support import warn
-from robust_nb.analysis import theorems
-from robust_nb.analysis.options import (
+from robust_nb.core.filter.loop import Status
+from robust_nb.labelled import FEATURE, FEATURE_OTHER, SAMPLE, read
+from robust_nb.pipeline import theorems
+from robust_nb.results.options import (
     SPHERICAL_MODELS,
     Options,
     check_choice,
     check_positive,
     check_share,
 )
-from robust_nb.analysis.tables import trace_table
-from robust_nb.core.loop import Status
-from robust_nb.labelled import FEATURE, FEATURE_OTHER, SAMPLE, read
+from robust_nb.results.tables import trace_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -17,13 +17,13 @@ import numpy as np
 import xarray as xr
 
 from robust_nb._types import Array, Index
-from robust_nb.analysis.options import check_positive, check_whole
 from robust_nb.core.mixture import spectral
 from robust_nb.core.mixture.density import squared_norms
 from robust_nb.core.mixture.fit import check_distinct
-from robust_nb.core.thresholds.mixture import MAX_PAIRWISE_ROWS, annulus_bound, pairwise_gap
+from robust_nb.core.mixture.limits import MAX_PAIRWISE_ROWS, annulus_bound, pairwise_gap
 from robust_nb.labelled import FEATURE, SAMPLE, Table, read
 from robust_nb.labelled.wording import listing
+from robust_nb.results.options import check_positive, check_whole
 
 if TYPE_CHECKING:
     import altair as alt

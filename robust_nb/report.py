@@ -13,17 +13,17 @@ import xarray as xr
 
 from robust_nb._progress_bar import reporting
 from robust_nb._support import warn
-from robust_nb.analysis import tables
-from robust_nb.analysis.fit import fit
-from robust_nb.analysis.options import Options, revised
-from robust_nb.analysis.result import Result
-from robust_nb.analysis.source import Source
-from robust_nb.analysis.storage_data import reunite
-from robust_nb.analysis.summary import text_summary
-from robust_nb.analysis.views import Labelled, MixtureResult, PcaResult, frozen
 from robust_nb.core.progress import Callback
 from robust_nb.labelled import FEATURE, FEATURE_OTHER, SAMPLE, Table, read, subset
+from robust_nb.pipeline.fit import fit
+from robust_nb.results import tables
+from robust_nb.results.options import Options, revised
+from robust_nb.results.result import Result
+from robust_nb.results.source import Source
+from robust_nb.results.summary import text_summary
+from robust_nb.results.views import Labelled, MixtureResult, PcaResult, frozen
 from robust_nb.rows import as_rows
+from robust_nb.storage.data import reunite
 
 if TYPE_CHECKING:
     from robust_nb.charts.plots import Plots
@@ -344,7 +344,7 @@ class RobustReport:
         It holds the results, the labels and the set-aside columns, but not the numeric data.
         If saving fails, a file that was at `path` stays whole.
         """
-        from robust_nb.analysis.storage_file import save_result
+        from robust_nb.storage.file import save_result
 
         save_result(self._result, path)
 
@@ -365,7 +365,7 @@ class RobustReport:
             If the file is damaged, is no saved report or comes from a newer format; or if the
             labels, shape or scores of `data` differ from the fitted ones.
         """
-        from robust_nb.analysis.storage_file import load_result
+        from robust_nb.storage.file import load_result
 
         result = load_result(path)
         source = Source(result.model) if data is None else reunite(result, data)

@@ -10,9 +10,9 @@ import xarray as xr
 from numpy.random import Generator
 
 from robust_nb._types import Array
-from robust_nb.analysis.options import check_share, check_whole
 from robust_nb.baselines._arrays import Fit, SizeLimitError
 from robust_nb.labelled import FEATURE, FEATURE_OTHER, Table, read
+from robust_nb.results.options import check_share, check_whole
 
 # The rivals hold the data in memory: 4 GB of float64.
 MAX_CELLS = 500_000_000

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.random import Generator
 
 from robust_nb._types import Array, Mask
-from robust_nb.analysis import theorems
 from robust_nb.baselines import _lrv, _medians, _ransac, _tournament, _tukey
 from robust_nb.baselines._arrays import Fit, average, column_medians, moments
 from robust_nb.baselines._convention import rival
+from robust_nb.pipeline import theorems
 
 
 @rival

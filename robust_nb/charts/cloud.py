@@ -7,10 +7,10 @@ import altair as alt
 import numpy as np
 
 from robust_nb._types import Index, Mask
-from robust_nb.analysis.result import NO_GROUP, Result
 from robust_nb.charts import safe, style
 from robust_nb.charts.colouring import Colouring, by_verdict
 from robust_nb.charts.rulers import Ruler
+from robust_nb.results.result import NO_GROUP, Result
 
 # About 0.8 MB of JSON for two panels, which a browser redraws in a tenth of a second.
 MOST_POINTS = 4000

@@ -9,10 +9,10 @@ import pandas as pd
 import xarray as xr
 
 from robust_nb._types import Index
-from robust_nb.analysis.result import Result
-from robust_nb.analysis.source import Source
 from robust_nb.charts import rulers, safe, style
 from robust_nb.charts.geometry import feature_title
+from robust_nb.results.result import Result
+from robust_nb.results.source import Source
 
 VERDICTS = {"kept": style.KEPT, "rejected": style.REJECTED}
 GROUP_COLOURS = (style.VERMILION, style.GREEN, style.PURPLE, style.ORANGE, style.OLIVE, style.BLUE)

@@ -7,11 +7,11 @@ import altair as alt
 import numpy as np
 
 from robust_nb._types import Array
-from robust_nb.analysis.result import Result
 from robust_nb.charts import profiles, safe, style
 from robust_nb.charts.cloud import Cloud
 from robust_nb.charts.geometry import SHORTEST_CURVE, geometry
 from robust_nb.charts.samples import outlier_panel
+from robust_nb.results.result import Result
 
 MOST_SCREE = 15
 FITS = {"robust": style.ROBUST, "classical": style.CLASSICAL}

@@ -5,8 +5,8 @@ from typing import Any
 import altair as alt
 import numpy as np
 
-from robust_nb.analysis.result import Result
 from robust_nb.charts import safe, style
+from robust_nb.results.result import Result
 
 SIDE = 215
 # Up to this many features, a cell has room for its number.

@@ -5,11 +5,11 @@ from typing import Any
 
 import altair as alt
 
-from robust_nb.analysis.result import Result
 from robust_nb.charts import safe, style
 from robust_nb.charts.cloud import Cloud
 from robust_nb.charts.colouring import by_group, largest_groups
 from robust_nb.charts.samples import robust_panel
+from robust_nb.results.result import Result
 
 MOST_BARS = 12
 

@@ -5,12 +5,12 @@ from typing import Any
 import altair as alt
 import numpy as np
 
-from robust_nb.analysis.result import Clusters, Result
 from robust_nb.charts import rulers, safe, style
 from robust_nb.charts.cloud import Cloud
 from robust_nb.charts.colouring import by_cluster
 from robust_nb.charts.rulers import Ruler
 from robust_nb.charts.samples import Pair, component_rulers
+from robust_nb.results.result import Clusters, Result
 
 OUTLINE_SDS = 2
 OUTLINE_POINTS = 49

@@ -5,7 +5,6 @@ import json
 import altair as alt
 import numpy as np
 
-from robust_nb.analysis.result import Result
 from robust_nb.charts import components, samples
 from robust_nb.charts.cloud import Cloud
 from robust_nb.charts.colouring import by_cluster, by_group
@@ -17,6 +16,7 @@ from robust_nb.charts.rounds import eigenvalue_chart, replay_chart
 from robust_nb.charts.script import asset, bundle
 from robust_nb.charts.summary import findings_html, groups_html, notes_html
 from robust_nb.charts.tables import sample_columns, table_html
+from robust_nb.results.result import Result
 
 MOST_GROUPS = 50
 MOST_ROWS = 25

@@ -7,8 +7,6 @@ from typing import Any
 import altair as alt
 import numpy as np
 
-from robust_nb.analysis.result import Result
-from robust_nb.analysis.source import Source
 from robust_nb.charts import colouring, rounds, samples
 from robust_nb.charts.cloud import Cloud
 from robust_nb.charts.colouring import Colouring
@@ -19,6 +17,8 @@ from robust_nb.charts.mixture import mixture_chart
 from robust_nb.charts.picture import pictured
 from robust_nb.charts.why import why_chart
 from robust_nb.labelled.wording import listing, quote, text
+from robust_nb.results.result import Result
+from robust_nb.results.source import Source
 
 
 class Plots:

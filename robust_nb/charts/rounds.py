@@ -6,11 +6,11 @@ import altair as alt
 import numpy as np
 
 from robust_nb._types import Array
-from robust_nb.analysis.result import Result
 from robust_nb.charts import rulers, safe, style
 from robust_nb.charts.cloud import guide
 from robust_nb.charts.colouring import VERDICTS
-from robust_nb.core.trace import HISTOGRAM_REACH, Round
+from robust_nb.core.filter.trace import HISTOGRAM_REACH, Round
+from robust_nb.results.result import Result
 
 # The parameter that holds the replayed round.
 STEP = "step"

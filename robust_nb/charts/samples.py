@@ -6,11 +6,11 @@ import altair as alt
 import numpy as np
 
 from robust_nb._types import Array, Mask
-from robust_nb.analysis.result import Pca, Result
 from robust_nb.charts import rulers, safe, style
 from robust_nb.charts.cloud import Cloud, guide
 from robust_nb.charts.geometry import feature_title
 from robust_nb.charts.rulers import Ruler
+from robust_nb.results.result import Pca, Result
 
 Pair = tuple[int, int]
 

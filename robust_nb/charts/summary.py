@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from robust_nb.analysis.result import Result
-from robust_nb.analysis.summary import headline
 from robust_nb.charts import safe
 from robust_nb.charts.cloud import Cloud
 from robust_nb.charts.colouring import by_cluster, largest_groups
 from robust_nb.charts.picture import png, specification
 from robust_nb.charts.samples import robust_panel, score_panel
 from robust_nb.charts.tables import group_columns, table_html
+from robust_nb.results.result import Result
+from robust_nb.results.summary import headline
 
 MOST_GROUPS = 8
 # Enough to show the shape of the data in a picture of about 50 kB.

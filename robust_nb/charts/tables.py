@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from robust_nb._types import Index
-from robust_nb.analysis.result import Result
 from robust_nb.charts import safe
+from robust_nb.results.result import Result
 
 MOST_EXTRAS = 3
 MOST_NAMED = 3

@@ -6,9 +6,9 @@ import altair as alt
 import numpy as np
 
 from robust_nb._types import Array, Index
-from robust_nb.analysis.result import NO_GROUP, Explanation, Result
 from robust_nb.charts import profiles, rulers, safe, style
 from robust_nb.charts.geometry import Geometry, geometry
+from robust_nb.results.result import NO_GROUP, Explanation, Result
 
 MOST_FEATURES = 10
 # Deviations past this many standard deviations are drawn at it; the text beside them is exact.

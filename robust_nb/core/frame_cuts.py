@@ -1,4 +1,4 @@
-"""Cuts that measure rows against a fitted frame."""
+"""Cuts that measure rows against a fitted gaussian."""
 
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -6,13 +6,13 @@ from types import SimpleNamespace
 import numpy as np
 
 from robust_nb._types import Array
-from robust_nb.core.cuts import Cut
-from robust_nb.core.frame import Frame, View
+from robust_nb.core.filter.cuts import Cut
+from robust_nb.core.gaussian.shapes import Gaussian, View
 
 
 @dataclass(frozen=True, eq=False)
 class FarCut(Cut):
-    """Mahalanobis distance; in a subspace frame, also the distance from the subspace.
+    """Mahalanobis distance; in a subspace gaussian, also the distance from the subspace.
 
     `residual_weight` brings that second distance to the scale of `limit`, and is 0 if unused.
     """
@@ -24,7 +24,7 @@ class FarCut(Cut):
         if not self.residual_weight:
             return np.sqrt(rows.squared_radius)
         # Errors in the axes add to the residual of a row that lies far along them.
-        residual = rows.squared_residual / (1 + rows.squared_radius / rows.frame.count)
+        residual = rows.squared_residual / (1 + rows.squared_radius / rows.gaussian.count)
         return np.sqrt(np.maximum(rows.squared_radius, self.residual_weight**2 * residual))
 
 
@@ -32,7 +32,7 @@ class FarCut(Cut):
 class GroupCut(Cut):
     """A mix of a row's place along one direction and its distance from that line.
 
-    `frame` is the frame that measures the distance, when it is not the final one.
+    `gaussian` is the gaussian that measures the distance, when it is not the final one.
     """
 
     direction: Array
@@ -40,14 +40,14 @@ class GroupCut(Cut):
     along: float
     across: float
     middle: float
-    frame: Frame | None
+    gaussian: Gaussian | None
 
     def measure(self, rows: View) -> Array:
         """Give the mix in deviations of the kept rows, from their median."""
         place = rows.filled @ self.direction - self.offset
         if not self.across:
             return self.along * place - self.middle
-        squares = (self.frame.view(rows.block) if self.frame else rows).squared_radius
+        squares = (self.gaussian.view(rows.block) if self.gaussian else rows).squared_radius
         distance = np.sqrt(np.maximum(squares - place**2, 0))
         return self.along * place + self.across * distance - self.middle
 

@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
-from robust_nb.core.concentration import tight_core
-from robust_nb.core.cuts import Cut
-from robust_nb.core.fences import fence
-from robust_nb.core.frame import DenseFrame, Frame, View, as_if_complete
+from robust_nb.core.filter.cuts import Cut
+from robust_nb.core.filter.loop import Filtered
 from robust_nb.core.frame_cuts import FarCut, GroupCut
-from robust_nb.core.groups import split_around
-from robust_nb.core.loop import Filtered
-from robust_nb.core.pilot import Pilot
-from robust_nb.core.rules.auto import group_cut
+from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian, View, as_if_complete
+from robust_nb.core.rules.auto.concentration import tight_core
+from robust_nb.core.rules.auto.fences import fence
+from robust_nb.core.rules.auto.groups import split_around
+from robust_nb.core.rules.auto.pilot import Pilot
+from robust_nb.core.rules.auto.rule import group_cut
 from robust_nb.core.thresholds import filter as limits
 
 
@@ -28,7 +28,7 @@ class Weighed(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Judge:
-    """A frame and its cuts. A row that passes the limit of any cut is rejected.
+    """A gaussian and its cuts. A row that passes the limit of any cut is rejected.
 
     Attributes
     ----------
@@ -37,20 +37,20 @@ class Judge:
     reach : ndarray
         For each cut, the `far` measure up to which a row belongs to that cut's group.
     core, core_weight
-        The frame that ranks rows instead when the tails are heavy, and the factor that gives its
+        The gaussian that ranks rows instead when the tails are heavy, and the factor that gives its
         distances the same median.
     """
 
-    frame: Frame
+    gaussian: Gaussian
     far: FarCut
     cuts: tuple[Cut, ...]
     reach: Array
-    core: DenseFrame | None
+    core: DenseGaussian | None
     core_weight: float
 
     def weigh(self, block: Array) -> Weighed:
         """Measure standardised rows against every cut."""
-        view = self.frame.view(block)
+        view = self.gaussian.view(block)
         distance = self.far.measure(view)
         ratios = np.zeros((len(self.cuts) + 1, len(block)))
         for i, cut in enumerate(self.cuts):
@@ -63,14 +63,14 @@ class Judge:
         return Weighed(ratios.max(axis=0), named, distance / self.far.limit)
 
 
-def _core_distance(core: DenseFrame, view: View) -> Array:
+def _core_distance(core: DenseGaussian, view: View) -> Array:
     return np.sqrt(as_if_complete(core.squared_distance(view.filled), view.missing, len(core.mean)))
 
 
 def settle(
     pilot: Pilot, filtered: Filtered, *, prune_far: bool, heavy_tails: bool
 ) -> tuple[Judge, list[int]]:
-    """Restate the cuts in the final frame, and give the round of each (-1 for the far cut).
+    """Restate the cuts in the final gaussian, and give the round of each (-1 for the far cut).
 
     Early cuts were aimed with a contaminated covariance. Aiming them again lets back in the rows
     that the final fit finds ordinary, and lets one whitening serve all cuts.
@@ -96,18 +96,20 @@ def settle(
     core = tight_core(view, kept, among, ranking=True)
     typical = np.median(_core_distance(core, view)[kept]) if core else 0.0
     weight = float(np.median(far.measure(view)[kept]) / typical) if typical else 1.0
-    return Judge(view.frame, far, tuple(cuts.values()), np.array(reach), core, weight), list(cuts)
+    return Judge(view.gaussian, far, tuple(cuts.values()), np.array(reach), core, weight), list(
+        cuts
+    )
 
 
 def _aim_again(pilot: Pilot, view: View, kept: Mask, members: Mask, far: Mask) -> GroupCut | None:
-    """Give the group's cut in the final frame, unless one cut there cannot hold the group."""
+    """Give the group's cut in the final gaussian, unless one cut there cannot hold the group."""
     rows = kept | members
     size = int(members.sum())
     cloud = pilot.cloud(view).subset(rows)
     split = split_around(cloud, members[rows], 2 * size + limits.MIN_GROUP, leave_out=False)
     if not split.members.any():
         return None
-    cut = group_cut(view, split, own_frame=False)[0]
+    cut = group_cut(view, split, own_gaussian=False)[0]
     beyond = cut.measure(view) > cut.limit
     slipped = np.count_nonzero(members & ~beyond & ~far)
     # More rows may well lie beyond the new cut if a valley vouches for it.

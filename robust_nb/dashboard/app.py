@@ -12,9 +12,6 @@ import numpy as np
 import traitlets
 
 from robust_nb._types import Index
-from robust_nb.analysis.result import Result
-from robust_nb.analysis.source import Source
-from robust_nb.analysis.summary import headline
 from robust_nb.charts.picture import png_bundle, specification
 from robust_nb.charts.summary import findings_html, notes_html
 from robust_nb.dashboard import parts
@@ -23,6 +20,9 @@ from robust_nb.dashboard.lists import Lists
 from robust_nb.dashboard.refitting import Refitter
 from robust_nb.dashboard.settings import Activity, Settings
 from robust_nb.dashboard.views import MIXTURE, OVERVIEW, Views
+from robust_nb.results.result import Result
+from robust_nb.results.source import Source
+from robust_nb.results.summary import headline
 
 # Each step back holds a whole report in memory.
 UNDO_STEPS = 30

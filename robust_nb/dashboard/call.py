@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from robust_nb.analysis.options import Options
-from robust_nb.analysis.result import Result
 from robust_nb.labelled import Layout
+from robust_nb.results.options import Options
+from robust_nb.results.result import Result
 
 # Longer lists are given as positions, whose runs can be written as ranges.
 MOST_LABELS = 500

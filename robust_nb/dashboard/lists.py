@@ -7,10 +7,10 @@ import ipywidgets as widgets
 import numpy as np
 
 from robust_nb._types import Index
-from robust_nb.analysis.result import Result
 from robust_nb.charts import safe, tables
 from robust_nb.dashboard import parts
 from robust_nb.dashboard.table import Table
+from robust_nb.results.result import Result
 
 SAMPLES_A_PAGE = 8
 GROUPS_A_PAGE = 5

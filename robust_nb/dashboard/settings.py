@@ -5,11 +5,11 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from robust_nb.analysis.options import MODELS, SPHERICAL_MODELS
-from robust_nb.analysis.result import Result
 from robust_nb.charts import safe
 from robust_nb.core.progress import Progress
 from robust_nb.dashboard import parts
+from robust_nb.results.options import MODELS, SPHERICAL_MODELS
+from robust_nb.results.result import Result
 
 MOST_OFFERED = 10
 # Stands for None, which a menu takes to mean that nothing is chosen.

@@ -10,8 +10,6 @@ import ipywidgets as widgets
 import numpy as np
 
 from robust_nb._types import Index
-from robust_nb.analysis.result import Result
-from robust_nb.analysis.source import Source
 from robust_nb.charts import colouring, components, rounds, safe, samples, style
 from robust_nb.charts.cloud import Cloud
 from robust_nb.charts.colouring import Colouring
@@ -21,6 +19,8 @@ from robust_nb.charts.mixture import mixture_chart
 from robust_nb.charts.why import why_chart
 from robust_nb.dashboard import parts
 from robust_nb.dashboard.canvas import MOST_RINGED, Canvas
+from robust_nb.results.result import Result
+from robust_nb.results.source import Source
 
 OVERVIEW, REPLAY, MIXTURE, WHY = "Overview", "Replay", "Mixture", "Why this row"
 # A menu lists this many evenly spaced features, and all that the report singles out.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from robust_nb.analysis.options import check_choice, check_whole
+from robust_nb.results.options import check_choice, check_whole
 
 CONTAMINATIONS = ("exact", "huber")
 # 8 GB of float64, and drawing holds about twice that.

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.random import Generator
 
 from robust_nb._types import Array, Index, Mask
-from robust_nb.analysis.options import check_choice
-from robust_nb.core.pca import fix_signs
+from robust_nb.core.gaussian.pca import fix_signs
 from robust_nb.datasets._checks import generator, planted_count
 from robust_nb.datasets._writing import with_values
 from robust_nb.datasets.attacks import ATTACKS, rotation, swap_tail
 from robust_nb.labelled import read
+from robust_nb.results.options import check_choice
 
 # The data's shape is taken from at most this many rows: enough to aim an attack.
 SHAPE_ROWS = 20_000

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from robust_nb.analysis.options import check_choice, check_positive, check_whole
 from robust_nb.datasets import paper
 from robust_nb.datasets._checks import check_size, generator, planted_count
 from robust_nb.datasets.attacks import ATTACKS, rotation
 from robust_nb.datasets.honest import HONEST
 from robust_nb.datasets.sample import MixtureSample, Sample
+from robust_nb.results.options import check_choice, check_positive, check_whole
 
 
 class _Scenario(NamedTuple):

@@ -10,11 +10,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from robust_nb._support import warn
 from robust_nb._types import Array, Mask
-from robust_nb.analysis.fit import fit
-from robust_nb.analysis.options import Options
-from robust_nb.analysis.result import Result
 from robust_nb.core.thresholds.filter import MIN_OBSERVED
 from robust_nb.labelled import read
+from robust_nb.pipeline.fit import fit
+from robust_nb.results.options import Options
+from robust_nb.results.result import Result
 from robust_nb.rows import as_rows
 
 # float32 is not copied, as the fit converts one block at a time.

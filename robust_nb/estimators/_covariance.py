@@ -9,12 +9,12 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from robust_nb._types import Array, Index, Mask
-from robust_nb.analysis.options import check_choice, check_share
-from robust_nb.analysis.result import Result
-from robust_nb.core.frame import as_if_complete
-from robust_nb.core.survey import odd_rows
+from robust_nb.core.gaussian.shapes import as_if_complete
+from robust_nb.core.prepare.survey import odd_rows
 from robust_nb.estimators._base import FilterEstimator
 from robust_nb.estimators._density import Density
+from robust_nb.results.options import check_choice, check_share
+from robust_nb.results.result import Result
 from robust_nb.rows import Part, as_rows
 
 
@@ -82,10 +82,12 @@ class _Ellipsoid(FilterEstimator):
         return Density.single(self._model.columns, self.location_, covariance)
 
     def _squared_distances(self, block: Array) -> Part:
-        columns, frame = self._model.columns, self._model.frame
+        columns, gaussian = self._model.columns, self._model.gaussian
         infinite, blank = odd_rows(block, columns.used)
-        view = frame.view(columns(block))
-        squares = as_if_complete(frame.squared_distance(view.filled), view.missing, len(frame.mean))
+        view = gaussian.view(columns(block))
+        squares = as_if_complete(
+            gaussian.squared_distance(view.filled), view.missing, len(gaussian.mean)
+        )
         squares[infinite], squares[blank] = np.inf, np.nan
         return Part({"squares": squares})
 

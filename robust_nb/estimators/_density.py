@@ -4,7 +4,7 @@ import numpy as np
 
 from robust_nb._types import Array
 from robust_nb.core.mixture.density import Cells, Gaussians, log_densities
-from robust_nb.core.survey import Columns, odd_rows
+from robust_nb.core.prepare.survey import Columns, odd_rows
 from robust_nb.core.thresholds.filter import VARIANCE_FLOOR
 from robust_nb.rows import Part, as_rows
 

@@ -8,9 +8,9 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from robust_nb._types import Array
-from robust_nb.analysis.result import Result
 from robust_nb.estimators._base import FilterEstimator
 from robust_nb.estimators._density import Density
+from robust_nb.results.result import Result
 
 
 class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FilterEstimator):
@@ -89,8 +89,8 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FilterEstimat
         """Fit with enough components to explain `share`, and count them."""
         options = self._options(scale=self.scale)
         result = self._analyse(X, options)
-        frame = result.model.frame
-        most = min(len(frame.mean), frame.count - 1)
+        gaussian = result.model.gaussian
+        most = min(len(gaussian.mean), gaussian.count - 1)
         if result.pca.explained_variance_ratio.sum() < share:
             result = self._analyse(X, replace(options, n_components=most))
         shares = np.cumsum(result.pca.explained_variance_ratio)

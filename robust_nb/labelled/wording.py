@@ -52,3 +52,8 @@ def free_name(name: Any, taken: Container[Any]) -> Any:
     while name in taken:
         name = f"{name}_"
     return name
+
+
+def counted(count: int, noun: str) -> str:
+    """Write a count with its noun, such as "1 sample" or "2,000 samples"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -3,7 +3,7 @@ import pytest
 from sklearn.datasets import load_iris, load_wine
 from sklearn.metrics import adjusted_rand_score
 
-from robust_nb.core.thresholds import mixture as limits
+from robust_nb.core.mixture import limits
 from robust_nb.datasets.attacks import rotation
 from robust_nb.datasets.honest import HONEST
 from robust_nb.datasets.real import load_penguins

@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import robust_nb as rn
-from robust_nb.core.thresholds import mixture as limits
+from robust_nb.core.mixture import limits
 
 
 @pytest.mark.parametrize("gaps", [0, 0.05])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import robust_nb as rn
-from robust_nb.core.frame import DenseFrame
+from robust_nb.core.gaussian.shapes import DenseGaussian
 
 
 def with_gaps(data, share, seed=0):
@@ -113,5 +113,5 @@ def test_blocks_of_gaps_cost_no_honest_rows(shape, pattern):
 def test_a_filled_cell_can_be_squared():
     # Gross rows that the budget spared tie a huge column to an ordinary one.
     covariance = np.array([[1.0, 0.9e99], [0.9e99, 1e198]])
-    frame = DenseFrame(np.zeros(2), 100, np.zeros(2), covariance)
-    assert np.isfinite(frame.fill(np.array([[1e100, np.nan]])) ** 2).all()
+    gaussian = DenseGaussian(np.zeros(2), 100, np.zeros(2), covariance)
+    assert np.isfinite(gaussian.fill(np.array([[1e100, np.nan]])) ** 2).all()

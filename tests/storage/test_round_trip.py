@@ -9,7 +9,7 @@ import pytest
 import xarray as xr
 
 import robust_nb as rn
-from robust_nb.analysis.storage_file import load_result, save_result
+from robust_nb.storage.file import load_result, save_result
 from tests.storage.inputs import CASES, assert_same_reports, assert_same_tree, fitted, matrix
 
 pytestmark = pytest.mark.filterwarnings("ignore::robust_nb.RobustWarning")

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from robust_nb._support import RobustWarning
-from robust_nb.core.cuts import QuadricCut
-from robust_nb.core.rules.quadrics import top_polynomial
-from robust_nb.core.rules.restore import restore_tails
+from robust_nb.core.filter.cuts import QuadricCut
+from robust_nb.core.rules.theorems.quadrics import top_polynomial
+from robust_nb.core.rules.theorems.restore import restore_tails
 from robust_nb.filters import filter_covariance
 from robust_nb.rows import Moments
 from tests.theorems.samples import ATTACKS, covariance_error, draw, lost

@@ -3,11 +3,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from robust_nb.core.loop import run_filter
-from robust_nb.core.rules import sphere
-from robust_nb.core.rules.bounded import bounded_rules
-from robust_nb.core.rules.polynomial import PolynomialRule
-from robust_nb.core.rules.subgaussian import subgaussian_rules
+from robust_nb.core.filter.loop import run_filter
+from robust_nb.core.rules.theorems import sphere
+from robust_nb.core.rules.theorems.bounded import bounded_rules
+from robust_nb.core.rules.theorems.polynomial import PolynomialRule
+from robust_nb.core.rules.theorems.subgaussian import subgaussian_rules
 from robust_nb.rows import as_rows
 from tests.theorems.samples import ATTACKS, draw
 

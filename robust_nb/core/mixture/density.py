@@ -9,7 +9,7 @@ from scipy.linalg.lapack import dtrtri
 from scipy.special import gammaln
 
 from robust_nb._types import Array, Index, Mask
-from robust_nb.core.thresholds.mixture import BACKGROUND_FREEDOM
+from robust_nb.core.mixture.limits import BACKGROUND_FREEDOM
 from robust_nb.rows.base import BLOCK_CELLS
 
 

@@ -15,7 +15,7 @@ from robust_nb.core.mixture.density import (
     relative_exp,
 )
 from robust_nb.core.mixture.estimate import estimate, parameter_count
-from robust_nb.core.thresholds.mixture import MIN_TAIL, SEARCH_TOLERANCE
+from robust_nb.core.mixture.limits import MIN_TAIL, SEARCH_TOLERANCE
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ import numpy as np
 
 from robust_nb._types import Array
 from robust_nb.core.mixture.density import Cells, Gaussians, fill_gaps, whitener
-from robust_nb.core.thresholds.mixture import COLLAPSE, NEGLIGIBLE, RIDGE, ROUNDING
+from robust_nb.core.mixture.limits import COLLAPSE, NEGLIGIBLE, RIDGE, ROUNDING
 
 
 def estimate(

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
+from robust_nb.core.mixture import limits
 from robust_nb.core.mixture.density import Cells, Gaussians
 from robust_nb.core.mixture.em import Problem, State, expect, improve, start
 from robust_nb.core.mixture.model import Mixture, MixtureFit
@@ -14,7 +15,6 @@ from robust_nb.core.mixture.separation import all_apart, least_separation, separ
 from robust_nb.core.mixture.spares import choose_spares, minor_group
 from robust_nb.core.mixture.survey import relative_widths, survey
 from robust_nb.core.progress import Callback, Progress, silent
-from robust_nb.core.thresholds import mixture as limits
 
 # The types whose fit does not change with the columns' units.
 UNIT_FREE = ("diag", "tied", "full")

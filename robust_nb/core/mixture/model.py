@@ -7,7 +7,7 @@ import numpy as np
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.mixture.density import Cells, Gaussians, log_densities, log_sum
-from robust_nb.core.thresholds.mixture import FARTHEST
+from robust_nb.core.mixture.limits import FARTHEST
 from robust_nb.rows.base import BLOCK_CELLS
 
 

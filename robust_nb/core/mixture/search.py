@@ -7,16 +7,16 @@ import numpy as np
 
 from robust_nb._types import Array, Index
 from robust_nb.core.mixture.em import State, improve, one_hot, start
-from robust_nb.core.mixture.separation import all_apart, contrast, separation
-from robust_nb.core.mixture.spectral import k_means, project
-from robust_nb.core.mixture.splits import splits
-from robust_nb.core.mixture.survey import divide
-from robust_nb.core.thresholds.mixture import (
+from robust_nb.core.mixture.limits import (
     ENGULFING_SEPARATION,
     ENGULFING_WIDTH,
     MIN_GROUP,
     SEARCH_STEPS,
 )
+from robust_nb.core.mixture.separation import all_apart, contrast, separation
+from robust_nb.core.mixture.spectral import k_means, project
+from robust_nb.core.mixture.splits import splits
+from robust_nb.core.mixture.survey import divide
 
 K_MEANS_STARTS = 4
 SPLIT_STARTS = 3

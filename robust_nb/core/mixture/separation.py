@@ -9,7 +9,7 @@ from robust_nb._types import Array
 from robust_nb.core.mixture.density import Gaussians, squared_norms, whitener
 from robust_nb.core.mixture.em import State
 from robust_nb.core.mixture.estimate import typical
-from robust_nb.core.thresholds.mixture import (
+from robust_nb.core.mixture.limits import (
     FAR_WIDER,
     MIN_GROUP,
     MIN_SURROUNDINGS,

@@ -4,15 +4,15 @@ import numpy as np
 
 from robust_nb._types import Array, Index
 from robust_nb.core.mixture.em import State
-from robust_nb.core.mixture.separation import components_apart, separation, stands_out
-from robust_nb.core.mixture.survey import relative_widths
-from robust_nb.core.thresholds.mixture import (
+from robust_nb.core.mixture.limits import (
     FAR_TIGHTER,
     MINOR,
     TIGHTER,
     TINY_SHARE,
     WELL_SEPARATED,
 )
+from robust_nb.core.mixture.separation import components_apart, separation, stands_out
+from robust_nb.core.mixture.survey import relative_widths
 
 
 def choose_spares(groups: State, k: int | None, total: int) -> Index:

@@ -6,8 +6,8 @@ import numpy as np
 
 from robust_nb._types import Array, Mask
 from robust_nb.core.mixture.density import squared_norms
+from robust_nb.core.mixture.limits import MIN_GROUP, RIDGE, ROWS_TO_WHITEN
 from robust_nb.core.mixture.spectral import project
-from robust_nb.core.thresholds.mixture import MIN_GROUP, RIDGE, ROWS_TO_WHITEN
 
 LEADING_AXES = 4
 PURSUIT_STEPS = 12

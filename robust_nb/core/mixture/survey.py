@@ -6,9 +6,7 @@ from robust_nb._types import Array, Mask
 from robust_nb.core.mixture.density import Gaussians, squared_distances, squared_norms
 from robust_nb.core.mixture.em import Problem, State, expect, improve, start
 from robust_nb.core.mixture.estimate import typical
-from robust_nb.core.mixture.separation import apart, components_apart, stands_out
-from robust_nb.core.mixture.splits import splits
-from robust_nb.core.thresholds.mixture import (
+from robust_nb.core.mixture.limits import (
     FAR_TIGHTER,
     FARTHEST,
     MIN_GROUP,
@@ -18,6 +16,8 @@ from robust_nb.core.thresholds.mixture import (
     TIGHTER,
     TINY_SHARE,
 )
+from robust_nb.core.mixture.separation import apart, components_apart, stands_out
+from robust_nb.core.mixture.splits import splits
 
 # Rows tried as the centre of a new group: 200 miss a 2% group one time in 57.
 ANCHORS = 200

@@ -144,7 +144,7 @@ BUDGET_OVERSHOOT = 1.1
 # smaller group then goes only if it is more separated than that one, or than this: half of it
 # is three deviations, where two Gaussians no longer overlap.
 CLEAR_SEPARATION = 6.0
-# A cut refitted in the final frame may let this share of its group back in. More suggests that
+# A cut refitted in the final gaussian may let this share of its group back in. More suggests that
 # the group was several, and the first cut stays. 3% of a 10% group moves the mean 0.02 deviations.
 REFIT_SLIP = 0.03
 # Rows past a group's cut are listed with it up to this many times its furthest member's distance.

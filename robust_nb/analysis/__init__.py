@@ -1,1 +1,0 @@
-"""The stages in order, the plain result, explanations, saving and loading."""

@@ -1,0 +1,1 @@
+"""A fitted Gaussian: whitening, conditional expectations, gaps and principal components."""

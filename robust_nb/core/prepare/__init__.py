@@ -1,0 +1,1 @@
+"""The map from the user's columns to the working space, and back."""

@@ -1,0 +1,1 @@
+"""NaivePrune and the filters of Theorems 3.1 to 3.3."""

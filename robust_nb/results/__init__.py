@@ -1,0 +1,1 @@
+"""Plain results, their labelled views, and explanations."""

@@ -1,0 +1,1 @@
+"""The saved format, and a converter for each older one."""
