@@ -8,8 +8,8 @@ import numpy as np
 
 from robust_nb._types import Array
 from robust_nb.charts import profiles, safe, style
-from robust_nb.charts.cloud import Cloud
 from robust_nb.charts.geometry import SHORTEST_CURVE, geometry
+from robust_nb.charts.panels import SamplePanels
 from robust_nb.charts.samples import outlier_panel
 from robust_nb.results.result import Result
 
@@ -17,9 +17,9 @@ MOST_SCREE = 15
 FITS = {"robust": style.ROBUST, "classical": style.CLASSICAL}
 
 
-def diagnostic_chart(cloud: Cloud) -> alt.HConcatChart:
+def diagnostic_chart(panels: SamplePanels) -> alt.HConcatChart:
     """Draw the outlier map beside the scree plot."""
-    chart = cloud.finish(outlier_panel(cloud), scree_chart(cloud.result))
+    chart = panels.finish(outlier_panel(panels), scree_chart(panels.result))
     return chart.resolve_scale(color="independent", shape="independent")
 
 

@@ -6,17 +6,17 @@ from typing import Any
 import altair as alt
 
 from robust_nb.charts import safe, style
-from robust_nb.charts.cloud import Cloud
 from robust_nb.charts.colouring import by_group, largest_groups
+from robust_nb.charts.panels import SamplePanels
 from robust_nb.charts.samples import robust_panel
 from robust_nb.results.result import Result
 
 MOST_BARS = 12
 
 
-def overview_chart(cloud: Cloud) -> alt.HConcatChart:
+def overview_chart(panels: SamplePanels) -> alt.HConcatChart:
     """Draw where the groups lie, beside how many rows each holds."""
-    return cloud.finish(robust_panel(cloud, (0, 1)), group_chart(cloud.result))
+    return panels.finish(robust_panel(panels, (0, 1)), group_chart(panels.result))
 
 
 def group_chart(result: Result) -> alt.LayerChart:

@@ -6,8 +6,8 @@ import altair as alt
 import numpy as np
 
 from robust_nb.charts import rulers, safe, style
-from robust_nb.charts.cloud import Cloud
 from robust_nb.charts.colouring import by_cluster
+from robust_nb.charts.panels import SamplePanels
 from robust_nb.charts.rulers import Ruler
 from robust_nb.charts.samples import Pair, component_rulers
 from robust_nb.results.result import Clusters, Result
@@ -16,16 +16,16 @@ OUTLINE_SDS = 2
 OUTLINE_POINTS = 49
 
 
-def mixture_chart(cloud: Cloud, pair: Pair) -> alt.HConcatChart:
+def mixture_chart(panels: SamplePanels, pair: Pair) -> alt.HConcatChart:
     """Draw the components on two robust principal components, beside their weights and the BIC."""
-    result = cloud.result
+    result = panels.result
     colours = by_cluster(result).colours or {}
     clusters = result.clusters
     assert clusters is not None
     # The clusters are the subject here, so junk far from them is drawn at the edge.
     x, y = component_rulers(result, result.pca, pair, rulers.close_up)
     flat = max(pair) >= len(result.pca.components)
-    panel = cloud.panel(
+    panel = panels.panel(
         x,
         y,
         f"{safe.count(len(clusters.weights), 'cluster')}, {clusters.covariance_type} covariance",
@@ -36,7 +36,7 @@ def mixture_chart(cloud: Cloud, pair: Pair) -> alt.HConcatChart:
     side: list[Any] = [_weights(clusters, colours)]
     if len(clusters.tried) > 1:
         side.append(_criterion(clusters))
-    return cloud.finish(panel, alt.vconcat(*side))
+    return panels.finish(panel, alt.vconcat(*side))
 
 
 def _outlines(result: Result, clusters: Clusters, pair: Pair, x: Ruler, y: Ruler) -> list[Any]:

@@ -6,11 +6,11 @@ import altair as alt
 import numpy as np
 
 from robust_nb.charts import components, samples
-from robust_nb.charts.cloud import Cloud
 from robust_nb.charts.colouring import by_cluster, by_group
 from robust_nb.charts.correlations import correlation_chart
 from robust_nb.charts.groups import overview_chart
 from robust_nb.charts.mixture import mixture_chart
+from robust_nb.charts.panels import SamplePanels
 from robust_nb.charts.picture import specification
 from robust_nb.charts.rounds import eigenvalue_chart, replay_chart
 from robust_nb.charts.script import asset, bundle
@@ -59,11 +59,11 @@ def _sections(result: Result) -> dict[str, list[str]]:
     pair = (0, 1)
     sections = {
         "Groups": [
-            _figure(overview_chart(Cloud(result, by_group(result), linked=True))),
+            _figure(overview_chart(SamplePanels(result, by_group(result), linked=True))),
             groups_html(result, MOST_GROUPS),
         ],
         "Rejected rows": [
-            _figure(samples.rejected_chart(Cloud(result, linked=True))),
+            _figure(samples.rejected_chart(SamplePanels(result, linked=True))),
             f"<p>The {len(highest)} highest scores:</p>",
             table_html(sample_columns(result), highest),
         ],
@@ -72,15 +72,15 @@ def _sections(result: Result) -> dict[str, list[str]]:
             _figure(eigenvalue_chart(result)),
         ],
         "Principal components": [
-            _figure(samples.pca_chart(Cloud(result, linked=True), pair)),
-            _figure(components.diagnostic_chart(Cloud(result, linked=True))),
+            _figure(samples.pca_chart(SamplePanels(result, linked=True), pair)),
+            _figure(components.diagnostic_chart(SamplePanels(result, linked=True))),
             _figure(components.loading_chart(result, pair)),
         ],
         "Correlations": [_figure(correlation_chart(result))],
     }
     if result.clusters is not None:
-        cloud = Cloud(result, by_cluster(result), linked=True)
-        sections["Mixture"] = [_figure(mixture_chart(cloud, pair))]
+        panels = SamplePanels(result, by_cluster(result), linked=True)
+        sections["Mixture"] = [_figure(mixture_chart(panels, pair))]
     return sections
 
 

@@ -8,12 +8,12 @@ import altair as alt
 import numpy as np
 
 from robust_nb.charts import colouring, rounds, samples
-from robust_nb.charts.cloud import Cloud
 from robust_nb.charts.colouring import Colouring
 from robust_nb.charts.components import loading_chart, scree_chart
 from robust_nb.charts.correlations import correlation_chart
 from robust_nb.charts.groups import group_chart
 from robust_nb.charts.mixture import mixture_chart
+from robust_nb.charts.panels import SamplePanels
 from robust_nb.charts.picture import pictured
 from robust_nb.charts.why import why_chart
 from robust_nb.labelled.wording import listing, quote, text
@@ -58,7 +58,7 @@ class Plots:
 
     def rejected(self, *, color: Any = None) -> alt.HConcatChart:
         """Show score against sample label, and robust against classical distance."""
-        return pictured(samples.rejected_chart(self._cloud(color)))
+        return pictured(samples.rejected_chart(self._panels(color)))
 
     def pca(self, x: int = 0, y: int | None = None, *, color: Any = None) -> alt.HConcatChart:
         """Show classical beside robust PCA, with the rejected samples marked.
@@ -71,7 +71,7 @@ class Plots:
         color : str or array_like, optional
             See `Plots`.
         """
-        return pictured(samples.pca_chart(self._cloud(color), self._pair(x, y)))
+        return pictured(samples.pca_chart(self._panels(color), self._pair(x, y)))
 
     def scree(self) -> alt.LayerChart:
         """Show each component's share of the variance, robust and classical."""
@@ -79,8 +79,8 @@ class Plots:
 
     def outlier_map(self, *, color: Any = None) -> alt.HConcatChart:
         """Show score distance against orthogonal distance."""
-        cloud = self._cloud(color)
-        return pictured(cloud.finish(samples.outlier_panel(cloud)))
+        panels = self._panels(color)
+        return pictured(panels.finish(samples.outlier_panel(panels)))
 
     def loadings(self, components: int | Sequence[int] | None = None) -> alt.ConcatChart:
         """Show loadings: bars for a table, curves for spectra, maps for a grid.
@@ -103,8 +103,8 @@ class Plots:
 
         The arguments are those of `pca`. The colour is the cluster, unless given.
         """
-        cloud = self._cloud("report.cluster" if color is None else color)
-        return pictured(mixture_chart(cloud, self._pair(x, y)))
+        panels = self._panels("report.cluster" if color is None else color)
+        return pictured(mixture_chart(panels, self._pair(x, y)))
 
     def scatter(self, x: Any, y: Any, *, color: Any = None) -> alt.HConcatChart:
         """Show two features against each other, with the rejected samples marked.
@@ -118,7 +118,7 @@ class Plots:
         """
         pair = self._feature("x", x), self._feature("y", y)
         columns = {j: self._source.column(j) for j in pair}
-        return pictured(samples.columns_chart(self._cloud(color), columns, pair))
+        return pictured(samples.columns_chart(self._panels(color), columns, pair))
 
     def explain(self, label: Any = None, *, position: int | None = None) -> alt.ConcatChart:
         """Show why one sample has its score: contributions, and observed against expected.
@@ -140,8 +140,8 @@ class Plots:
         _check_range("position", position, -n, n - 1, "")
         return pictured(why_chart(result, self._source.explain(int(position) % n)))
 
-    def _cloud(self, color: Any) -> Cloud:
-        return Cloud(self._result, None if color is None else self._colouring(color))
+    def _panels(self, color: Any) -> SamplePanels:
+        return SamplePanels(self._result, None if color is None else self._colouring(color))
 
     def _colouring(self, color: Any) -> Colouring:
         result, layout = self._result, self._result.layout

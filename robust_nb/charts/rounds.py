@@ -7,8 +7,8 @@ import numpy as np
 
 from robust_nb._types import Array
 from robust_nb.charts import rulers, safe, style
-from robust_nb.charts.cloud import guide
 from robust_nb.charts.colouring import VERDICTS
+from robust_nb.charts.panels import guide
 from robust_nb.core.filter.trace import HISTOGRAM_REACH, Round
 from robust_nb.results.result import Result
 

@@ -7,61 +7,61 @@ import numpy as np
 
 from robust_nb._types import Array, Mask
 from robust_nb.charts import rulers, safe, style
-from robust_nb.charts.cloud import Cloud, guide
 from robust_nb.charts.geometry import feature_title
+from robust_nb.charts.panels import SamplePanels, guide
 from robust_nb.charts.rulers import Ruler
 from robust_nb.results.result import Pca, Result
 
 Pair = tuple[int, int]
 
 
-def rejected_chart(cloud: Cloud) -> alt.HConcatChart:
+def rejected_chart(panels: SamplePanels) -> alt.HConcatChart:
     """Draw score against label, and robust against classical distance."""
-    return cloud.finish(score_panel(cloud), _distance_panel(cloud))
+    return panels.finish(score_panel(panels), _distance_panel(panels))
 
 
-def pca_chart(cloud: Cloud, pair: Pair) -> alt.HConcatChart:
+def pca_chart(panels: SamplePanels, pair: Pair) -> alt.HConcatChart:
     """Draw classical beside robust principal components."""
-    result = cloud.result
+    result = panels.result
     classical = component_rulers(result, result.classical_pca, pair)
-    return cloud.finish(
-        cloud.panel(*classical, "Classical PCA", "Fitted to all rows"), robust_panel(cloud, pair)
+    return panels.finish(
+        panels.panel(*classical, "Classical PCA", "Fitted to all rows"), robust_panel(panels, pair)
     )
 
 
-def outlier_panel(cloud: Cloud) -> alt.LayerChart:
+def outlier_panel(panels: SamplePanels) -> alt.LayerChart:
     """Draw the outlier map: distance within the components' span against distance from it."""
-    pca, unit = cloud.result.pca, _score_unit(cloud.result)
+    pca, unit = panels.result.pca, _score_unit(panels.result)
     within = rulers.size(pca.score_distance, "Score distance [sd]", pca.score_cutoff)
     title = safe.with_unit("Orthogonal distance", unit)
     off = rulers.size(pca.orthogonal_distance, title, pca.orthogonal_cutoff)
     cutoffs = {"x": pca.score_cutoff, "y": pca.orthogonal_cutoff}
     guides = [guide(**{axis: at}) for axis, at in cutoffs.items() if np.isfinite(at)]
     remark = "Right: far along the components. Up: far from them. Dashes: 97.5%"
-    return cloud.panel(within, off, "Outlier map", remark, guides=guides)
+    return panels.panel(within, off, "Outlier map", remark, guides=guides)
 
 
-def columns_chart(cloud: Cloud, columns: dict[int, Array], pair: Pair) -> alt.HConcatChart:
+def columns_chart(panels: SamplePanels, columns: dict[int, Array], pair: Pair) -> alt.HConcatChart:
     """Draw two of the user's features against each other, given their values by position."""
-    result = cloud.result
+    result = panels.result
     x, y = (
         rulers.linear(columns[j], ~result.rejected, feature_title(result.layout, j)) for j in pair
     )
-    return cloud.finish(cloud.panel(x, y, "Two features", width=2 * style.PANEL_HEIGHT))
+    return panels.finish(panels.panel(x, y, "Two features", width=2 * style.PANEL_HEIGHT))
 
 
-def score_panel(cloud: Cloud) -> alt.LayerChart:
+def score_panel(panels: SamplePanels) -> alt.LayerChart:
     """Draw each sample's score over its label."""
-    score = rulers.size(cloud.result.score, "Score", 1.0)
+    score = rulers.size(panels.result.score, "Score", 1.0)
     remark = "The fit rejects rows above the dashed line"
-    x = _label_ruler(cloud.result)
-    return cloud.panel(x, score, "Score of each sample", remark, guides=[guide(y=1)])
+    x = _label_ruler(panels.result)
+    return panels.panel(x, score, "Score of each sample", remark, guides=[guide(y=1)])
 
 
-def robust_panel(cloud: Cloud, pair: Pair) -> alt.LayerChart:
+def robust_panel(panels: SamplePanels, pair: Pair) -> alt.LayerChart:
     """Draw the samples on two robust components."""
-    x, y = component_rulers(cloud.result, cloud.result.pca, pair)
-    return cloud.panel(x, y, "Robust PCA", "Fitted to the kept rows")
+    x, y = component_rulers(panels.result, panels.result.pca, pair)
+    return panels.panel(x, y, "Robust PCA", "Fitted to the kept rows")
 
 
 def component_rulers(
@@ -81,8 +81,8 @@ def component_rulers(
     return ruler(pair[0]), ruler(pair[1])
 
 
-def _distance_panel(cloud: Cloud) -> alt.LayerChart:
-    result = cloud.result
+def _distance_panel(panels: SamplePanels) -> alt.LayerChart:
+    result = panels.result
     x = rulers.size(result.classical_distance, "Classical distance [sd]")
     y = rulers.size(result.distance, "Robust distance [sd]")
     # Many steps, since the line bends when only one axis is logarithmic.
@@ -92,7 +92,7 @@ def _distance_panel(cloud: Cloud) -> alt.LayerChart:
     )
     diagonal = line.encode(x.encode(alt.X, "equal"), y.encode(alt.Y, "equal"))
     remark = "Rows far above the dashed line hide from a classical fit"
-    return cloud.panel(x, y, "Robust against classical distance", remark, guides=[diagonal])
+    return panels.panel(x, y, "Robust against classical distance", remark, guides=[diagonal])
 
 
 def _label_ruler(result: Result) -> Ruler:

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from robust_nb.charts import safe
-from robust_nb.charts.cloud import Cloud
 from robust_nb.charts.colouring import by_cluster, largest_groups
+from robust_nb.charts.panels import SamplePanels
 from robust_nb.charts.picture import png, specification
 from robust_nb.charts.samples import robust_panel, score_panel
 from robust_nb.charts.tables import group_columns, table_html
@@ -42,8 +42,8 @@ def summary_html(result: Result) -> str:
 def summary_picture(result: Result) -> dict[str, Any]:
     """Give the Vega-Lite of the one chart that stands for a report."""
     colouring = by_cluster(result) if result.clusters is not None else None
-    cloud = Cloud(result, colouring, most=PICTURE_POINTS)
-    return specification(cloud.finish(score_panel(cloud), robust_panel(cloud, (0, 1))))
+    panels = SamplePanels(result, colouring, most=PICTURE_POINTS)
+    return specification(panels.finish(score_panel(panels), robust_panel(panels, (0, 1))))
 
 
 def findings_html(result: Result) -> str:

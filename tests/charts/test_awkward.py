@@ -12,7 +12,7 @@ from IPython.core.formatters import DisplayFormatter
 
 import robust_nb as rn
 from robust_nb.charts import rulers
-from robust_nb.charts.cloud import Cloud
+from robust_nb.charts.panels import SamplePanels
 from robust_nb.charts.samples import rejected_chart
 from tests.charts import inputs
 from tests.charts.inputs import MARKUP, NAMES, SYNTAX, Drawing
@@ -74,21 +74,21 @@ def test_thinning_spares_rejected_rows_and_says_so():
 def test_a_small_group_is_drawn_whole_beside_too_many_rejected_rows():
     data = inputs.shifted(3000, bad=500)
     data[500:530] -= 7
-    cloud = Cloud(rn.RobustReport(data)._result, most=400)
-    assert len(cloud.rows) == 400
-    assert np.isin(np.arange(500, 530), cloud.rows).sum() >= 28
-    assert "100 of 53" in Drawing(rejected_chart(cloud)).words
+    panels = SamplePanels(rn.RobustReport(data)._result, most=400)
+    assert len(panels.rows) == 400
+    assert np.isin(np.arange(500, 530), panels.rows).sum() >= 28
+    assert "100 of 53" in Drawing(rejected_chart(panels)).words
     # A brush is resolved against all rows.
-    assert set(range(530)) <= set(cloud.inside({"y0": [1, 1e9]}))
+    assert set(range(530)) <= set(panels.inside({"y0": [1, 1e9]}))
 
 
 def test_thinning_makes_neither_a_false_majority_nor_a_false_band():
     result = rn.RobustReport(inputs.shifted(40_000, bad=2000))._result
-    cloud = Cloud(result, most=1200)
-    assert result.rejected[cloud.rows].mean() == 0.25
-    assert "25% of the marks and 5% of the data" in Drawing(rejected_chart(cloud)).words
+    panels = SamplePanels(result, most=1200)
+    assert result.rejected[panels.rows].mean() == 0.25
+    assert "25% of the marks and 5% of the data" in Drawing(rejected_chart(panels)).words
     kept = result.score[~result.rejected]
-    drawn = result.score[cloud.rows][~result.rejected[cloud.rows]]
+    drawn = result.score[panels.rows][~result.rejected[panels.rows]]
     assert drawn.max() == kept.max()
     # A fair draw has about one mark among the 50 highest scores.
     assert (drawn >= np.sort(kept)[-50]).sum() < 12

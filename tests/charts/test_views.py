@@ -10,8 +10,8 @@ import xarray as xr
 
 import robust_nb as rn
 from robust_nb.charts import style
-from robust_nb.charts.cloud import Cloud
 from robust_nb.charts.mixture import mixture_chart
+from robust_nb.charts.panels import SamplePanels
 from robust_nb.charts.rounds import eigenvalue_chart
 from tests.charts import inputs
 from tests.charts.inputs import Drawing
@@ -130,7 +130,7 @@ def test_the_mixture_says_why_a_lower_bic_was_passed_over(mixture):
     result = mixture._result
     for criterion, passed_over in (([9, 5, 2, 1], True), ([9, 5, 1, 2], False)):
         clusters = replace(result.clusters, tried=np.arange(1, 5), criterion=np.array(criterion))
-        chart = mixture_chart(Cloud(replace(result, clusters=clusters)), (0, 1))
+        chart = mixture_chart(SamplePanels(replace(result, clusters=clusters)), (0, 1))
         assert ("4 is lower, but" in Drawing(chart).words) == passed_over
 
 
