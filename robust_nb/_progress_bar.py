@@ -38,10 +38,16 @@ class _Bar:
         if self._bar is None:
             if time.monotonic() < self._due:
                 return
-            from tqdm.auto import tqdm
-
-            layout = "{desc} {bar} {elapsed}"
-            self._bar = self._stack.enter_context(tqdm(total=100, leave=False, bar_format=layout))
-        done = _DONE_BEFORE[progress.stage] + 20 * progress.round / (progress.round + 2)
+            self._open()
+        done = _DONE_BEFORE.get(progress.stage, 0) + 20 * progress.round / (progress.round + 2)
         self._bar.n = max(self._bar.n, done)
         self._bar.set_description_str(f"RobustReport: {progress.stage}")
+
+    def _open(self) -> None:
+        from tqdm.auto import tqdm
+
+        # disable=None draws nothing on a stream that is no terminal, such as a log file.
+        bar = tqdm(total=100, leave=False, bar_format="{desc} {bar} {elapsed}", disable=None)
+        self._bar = self._stack.enter_context(bar)
+        # A notebook's bar that closes short of its total stays on the screen, in red.
+        self._stack.callback(setattr, bar, "n", bar.total)

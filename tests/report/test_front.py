@@ -144,15 +144,6 @@ def test_a_callback_follows_the_fit_and_can_cancel_it(frame):
         rn.RobustReport(frame, progress=cancel)
 
 
-def test_only_a_long_fit_shows_a_bar(frame, capsys, monkeypatch):
-    monkeypatch.setattr("robust_nb._progress_bar.DELAY_SECONDS", 1e9)
-    rn.RobustReport(frame)
-    assert capsys.readouterr().err == ""
-    monkeypatch.setattr("robust_nb._progress_bar.DELAY_SECONDS", 0)
-    rn.RobustReport(frame)
-    assert "filter" in capsys.readouterr().err
-
-
 def test_a_dataset_comes_back_as_its_variables():
     rng = np.random.default_rng(0)
     data = xr.Dataset(
