@@ -106,7 +106,7 @@ class Labeller:
                 rename = {own: own}
             sizes.update({rename[dim]: size for dim, size in grid.sizes.items()})
             parts.append(grid.to_xarray(rename, is_lazy(values)).coords)
-        variable = xr.Variable(tuple(sizes), values.reshape(tuple(sizes.values())))
+        variable = xr.Variable(tuple(sizes), reshaped(values, tuple(sizes.values())))
         # Joined by hand: the parts share no dimension, and xarray's alignment takes milliseconds.
         coords = xr.Coordinates(
             {key: value for part in parts for key, value in part.variables.items()},
@@ -120,6 +120,12 @@ class Labeller:
 def as_array(values: Any) -> Any:
     """Give a NumPy array, unless the values are lazy."""
     return values if is_lazy(values) else np.asarray(values)
+
+
+def reshaped(values: Any, shape: tuple[int, ...]) -> Any:
+    """Reshape an array. A lazy one gets even chunks, which Zarr needs."""
+    values = values.reshape(shape)
+    return values.rechunk(values.chunksize) if is_lazy(values) and values.size else values
 
 
 def _without_scalars(grid: Grid) -> Grid:

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from robust_nb.rows.base import Part, Rows
+from robust_nb.rows.hashing import both_hashes, row_hashes
 from robust_nb.rows.memory import MemoryRows
 from robust_nb.rows.moments import Moments
 
-__all__ = ["Moments", "Part", "Rows", "as_rows"]
+__all__ = ["Moments", "Part", "Rows", "as_rows", "both_hashes", "row_hashes"]
 
 
 def as_rows(matrix: Any) -> Rows:

@@ -74,8 +74,11 @@ class Rows(ABC):
         """Read the data once, calling ``work(block, *slices of the per-row vectors)``."""
 
     @abstractmethod
-    def defer(self, work: Work) -> Mapping[str, Any]:
-        """Give ``scan(work).each`` in the data's own array type, lazy if the data is."""
+    def defer(self, work: Work, *vectors: Any) -> Mapping[str, Any]:
+        """Give ``scan(work, *vectors).each`` in the data's own array type, lazy if the data is.
+
+        `work` must give one entry for every row, and must accept a block with no rows.
+        """
 
     @abstractmethod
     def take(self, positions: Index) -> Array:

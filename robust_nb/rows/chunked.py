@@ -35,17 +35,20 @@ class ChunkedRows(Rows):
         total, *each = dask.compute(*totals, *(part.each for part in parts))
         return Part.join([total, *map(Part, each)])
 
-    def defer(self, work: Work) -> Mapping[str, Any]:
-        """Build dask arrays, and read nothing."""
-        template = work(prepare(np.zeros((1, self.matrix.shape[1])), self.steps)).each
-        parts = self._parts(work)
+    def defer(self, work: Work, *vectors: Any) -> Mapping[str, Any]:
+        """Build dask arrays that share one task a strip, and read nothing."""
+        empty = [np.empty((0, *v.shape[1:]), v.dtype) for v in (self.matrix, *vectors)]
+        template = scan_blocks(empty[0], self.steps, work, *empty[1:]).each
+        parts = self._parts(work, *vectors)
+        # Zarr takes only chunks of one height, but for a shorter last one.
+        tallest = max(1, *(height for height, _ in parts))
         return {
             name: da.concatenate(
                 [
                     da.from_delayed(part.each[name], (height, *like.shape[1:]), like.dtype)
                     for height, part in parts
                 ]
-            )
+            ).rechunk({0: tallest}, method="tasks")
             for name, like in template.items()
         }
 

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
@@ -32,12 +33,12 @@ class MemoryRows(Rows):
             span = slice(start, start + height)
             return scan_blocks(self.matrix[span], self.steps, work, *(v[span] for v in vectors))
 
-        with _blas_threads() as threads, ThreadPoolExecutor(threads) as pool:
+        with _borrowed_threads() as pool:
             return Part.join(pool.map(strip, range(0, len(self.matrix), height)))
 
-    def defer(self, work: Work) -> Mapping[str, Any]:
+    def defer(self, work: Work, *vectors: Any) -> Mapping[str, Any]:
         """Compute at once."""
-        return self.scan(work).each
+        return self.scan(work, *vectors).each
 
     def take(self, positions: Index) -> Array:
         """Copy the rows."""
@@ -45,19 +46,22 @@ class MemoryRows(Rows):
 
 
 @contextmanager
-def _blas_threads() -> Iterator[int]:
+def _borrowed_threads() -> Iterator[ThreadPoolExecutor]:
     """Borrow BLAS's threads for one read, and give them back.
 
     Half of a read is elementwise, which BLAS's own threads would leave to one core.
     """
     # Two overlapping loans could restore each other's limit, so a second one goes without.
     if not _BORROWING.acquire(blocking=False):
-        yield 1
+        with ThreadPoolExecutor(1) as pool:
+            yield pool
         return
     try:
         blas = ThreadpoolController().select(user_api="blas")
         threads = max((library["num_threads"] for library in blas.info()), default=1)
-        with blas.limit(limits=max(threads // MOST_THREADS, 1)):
-            yield min(threads, MOST_THREADS)
+        limit = partial(blas.limit, limits=max(threads // MOST_THREADS, 1))
+        # A BLAS built on OpenMP keeps its limit for each thread, so every worker sets it too.
+        with limit(), ThreadPoolExecutor(min(threads, MOST_THREADS), initializer=limit) as pool:
+            yield pool
     finally:
         _BORROWING.release()

@@ -31,11 +31,11 @@ class Moments:
         """Merge by the pairwise update of Chan, Golub and LeVeque."""
         count = self.count + other.count
         share = other.count / max(count, 1)
-        gap = other.mean - self.mean
-        scatter = np.outer(gap, gap * (self.count * share))
+        shift = other.mean - self.mean
+        scatter = np.outer(shift, shift * (self.count * share))
         scatter += self.scatter
         scatter += other.scatter
-        return Moments(count, self.mean + share * gap, scatter)
+        return Moments(count, self.mean + share * shift, scatter)
 
     def __sub__(self, other: "Moments") -> "Moments":
         """Take some of the rows out. Digits are lost when they held most of the scatter."""

@@ -1,13 +1,16 @@
 """Moments merge exactly, and both kinds of rows read alike."""
 
+import threading
+
+import dask
 import dask.array as da
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
-from robust_nb.rows import Moments, Part, as_rows
+from robust_nb.rows import Moments, Part, as_rows, both_hashes, row_hashes
 
 quick = settings(max_examples=25, derandomize=True, deadline=None, database=None)
 
@@ -57,3 +60,60 @@ def test_a_threaded_read_keeps_row_order_and_gives_blas_its_threads_back():
         assert threadpool_info() == before
     np.testing.assert_array_equal(found.each["first"], data[:, 0])
     assert found.total["sum"] == data.sum()
+
+
+def test_every_worker_thread_limits_blas_itself(monkeypatch):
+    limited, limit = set(), ThreadpoolController.limit
+
+    def recording(self, **options):
+        limited.add(threading.get_ident())
+        return limit(self, **options)
+
+    monkeypatch.setattr(ThreadpoolController, "limit", recording)
+    found = as_rows(np.zeros((200_000, 1))).scan(
+        lambda block: Part(total={"unlimited": threading.get_ident() not in limited})
+    )
+    assert not found.total["unlimited"]
+
+
+@pytest.mark.parametrize("chunks", [(30, -1), (7, 2), ((1, 0, 40, 9), -1)])
+def test_deferred_outputs_take_vectors_share_their_work_and_have_even_chunks(chunks, monkeypatch):
+    monkeypatch.setattr("robust_nb.rows.chunked.TASK_CELLS", 5 * 8)
+    data, seen = np.arange(250.0).reshape(50, 5), []
+    vectors = np.arange(50), da.from_array(-data, 11), np.empty((50, 0))
+
+    def work(block, numbers, opposite, nothing):
+        seen.extend(numbers)
+        return Part({"sum": block[:, 0] + numbers, "twice": block - opposite, "none": nothing})
+
+    found = as_rows(da.from_array(data, chunks)).defer(work, *vectors)
+    assert not seen
+    for array in found.values():
+        *heights, last = array.chunks[0]
+        assert len(set(heights)) == 1 and last <= heights[0]
+    (found,) = dask.compute(found)
+    assert sorted(seen) == list(range(50))
+    np.testing.assert_array_equal(found["sum"], data[:, 0] + np.arange(50))
+    np.testing.assert_array_equal(found["twice"], 2 * data)
+    assert found["none"].shape == (50, 0)
+
+
+def test_hashes_see_values_but_not_their_storage():
+    block = np.random.default_rng(0).normal(size=(9000, 7))
+    block[0, :2] = 0.0, np.nan
+    other = np.asfortranarray(block)
+    other[0, :2] = -0.0, -np.nan
+    np.testing.assert_array_equal(both_hashes(other), both_hashes(block))
+    np.testing.assert_array_equal(row_hashes(block[:, ::-1]), row_hashes(block))
+    np.testing.assert_array_equal(row_hashes(block[5000:]), row_hashes(block)[5000:])
+    assert (both_hashes(block[:, ::-1]).ordered != both_hashes(block).ordered).all()
+
+
+@pytest.mark.parametrize("unit", [1, 0.5, 0.1, 1e6])
+def test_hashes_of_round_numbers_are_distinct_and_even(unit):
+    block = unit * (np.indices((31, 31, 31)).reshape(3, -1).T - 15.0)
+    unordered, ordered = both_hashes(block)
+    assert len(np.unique(ordered)) == len(block)
+    assert len(np.unique(unordered)) == len(np.unique(np.sort(block), axis=0))
+    bits = np.unpackbits(np.unique(unordered).view(np.uint8)).reshape(-1, 64)
+    assert np.abs(bits.mean(axis=0) - 0.5).max() < 0.03
