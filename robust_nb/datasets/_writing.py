@@ -8,7 +8,7 @@ import xarray as xr
 
 from robust_nb._types import Array
 from robust_nb.labelled import FEATURE, SAMPLE, Layout
-from robust_nb.labelled.frames import Columns
+from robust_nb.labelled.frames import SplitFrame
 from robust_nb.labelled.inputs import as_narwhals, normalise
 from robust_nb.labelled.reading import label_array, mixed_frame
 
@@ -53,7 +53,7 @@ def _into_array(array: np.ndarray, layout: Layout, matrix: Array) -> np.ndarray:
 
 def _feature_positions(frame: pd.DataFrame, matrix: Array) -> list[int]:
     # Of the numeric columns only a first one of saved row numbers is ever set aside.
-    return list(Columns.of(frame, "data").numeric)[-matrix.shape[1] :]
+    return list(SplitFrame.of(frame, "data").numeric)[-matrix.shape[1] :]
 
 
 def _into_frame(frame: pd.DataFrame, matrix: Array) -> pd.DataFrame:

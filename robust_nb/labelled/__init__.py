@@ -2,6 +2,7 @@
 
 from robust_nb.labelled.layout import Layout, Table, read
 from robust_nb.labelled.netcdf import netcdf_safe
+from robust_nb.labelled.replacing import replace_cells
 from robust_nb.labelled.subsetting import subset
 from robust_nb.labelled.wrapping import FEATURE, FEATURE_OTHER, SAMPLE, Axis
 
@@ -14,5 +15,6 @@ __all__ = [
     "Table",
     "netcdf_safe",
     "read",
+    "replace_cells",
     "subset",
 ]

@@ -11,7 +11,7 @@ import xarray as xr
 from robust_nb._support import warn
 from robust_nb.labelled import cells, fields, matching, suspects
 from robust_nb.labelled.features import Features, Parts, Variable
-from robust_nb.labelled.frames import Columns
+from robust_nb.labelled.frames import SplitFrame
 from robust_nb.labelled.grid import Grid, as_labels
 from robust_nb.labelled.inputs import array_dims, normalise
 from robust_nb.labelled.reading import label_array, mixed_frame
@@ -52,7 +52,7 @@ def _series_as_frame(series: pd.Series, features: Features) -> pd.DataFrame:
 
 
 def _align_frame(frame: pd.DataFrame, samples: Grid, features: Features) -> Parts:
-    columns, grid = Columns.of(frame, "new"), features.grid
+    columns, grid = SplitFrame.of(frame, "new"), features.grid
     offered, notes = columns.names(columns.numeric), []
     named = features.kind != "array" and any(map(grid.is_labelled, grid.dims))
     if named or (frame.columns.dtype.kind == "i" and columns.other):
@@ -69,7 +69,7 @@ def _align_frame(frame: pd.DataFrame, samples: Grid, features: Features) -> Part
     return Parts(values, rows, features, columns.extras(rows), tuple(notes))
 
 
-def _refuse_text(columns: Columns, missing: pd.Index) -> None:
+def _refuse_text(columns: SplitFrame, missing: pd.Index) -> None:
     for column in columns.other.values():
         if column.name in missing:
             raise ValueError(

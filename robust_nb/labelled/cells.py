@@ -63,10 +63,11 @@ def unmask(values: Any) -> np.ndarray:
     """Put NaN in masked cells."""
     if not np.ma.is_masked(values):
         return np.asarray(values)
-    return np.asarray(values.astype(_with_nan(values.dtype), copy=False).filled(np.nan))
+    return np.asarray(values.astype(with_nan(values.dtype), copy=False).filled(np.nan))
 
 
-def _with_nan(dtype: np.dtype) -> np.dtype:
+def with_nan(dtype: np.dtype) -> np.dtype:
+    """Give the smallest type that holds this one's values and NaN."""
     return np.result_type(dtype, np.float32) if dtype.kind in "biuf" else np.dtype(object)
 
 
@@ -79,7 +80,7 @@ def _lazy_real(values: Any, what: str) -> Any | None:
             "Call its compute_chunk_sizes() first."
         )
     if isinstance(values._meta, np.ma.MaskedArray):
-        dtype = _with_nan(values.dtype)
+        dtype = with_nan(values.dtype)
         return values.astype(dtype).map_blocks(unmask, meta=np.empty((0,) * values.ndim, dtype))
     return values.astype(np.uint8) if values.dtype.kind == "b" else values
 

@@ -15,7 +15,7 @@ from robust_nb.labelled.wording import free_name, listing, quote, text
 
 
 @dataclass
-class Columns:
+class SplitFrame:
     """A frame's columns, by position, sorted into numbers and the rest."""
 
     frame: pd.DataFrame
@@ -23,7 +23,7 @@ class Columns:
     other: dict[int, pd.Series] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, argument: str) -> "Columns":
+    def of(cls, frame: pd.DataFrame, argument: str) -> "SplitFrame":
         """Sort the columns. Those of a plain NumPy type are not copied."""
         found = cls(frame)
         if found.whole is not None:
@@ -78,7 +78,7 @@ def _numbers(column: pd.Series) -> np.ndarray | None:
 
 def read_frame(frame: pd.DataFrame, kind: Kind = "frame") -> Parts:
     """Take the numeric columns as features and set the rest aside."""
-    columns = Columns.of(frame, "data")
+    columns = SplitFrame.of(frame, "data")
     doubts = _doubts(columns)
     notes = _aside_note(columns) + _drop_padding(columns) + _set_aside_saved_index(columns)
     notes += _integer_notes(columns)
@@ -100,7 +100,7 @@ def read_frame(frame: pd.DataFrame, kind: Kind = "frame") -> Parts:
     return Parts(values, samples, features, extras, (*notes, *doubts))
 
 
-def _doubts(columns: Columns) -> list[str]:
+def _doubts(columns: SplitFrame) -> list[str]:
     found = [
         (column.name, value)
         for column in columns.other.values()
@@ -115,13 +115,13 @@ def _doubts(columns: Columns) -> list[str]:
     return doubts
 
 
-def _aside_note(columns: Columns) -> list[str]:
+def _aside_note(columns: SplitFrame) -> list[str]:
     if not columns.other:
         return []
     return [f"Set aside as text, dates or categories: {listing(columns.names(columns.other))}."]
 
 
-def _drop_padding(columns: Columns) -> list[str]:
+def _drop_padding(columns: SplitFrame) -> list[str]:
     """Leave out the empty columns that stray separators in a file make."""
     padding = [
         at
@@ -135,7 +135,7 @@ def _drop_padding(columns: Columns) -> list[str]:
     )
 
 
-def _set_aside_saved_index(columns: Columns) -> list[str]:
+def _set_aside_saved_index(columns: SplitFrame) -> list[str]:
     frame = columns.frame
     if len(columns.numeric) < 2 or 0 not in columns.numeric:
         return []
@@ -149,7 +149,7 @@ def _set_aside_saved_index(columns: Columns) -> list[str]:
     ]
 
 
-def _integer_notes(columns: Columns) -> list[str]:
+def _integer_notes(columns: SplitFrame) -> list[str]:
     integers = {at: values for at, values in columns.numeric.items() if values.dtype.kind in "iu"}
     notes = []
     if counters := [at for at, values in integers.items() if suspects.counts_rows(values)]:

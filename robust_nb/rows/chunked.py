@@ -9,7 +9,7 @@ import dask.array as da
 import numpy as np
 
 from robust_nb._types import Array, Index
-from robust_nb.rows.base import Part, Rows, Step, Work, prepare, scan_blocks
+from robust_nb.rows.base import Part, Rows, Step, Work, scan_blocks
 
 # 128 MB of float64 a task, which leaves a 1 GB worker room for its neighbours.
 TASK_CELLS = 2**24

@@ -1,0 +1,85 @@
+"""New values for some cells of one column or array, in its own storage type."""
+
+import decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from robust_nb._types import Array, Mask
+from robust_nb.labelled.cells import with_nan
+
+
+def nearest(values: Array, dtype: np.dtype) -> np.ndarray:
+    """Give the nearest values that a type holds. In a type without NaN, a blank becomes 0."""
+    if dtype.kind == "b":
+        return values >= 0.5
+    if dtype.kind == "f":
+        largest = np.finfo(dtype).max
+        return np.clip(values, -largest, largest).astype(dtype)
+    if dtype.kind in "iu":
+        limits = np.iinfo(dtype)
+        # The largest 64-bit integer rounds up to a float that would overflow.
+        top = np.floor(np.nextafter(float(limits.max + 1), 0))
+        return np.clip(np.rint(np.nan_to_num(values)), limits.min, top).astype(dtype)
+    return values.astype(object)
+
+
+def into_array(stored: np.ndarray, values: Array, changed: Mask, dtype: np.dtype) -> np.ndarray:
+    """Copy an array to `dtype` and replace cells. Blanks that `dtype` cannot hold are skipped."""
+    out = stored.astype(dtype)
+    blank = changed & np.isnan(values)
+    filled = changed & ~blank
+    out[filled] = nearest(values[filled], stored.dtype)
+    if isinstance(out, np.ma.MaskedArray):
+        out[blank] = np.ma.masked
+    elif dtype.kind in "fO":
+        out[blank] = np.nan
+    return out
+
+
+def array_type(stored: Any, blanks: bool) -> np.dtype:
+    """Give the type that a NumPy or dask array needs, which is its own unless it lacks NaN."""
+    masked = isinstance(getattr(stored, "_meta", stored), np.ma.MaskedArray)
+    widened = blanks and stored.dtype.kind in "biu" and not masked
+    return with_nan(stored.dtype) if widened else stored.dtype
+
+
+def into_series(column: pd.Series, values: Array, changed: Mask) -> pd.Series:
+    """Copy a pandas column and replace cells."""
+    dtype, blank = column.dtype, changed & np.isnan(values)
+    if isinstance(dtype, pd.SparseDtype):
+        dense = into_series(column.sparse.to_dense(), values, changed)
+        return dense.astype(pd.SparseDtype(dense.dtype, dtype.fill_value))
+    own = dtype if isinstance(dtype, np.dtype) else getattr(dtype, "numpy_dtype", np.dtype("O"))
+    if blank.any() and isinstance(dtype, np.dtype) and dtype.kind in "biu":
+        column = column.astype("boolean" if dtype.kind == "b" else np.float64)
+    new: Any = nearest(values[changed & ~blank], own)
+    if pd.api.types.infer_dtype(column) == "decimal":
+        new = _decimals(new, column)
+    out = column.array.copy()
+    if len(new):
+        out[changed & ~blank] = new
+    if blank.any():
+        out[blank] = getattr(column.dtype, "na_value", np.nan)
+    return pd.Series(out, column.index, column.dtype, column.name)
+
+
+def _decimals(values: np.ndarray, column: pd.Series) -> list[decimal.Decimal]:
+    places = max(-cell.as_tuple().exponent for cell in column.dropna() if cell.is_finite())
+    return [decimal.Decimal(f"{value:.{max(places, 0)}f}") for value in values]
+
+
+def into_foreign(column: Any, values: Array, changed: Mask) -> Any:
+    """Copy a narwhals column and replace cells. A blank is null, in a column of any type."""
+    import narwhals as nw
+
+    new = values[changed]
+    plain = column.dtype.is_integer() or column.dtype == nw.Boolean
+    own = column.head(0).to_numpy().dtype if plain else np.dtype(np.float64)
+    cells = np.where(np.isnan(new), None, nearest(new, own).astype(object)).tolist()
+    kind = column.dtype if plain else nw.Float64
+    series = nw.new_series(column.name, cells, kind, backend=column.implementation)
+    if column.dtype == nw.Decimal:
+        series = series.round(column.dtype.scale)
+    return column.scatter(np.flatnonzero(changed).tolist(), series.cast(column.dtype))
