@@ -177,6 +177,16 @@ class Layout:
         """
         return _table(align_parts(new, self._samples, self._features))
 
+    def reread(self, data: Any) -> Any:
+        """Give the matrix of the fitted object as it is now, which must have the fitted shape."""
+        try:
+            parts = align_parts(data, self._samples, self._features)
+        except ValueError as error:
+            raise ValueError("A fitted feature is gone, renamed or not numeric.") from error
+        if parts.samples.size != self.n_samples:
+            raise ValueError(f"It has {parts.samples.size:,} samples, not {self.n_samples:,}.")
+        return _table(parts).values
+
     def to_netcdf_form(self) -> xr.Dataset:
         """Encode the layout as plain numeric variables, whose names start with ``layout``."""
         return storing.encode(self._samples, self._features, self._extras)
