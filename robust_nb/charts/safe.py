@@ -6,14 +6,17 @@ where "image" and "title" are commands.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 LONGEST_TEXT = 80
+# Fewer characters than this would not tell two names apart.
+_SHORTEST_REST = 8
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+")
 # Places where an invisible character stops text from being read as code.
@@ -29,9 +32,34 @@ _SYNTAX = re.compile(
 
 
 def shorten(value: object, longest: int = LONGEST_TEXT) -> str:
-    """Turn any label into one line of at most `longest` characters."""
+    """Turn any label into one line of at most `longest` characters, keeping both its ends."""
     line = _CONTROL.sub(" ", str(value))
-    return line if len(line) <= longest else line[: longest - 1] + "…"
+    tail = longest // 2
+    return line if len(line) <= longest else f"{line[: longest - tail - 1]}…{line[-tail:]}"
+
+
+def abbreviate(labels: Iterable[object], longest: int) -> list[str]:
+    """Shorten labels. Those that would then look alike keep the part in which they differ."""
+    lines = [_CONTROL.sub(" ", str(label)) for label in labels]
+    alike = defaultdict(set)
+    for line in lines:
+        alike[shorten(line, longest)].add(line)
+    names = {}
+    for name, group in alike.items():
+        names |= _differences(group, longest) if len(group) > 1 else dict.fromkeys(group, name)
+    return [names[line] for line in lines]
+
+
+def _differences(lines: set[str], longest: int) -> dict[str, str]:
+    """Write the start that some lines share, and then each from the word where they part."""
+    shared, head = commonprefix(list(lines)), longest // 4
+    word = re.search(rf"[^\W_]{{0,{head}}}$", shared)
+    start = word.start() if word else len(shared)
+    room = longest - head - 1
+    if start <= head or room < _SHORTEST_REST:
+        return {line: shorten(line, longest) for line in lines}
+    rests = abbreviate([line[start:] for line in lines], room)
+    return {line: f"{shared[:head]}…{rest}" for line, rest in zip(lines, rests, strict=True)}
 
 
 def text(value: object, longest: int = LONGEST_TEXT) -> str:
@@ -39,11 +67,11 @@ def text(value: object, longest: int = LONGEST_TEXT) -> str:
     return _SYNTAX.sub("\N{WORD JOINER}", shorten(value, longest))
 
 
-def distinct(labels: Iterable[object]) -> list[str]:
-    """Apply `text` to labels and number the repeats, which would share a place on an axis."""
+def distinct(labels: Iterable[object], longest: int = LONGEST_TEXT) -> list[str]:
+    """Abbreviate labels as `text`, and number repeats, which would share a place on an axis."""
     seen: Counter[str] = Counter()
     names = []
-    for name in map(text, labels):
+    for name in map(text, abbreviate(labels, longest)):
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return names
@@ -61,6 +89,14 @@ def number(value: float, digits: int = 3) -> str:
     if 10 ** (digits - 1) <= abs(value) < 1e7:
         return f"{value:,.0f}"
     return f"{value:.{digits}g}"
+
+
+def apart(first: float, second: float) -> tuple[str, str]:
+    """Write two numbers with the fewest digits, from three on, that show how they differ."""
+    with np.errstate(all="ignore"):
+        shared = np.log10(np.abs(np.float64(first) / (np.float64(first) - second)))
+    digits = int(np.clip(np.ceil(shared) + 1, 3, 15)) if np.isfinite(shared) else 3
+    return number(first, digits), number(second, digits)
 
 
 def count(n: int, noun: str) -> str:
