@@ -1,8 +1,7 @@
 """One netCDF file a report: written whole or not at all, and checked when read."""
 
+import io
 import os
-import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import metadata
@@ -13,11 +12,12 @@ import h5py
 import numpy as np
 import xarray as xr
 
-from robust_nb.labelled.wording import free_name
+from robust_nb.labelled.wording import free_name, text
 from robust_nb.results.result import Result
 from robust_nb.storage.public import public_results
 from robust_nb.storage.schema import FORMAT
 from robust_nb.storage.tree import Variables, checksum, decode, encode
+from robust_nb.storage.writing import check_target, replace_file
 
 GROUP = "robust_nb"
 _VERSION = metadata.version("robust_nb")
@@ -31,22 +31,27 @@ _DAMAGE = (OSError, RuntimeError, LookupError, AttributeError, TypeError, ValueE
 
 def save_result(result: Result, path: str | os.PathLike[str]) -> None:
     """Write the public results, and beside them all that `load_result` needs."""
-    with _replacing(Path(path).expanduser().resolve()) as draft:
-        public = _without_clash(public_results(result))
-        variables = encode(result, public)
-        public.attrs |= {_FORMAT_KEY: FORMAT, _VERSION_KEY: _VERSION}
-        public.to_netcdf(draft, engine="h5netcdf")
-        with h5netcdf.File(draft, "a") as file:
-            _write(file.create_group(GROUP), variables)
+    path = Path(path).expanduser().resolve()
+    check_target(path)
+    public = _without_clash(public_results(result))
+    variables = encode(result, public)
+    public.attrs |= {_FORMAT_KEY: FORMAT, _VERSION_KEY: _VERSION}
+    # Built in memory, because HDF5 crashes the process when one of its own writes fails.
+    image = io.BytesIO()
+    public.to_netcdf(image, engine="h5netcdf")
+    with h5netcdf.File(image, "r+") as file:
+        _write(file.create_group(GROUP), variables)
+    replace_file(path, image.getbuffer())
 
 
 def load_result(path: str | os.PathLike[str]) -> Result:
     """Read a whole result into memory, and close the file."""
     path = Path(path).expanduser()
     _check_signature(path)
-    with _blaming(path), h5py.File(path, "r") as file:
+    # Given an open file, HDF5 takes no lock. The checksum catches a write in progress.
+    with path.open("rb") as opened, _blaming(path), h5py.File(opened, "r") as file:
         written_in = int(np.squeeze(file.attrs.get(_FORMAT_KEY, 0)))
-        version = file.attrs.get(_VERSION_KEY)
+        version = _text(file.attrs.get(_VERSION_KEY, ""))
         variables = _read(file) if 1 <= written_in <= FORMAT else None
     if written_in > FORMAT:
         raise ValueError(
@@ -57,24 +62,6 @@ def load_result(path: str | os.PathLike[str]) -> Result:
         raise _foreign(path)
     with _blaming(path):
         return decode(variables, written_in)
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    """Lend a name beside `path`, and move that file over `path` if all goes well."""
-    if path.is_dir():
-        raise IsADirectoryError(f"path={str(path)!r} is a folder. Name a file, such as report.nc.")
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"The folder of path={str(path)!r} does not exist. Create it.")
-    # A file in a temporary folder gets ordinary permissions, which a temporary file does not.
-    with tempfile.TemporaryDirectory(prefix=".saving-", dir=path.parent) as folder:
-        draft = Path(folder, "report.nc")
-        yield draft
-        with draft.open("r+b") as written:
-            os.fsync(written.fileno())
-        if path.exists():
-            shutil.copymode(path, draft)
-        os.replace(draft, path)
 
 
 def _without_clash(public: xr.Dataset) -> xr.Dataset:
@@ -102,12 +89,18 @@ def _read(file: h5py.File) -> Variables:
     if GROUP not in file:
         raise ValueError(f"the group {GROUP!r} is missing, as in a copy written by xarray")
     group, variables = file[GROUP], {}
-    for name in group.attrs["variables"].split():
+    for name in _text(group.attrs["variables"]).split():
         values = group[name][...]
-        variables[name] = values.astype(group[name].attrs.get("dtype", values.dtype), copy=False)
-    if checksum(variables) != group.attrs["sha256"]:
+        dtype = _text(group[name].attrs.get("dtype", values.dtype.name))
+        variables[name] = values.astype(dtype, copy=False)
+    if checksum(variables) != _text(group.attrs["sha256"]):
         raise ValueError("its checksum does not match")
     return variables
+
+
+def _text(attribute: object) -> str:
+    """Read text as any netCDF tool writes it: a string, bytes, or an array of one."""
+    return text(np.asarray(attribute).item())
 
 
 def _check_signature(path: Path) -> None:

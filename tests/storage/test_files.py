@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import h5py
 import numpy as np
@@ -48,6 +50,60 @@ def test_permissions_and_links_are_as_with_any_file(path):
     assert link.is_symlink()
     assert path.stat().st_mode & 0o777 == 0o640
     assert load(path).score.dims == ("id",)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
+def test_a_full_disk_raises_and_leaves_the_old_file(path, saved):
+    import resource
+
+    report, limits = fitted("frame")[1], resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(saved) // 2, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            report.save(path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert path.read_bytes() == saved
+    assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX groups")
+def test_saving_over_a_file_keeps_its_group_and_renews_its_time(path):
+    own = path.stat().st_gid
+    groups = [own + 1] if os.geteuid() == 0 else [g for g in os.getgroups() if g != own]
+    if not groups:
+        pytest.skip("needs a user with two groups")
+    os.chown(path, -1, groups[0])
+    os.utime(path, (0, 0))
+    fitted("frame")[1].save(path)
+    assert path.stat().st_gid == groups[0]
+    assert path.stat().st_mtime > 0
+
+
+def test_a_file_that_another_process_has_locked_loads(path):
+    hold = "import h5py, sys; file = h5py.File(sys.argv[1], 'r+'); print(flush=True); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", hold, path], **pipes) as holder:
+        holder.stdout.readline()
+        try:
+            assert load(path).score.equals(fitted("array")[1].score)
+        finally:
+            holder.communicate(b"\n")
+
+
+@pytest.mark.parametrize(
+    "form", [lambda text: np.array([text], h5py.string_dtype()), lambda t: np.bytes_(t.encode())]
+)
+def test_text_attributes_load_as_other_netcdf_tools_write_them(form, path):
+    def rewrite(_, node):
+        for name, value in list(node.attrs.items()):
+            if isinstance(value, str):
+                node.attrs[name] = form(value)
+
+    with h5py.File(path, "r+") as file:
+        rewrite("", file)
+        file.visititems(rewrite)
+    assert load(path).score.equals(fitted("array")[1].score)
 
 
 def test_a_path_that_cannot_be_used_is_named(tmp_path):
