@@ -76,10 +76,14 @@ def _narwhals_column(column: Any) -> pd.Series:
         values = column.cast(nw.Float64).to_numpy()
     elif dtype.is_numeric() or dtype in (nw.Boolean, nw.Date, nw.Duration):
         values = column.to_numpy()
+    elif dtype == nw.Datetime and dtype.time_zone:
+        # Python's own datetime, which a list would hold, stops at microseconds.
+        utc = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
+        values = pd.DatetimeIndex(utc, tz="UTC").tz_convert(dtype.time_zone)
     elif dtype in (nw.Categorical, nw.Enum):
         values = pd.Categorical(column.to_list())
     else:
-        values = column.to_list()
+        values = column.to_numpy() if dtype == nw.Datetime else column.to_list()
     return pd.Series(values, name=column.name or None, copy=False)
 
 

@@ -7,7 +7,6 @@ from robust_nb.results.fingerprint import Fingerprint, guarded
 from robust_nb.rows import Part, as_rows
 from tests.labelled.test_replace import INPUTS, matrix
 
-
 pytestmark = pytest.mark.filterwarnings("ignore:The inplace keyword")
 
 

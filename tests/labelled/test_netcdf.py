@@ -1,8 +1,10 @@
 import datetime
+import warnings
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import xarray as xr
 from numpy.testing import assert_array_equal
@@ -104,3 +106,22 @@ def test_readable_labels_keep_their_meaning(tmp_path):
 def test_a_foreign_dataset_is_refused():
     with pytest.raises(ValueError, match="missing or damaged"):
         Layout.from_netcdf_form(xr.Dataset())
+
+
+@pytest.mark.parametrize(
+    "dtype", [pl.Datetime("ns"), pl.Datetime("ns", "Asia/Tokyo"), pl.Duration("ns")]
+)
+def test_polars_times_keep_their_nanoseconds(dtype):
+    stamps = [1_700_000_000_123_456_789, None, 1]
+    layout = read(pl.DataFrame({"x": [1, 5, 2], "time": pl.Series(stamps).cast(dtype)})).layout
+    for each in (layout, Layout.from_netcdf_form(layout.to_netcdf_form())):
+        times = pd.Index(each.extras["time"])
+        assert [None if time is pd.NaT else time.value for time in times] == stamps
+        assert str(getattr(times, "tz", None)) == str(getattr(dtype, "time_zone", None))
+
+
+def test_missing_text_stays_missing_where_str_is_not_a_pandas_type():
+    form = read(pd.DataFrame({"x": [1, 5, 2], "note": ["a", None, "nan"]})).layout.to_netcdf_form()
+    with warnings.catch_warnings(action="ignore"), pd.option_context("future.infer_string", False):
+        notes = Layout.from_netcdf_form(form).extras["note"]
+    assert pd.isna(notes).tolist() == [False, True, False]
