@@ -29,8 +29,8 @@ eps : float, default 0.1
     The share of bad samples, in (0, 0.5), for the methods that need it.
 sample_dim : str or sequence of str, optional
     The dimensions along which the samples lie; by default the first.
-random_state : int, default 0
-    The seed, for the methods that draw at random.
+random_state : int or None, default 0
+    The seed, for the methods that draw at random. None takes a fresh one.
 
 Returns
 -------
@@ -70,7 +70,7 @@ class Rival(Protocol):
     __name__: str
 
     def __call__(
-        self, data: Any, eps: float = 0.1, *, sample_dim: Any = None, random_state: int = 0
+        self, data: Any, eps: float = 0.1, *, sample_dim: Any = None, random_state: int | None = 0
     ) -> Estimate:
         """Estimate from labelled data."""
 
@@ -79,10 +79,11 @@ def rival(fit: Callable[[Array, float, Generator], Fit]) -> Rival:
     """Give a function of a finite matrix the public signature and the shared docstring."""
 
     def estimate(
-        data: Any, eps: float = 0.1, *, sample_dim: Any = None, random_state: int = 0
+        data: Any, eps: float = 0.1, *, sample_dim: Any = None, random_state: int | None = 0
     ) -> Estimate:
         check_share("eps", eps)
-        check_whole("random_state", random_state, 0, ", so that the fit can be repeated")
+        if random_state is not None:
+            check_whole("random_state", random_state, 0, ", or None for a fresh draw")
         table = read(data, sample_dim)
         mean, matrix, notes = fit(_matrix(table), float(eps), np.random.default_rng(random_state))
         layout, pair = table.layout, (FEATURE, FEATURE_OTHER)

@@ -13,9 +13,10 @@ CONTAMINATIONS = ("exact", "huber")
 MAX_CELLS = 10**9
 
 
-def generator(random_state: int) -> Generator:
-    """Start a stream of its own, so that NumPy's global one is untouched."""
-    check_whole("random_state", random_state, 0, ", so that the draw can be repeated")
+def generator(random_state: int | None) -> Generator:
+    """Start a stream of its own, so that NumPy's global one is untouched. None is a fresh one."""
+    if random_state is not None:
+        check_whole("random_state", random_state, 0, ", or None for a fresh draw")
     return np.random.default_rng(random_state)
 
 
@@ -35,9 +36,9 @@ def planted_count(rng: Generator, n: int, eps: Any, contamination: str = "exact"
     check_choice("contamination", contamination, CONTAMINATIONS)
     if not (isinstance(eps, Real) and 0 <= float(eps) < 0.5):
         raise ValueError(
-            f"eps={eps!r} is not in [0, 0.5). Pass the share of rows to plant, such as 0.1 for 10%."
+            f"eps={eps!r} is not in [0, 0.5). Pass the share to plant, such as 0.1 for 10%."
         )
     if contamination == "huber":
         # Two honest rows are the fewest that have a covariance.
-        return min(int(rng.binomial(n, float(eps))), n - 2)
+        return min(int(rng.binomial(n, float(eps))), max(n - 2, 0))
     return round(float(eps) * n)

@@ -56,7 +56,13 @@ SCENARIOS = tuple(_SCENARIOS)
 
 
 def draw(
-    name: str, n: int, d: int, eps: float, random_state: int = 0, *, contamination: str = "exact"
+    name: str,
+    n: int,
+    d: int,
+    eps: float,
+    random_state: int | None = 0,
+    *,
+    contamination: str = "exact",
 ) -> Sample:
     """Draw a contaminated sample whose truth is known.
 
@@ -79,7 +85,7 @@ def draw(
         Rows, planted ones included, and features. At most a billion cells.
     eps : float
         The share of rows to plant, in [0, 0.5).
-    random_state : int, default 0
+    random_state : int or None, default 0
     contamination : {"exact", "huber"}, default "exact"
         ``"exact"`` plants ``round(eps * n)`` rows. ``"huber"`` is Huber's model, in which each
         row comes from the noise with probability `eps`, independently of the others.
@@ -106,7 +112,7 @@ def draw(
 
 
 def mixture(
-    n: int, d: int, k: int, gap: float, eps: float, attack: str, random_state: int = 0
+    n: int, d: int, k: int, gap: float, eps: float, attack: str, random_state: int | None = 0
 ) -> MixtureSample:
     """Draw equally likely Gaussians of identity covariance, and plant rows among them.
 
@@ -122,7 +128,7 @@ def mixture(
         The share of rows to plant, in [0, 0.5).
     attack : {"scatter", "clump"}
         Rows three times as wide as a component, or one tight clump 20 from the origin.
-    random_state : int, default 0
+    random_state : int or None, default 0
 
     Returns
     -------

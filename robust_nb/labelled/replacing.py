@@ -22,7 +22,13 @@ _PACKING = ("dtype", "scale_factor", "add_offset")
 
 
 def replace_cells(
-    data: Any, layout: Layout, values: Any, changed: Any, *, blanks: bool = True
+    data: Any,
+    layout: Layout,
+    values: Any,
+    changed: Any,
+    *,
+    blanks: bool = True,
+    exact: bool = False,
 ) -> Any:
     """Give a copy of the input in its own type, with some cells replaced. Lazy data stays lazy.
 
@@ -43,10 +49,12 @@ def replace_cells(
     blanks : bool, default True
         Whether lazy replacements may blank a cell. The type of a lazy result has to be chosen
         before they are known, so lazy integers stay integers only if this is False.
+    exact : bool, default False
+        Round nothing, and make the changed features float64 instead.
     """
     if np.isscalar(values):
         values = np.broadcast_to(np.float64(values), changed.shape)
-    edits = _Edits(layout, values, changed, blanks)
+    edits = _Edits(layout, values, changed, blanks, exact)
     plain = normalise(data, "data")
     if isinstance(plain, xr.Dataset):
         return _in_dataset(plain, edits)
@@ -73,6 +81,7 @@ class _Edits:
     values: Any
     changed: Any
     blanks: bool
+    exact: bool
 
     def by_column(self, frame: pd.DataFrame) -> Iterator[tuple[int, Array, Mask]]:
         """Give the position, values and changed cells of each column that has a change."""
@@ -89,6 +98,7 @@ class _Edits:
 
     def into(self, stored: Any, values: Any, changed: Any) -> Any:
         """Replace cells of an array, given values and changes of its own shape."""
+        stored = stored.astype(np.float64) if self.exact else stored
         if not any(map(is_lazy, (stored, values, changed))):
             dtype = casting.array_type(stored, bool(np.isnan(values[changed]).any()))
             return casting.into_array(stored, values, changed, dtype)
@@ -128,7 +138,10 @@ def _in_field(array: xr.DataArray, edits: _Edits, grid: Grid, span: slice) -> xr
     out = array.copy(data=new)
     packed = np.dtype(out.encoding.get("dtype", new.dtype)).kind in "biu" and new.dtype.kind == "f"
     has_code = any(out.encoding.get(key) is not None for key in ("_FillValue", "missing_value"))
-    if packed and not has_code and (edits.blanks if is_lazy(new) else np.isnan(new).any()):
+    if edits.exact:
+        # Packing meant for the old range would wrap the new values on saving.
+        out.encoding = {}
+    elif packed and not has_code and (edits.blanks if is_lazy(new) else np.isnan(new).any()):
         out.encoding = {key: value for key, value in out.encoding.items() if key not in _PACKING}
     return out
 
@@ -165,17 +178,24 @@ def _in_array(array: Any, edits: _Edits) -> Any:
 def _in_frame(frame: pd.DataFrame, edits: _Edits) -> pd.DataFrame:
     out = frame.copy()
     for at, values, changed in edits.by_column(frame):
-        out.isetitem(at, casting.into_series(frame.iloc[:, at], values, changed))
+        column = frame.iloc[:, at]
+        if edits.exact:
+            floats = column.to_numpy(np.float64, na_value=np.nan)
+            column = pd.Series(floats, column.index)
+        out.isetitem(at, casting.into_series(column, values, changed))
     return out
 
 
 def _in_foreign(data: Any, frame: pd.DataFrame, edits: _Edits) -> Any:
+    import narwhals as nw
+
     table = data if hasattr(data, "columns") else data.to_frame()
-    table = table.with_columns(
-        casting.into_foreign(table[table.columns[at]], values, changed)
-        for at, values, changed in edits.by_column(frame)
-    )
-    return table if hasattr(data, "columns") else table[table.columns[0]]
+    columns = []
+    for at, values, changed in edits.by_column(frame):
+        column = table[:, at].cast(nw.Float64) if edits.exact else table[:, at]
+        columns.append(casting.into_foreign(column, values, changed))
+    table = table.with_columns(columns)
+    return table if hasattr(data, "columns") else table[:, 0]
 
 
 def _in_records(records: np.ndarray, frame: pd.DataFrame, edits: _Edits) -> np.ndarray:

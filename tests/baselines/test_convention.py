@@ -23,6 +23,11 @@ def test_labels_come_back_and_set_aside_columns_are_noted(method, frame):
     assert (estimate.covariance is not None) == estimate.method.endswith("covariance")
 
 
+def test_no_seed_gives_a_fresh_draw(frame):
+    means = {float(baselines.ransac_mean(frame, random_state=None).mean[0]) for _ in range(4)}
+    assert len(means) > 1
+
+
 @every_rival
 @pytest.mark.parametrize(("unit", "offset"), [(1e50, 0), (1e-35, 0), (1, 1e8)])
 def test_estimates_follow_a_change_of_units(method, unit, offset, frame):

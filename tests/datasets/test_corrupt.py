@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 import xarray as xr
 
-from robust_nb.datasets import corrupt, draw
+from robust_nb.datasets import corrupt, draw, mixture
 from robust_nb.datasets.attacks import ATTACKS
 
 
@@ -117,3 +117,44 @@ def test_a_wide_field_keeps_its_land_and_its_order_of_dimensions():
 def test_what_cannot_be_attacked_is_refused(data, attack, error, message):
     with pytest.raises(error, match=message):
         corrupt(data, 0.25, attack)
+
+
+@pytest.mark.parametrize(
+    ("slip", "is_right"),
+    [
+        ("decimal_slip", lambda new, old: set(np.round(new / old, 9)) == {0.1, 10}),
+        ("other_unit", lambda new, old: len(set(np.round(new / old, 9))) <= 3),
+        ("lost_sign", lambda new, old: (new == -old).all()),
+        ("missing_code", lambda new, old: set(new) == {-999, -9999, -99999}),
+    ],
+)
+def test_exactly_the_marked_cells_are_damaged(slip, is_right, x):
+    frame = pd.DataFrame({"a": x[:, 0], "flag": [0, 1] * 30, "count": np.arange(60) * 3 % 20 + 1})
+    frame = frame.assign(price=5000 + x[:, 1], site="north")
+    frame.loc[:9, "a"] = np.nan
+    spoiled, planted = corrupt(frame, 0.2, slip)
+    new, old = (table.iloc[:, :4].to_numpy() for table in (spoiled, frame))
+    assert planted.sum() == 34
+    assert not planted[:, 1].any()
+    assert np.array_equal(~np.isclose(new, old, equal_nan=True), planted)
+    assert is_right(new[planted], old[planted])
+
+
+def test_damaged_cells_of_a_field_are_marked_with_the_samples_first(x):
+    field = xr.DataArray(x.reshape(2, 60, 3), dims=("lat", "time", "lon"))
+    spoiled, planted = corrupt(field, 0.1, "lost_sign", sample_dim="time")
+    assert np.array_equal((spoiled != field).transpose("time", ...), planted)
+    with pytest.raises(ValueError, match="three or more different values"):
+        corrupt(np.eye(4), 0.1, "lost_sign")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda x: corrupt(x, 0.2, "group", None).data,
+        lambda x: draw("gross", 20, 3, 0.1, None).data,
+        lambda x: mixture(20, 3, 2, 6, 0.1, "scatter", None).data,
+    ],
+)
+def test_no_seed_gives_a_fresh_draw(make, x):
+    assert not np.array_equal(make(x), make(x))

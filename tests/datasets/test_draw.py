@@ -102,7 +102,7 @@ def test_mixture_rows_surround_their_stated_centres(attack):
         (lambda: datasets.draw("gross", 1e3, 5, 0.1), "n=1000.0"),
         (lambda: datasets.draw("five_clusters", 100, 3, 0.1), "d=3.*at least 5"),
         (lambda: datasets.draw("gross", 10**9, 500, 0.1), "smaller sizes"),
-        (lambda: datasets.draw("gross", 100, 5, 0.1, None), "random_state=None"),
+        (lambda: datasets.draw("gross", 100, 5, 0.1, -1), "random_state=-1"),
         (lambda: datasets.draw("adversary", 100, 5, 0.1, contamination="huber"), "reads"),
         (lambda: datasets.mixture(100, 2, 3, 6, 0.1, "clump"), "d=2.*k=3"),
         (lambda: datasets.mixture(100, 5, 3, 6, 0.1, "nope"), "attack='nope'"),
