@@ -1,6 +1,6 @@
 """Read new samples into the columns of a fit."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,7 @@ import xarray as xr
 
 from robust_nb._support import warn
 from robust_nb.labelled import cells, fields, matching, suspects
+from robust_nb.labelled.context_aside import take_aside, with_aside
 from robust_nb.labelled.features import Features, Parts, Variable
 from robust_nb.labelled.frames import SplitFrame
 from robust_nb.labelled.grid import Grid, as_labels
@@ -20,11 +21,16 @@ from robust_nb.labelled.wording import free_name, listing, quote
 _BY_POSITION = "Columns were matched by position, as one side has no labels."
 
 
-def align_parts(new: Any, samples: Grid, features: Features) -> Parts:
+def align_parts(new: Any, samples: Grid, features: Features, aside: Collection[str] = ()) -> Parts:
     """Read `new` with the fitted features. `samples` lends its dimension names."""
     new = normalise(new, "new")
     if isinstance(new, pd.Series):
         new = _series_as_frame(new, features)
+    new, taken = take_aside(new, aside)
+    return with_aside(_align(new, samples, features), taken)
+
+
+def _align(new: Any, samples: Grid, features: Features) -> Parts:
     if isinstance(new, pd.DataFrame):
         return _align_frame(new, samples, features)
     if not isinstance(new, xr.DataArray | xr.Dataset):

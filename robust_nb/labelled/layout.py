@@ -1,5 +1,6 @@
 """A matrix, and the labels that turn its results back into the user's terms."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -73,6 +74,18 @@ class Layout:
         for name, extra in self._extras.items():
             found[free_name(name, found)] = extra.labels
         return {name: labels.to_numpy(copy=True) for name, labels in found.items()}
+
+    @property
+    def sample_keys(self) -> list[str]:
+        """The names of all that has one value a sample: `extras`, dimensions and index levels."""
+        grid = self._samples
+        return list(dict.fromkeys([*self._extras, *map(text, grid.auxiliary + grid.keys)]))
+
+    def sample_values(self, key: str) -> pd.Index:
+        """Give each row's value of one of `sample_keys`, in its own type."""
+        if key in self._extras:
+            return self._extras[key].labels
+        return self._samples.flat(next(name for name in self._samples.names if text(name) == key))
 
     @property
     def feature_coordinates(self) -> dict[str, np.ndarray]:
@@ -169,13 +182,14 @@ class Layout:
             )
         return int(found[0])
 
-    def align(self, new: Any) -> "Table":
+    def align(self, new: Any, aside: Collection[str] = ()) -> "Table":
         """Read new samples, or a single one, with their columns in the fitted order.
 
         Labels are matched by name and coordinate, and an unlabelled array by position. Every
-        dimension that is not a fitted feature dimension counts as samples.
+        dimension that is not a fitted feature dimension counts as samples. `aside` is as for
+        `read`.
         """
-        return _table(align_parts(new, self._samples, self._features))
+        return _table(align_parts(new, self._samples, self._features, aside))
 
     def reread(self, data: Any) -> Any:
         """Give the matrix of the fitted object as it is now, which must have the fitted shape."""
@@ -234,7 +248,7 @@ def _table(parts: Parts) -> Table:
     return Table(values, Layout(parts.samples, parts.features, parts.extras), parts.notes)
 
 
-def read(data: Any, sample_dim: Any = None) -> Table:
+def read(data: Any, sample_dim: Any = None, aside: Collection[str] = ()) -> Table:
     """Turn the user's data into a matrix and its labels, without computing lazy data.
 
     Parameters
@@ -244,6 +258,8 @@ def read(data: Any, sample_dim: Any = None) -> Table:
     sample_dim : str or sequence of str, optional
         The dimensions along which the samples lie. The default is the first; for a Dataset,
         the first of the numeric variable that has most dimensions.
+    aside : collection of str, optional
+        Columns to set aside whatever they hold. Names that the data lacks are passed over.
 
     Raises
     ------
@@ -257,4 +273,4 @@ def read(data: Any, sample_dim: Any = None) -> Table:
     RobustWarning
         If the data looks misread, as when a column of text is mostly numbers.
     """
-    return _table(read_parts(data, sample_dim))
+    return _table(read_parts(data, sample_dim, aside))

@@ -1,5 +1,6 @@
 """Send each type of input to its reader."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from robust_nb.labelled import cells
+from robust_nb.labelled.context_aside import take_aside, with_aside
 from robust_nb.labelled.features import Kind, Parts
 from robust_nb.labelled.fields import choose_dims, no_numbers, read_dataarray, read_dataset
 from robust_nb.labelled.frames import read_frame
@@ -14,9 +16,9 @@ from robust_nb.labelled.grid import Grid
 from robust_nb.labelled.inputs import array_dims, normalise
 
 
-def read_parts(data: Any, sample_dim: Any) -> Parts:
+def read_parts(data: Any, sample_dim: Any, aside: Collection[str] = ()) -> Parts:
     """Read any accepted input that has two samples and one feature at least."""
-    data = normalise(data, "data")
+    data, taken = take_aside(normalise(data, "data"), aside)
     if isinstance(data, xr.Dataset):
         parts = read_dataset(data, sample_dim)
     elif isinstance(data, xr.DataArray):
@@ -31,7 +33,7 @@ def read_parts(data: Any, sample_dim: Any) -> Parts:
             f"data has no numeric column: its features have the sizes {parts.features.grid.sizes}. "
             "Check the selection that made it."
         )
-    return parts
+    return with_aside(parts, taken)
 
 
 def _check_rows(samples: Grid) -> None:
