@@ -74,7 +74,10 @@ def by_name_if_column(item: Item, data: Any) -> Item:
     if item.name is None or item.values is None:
         return item
     column = take_aside(normalise(data, "data"), [item.name])[1].get(item.name)
-    same = column is not None and as_labels(column).equals(as_labels(item.values))
+    if isinstance(item.values, pd.Series | xr.DataArray):
+        same = item.values.equals(column)
+    else:
+        same = column is not None and as_labels(column).equals(as_labels(item.values))
     return Item(item.name) if same else item
 
 
