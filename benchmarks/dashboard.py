@@ -21,7 +21,7 @@ data = rn.datasets.draw("five_clusters", {n}, 20, 0.1).data
 report = rn.RobustReport(data, progress=False)
 report._repr_html_()  # As a user would look at it first. This imports Altair.
 """
-VIEWS = ["Replay", "PCA", "Outlier map", "Loadings", "Features", "Covariance", "Why this row"]
+VIEWS = ["Why this row", "Groups", "PCA", "Replay", "Outlier map", "Loadings", "Two features"]
 # Runs from the release of the mouse to the frame after the highlight, which follows the table.
 STOPWATCH = """() => {
   const view = document.querySelector(".rn-canvas .vega-embed").vega;

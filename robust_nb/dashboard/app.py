@@ -1,31 +1,31 @@
 """The dashboard: one report and one selection, which all its parts follow."""
 
 import threading
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from html import escape
 from typing import Any
 
 import ipywidgets as widgets
 import numpy as np
 import traitlets
+from IPython.display import display
 
 from robust_nb._types import Index
-from robust_nb.charts.picture import png_bundle, specification
-from robust_nb.charts.summary import findings_html, notes_html
-from robust_nb.dashboard import parts
+from robust_nb.dashboard import overrule, parts, still
+from robust_nb.dashboard.actions import Actions
 from robust_nb.dashboard.call import python_call
-from robust_nb.dashboard.lists import Lists
+from robust_nb.dashboard.code_box import CodeBox
+from robust_nb.dashboard.group_lists import GroupLists
+from robust_nb.dashboard.header import Header
+from robust_nb.dashboard.history import History
+from robust_nb.dashboard.paged_table import NO_ROWS
 from robust_nb.dashboard.refitting import Refitter
-from robust_nb.dashboard.settings import Activity, Settings
-from robust_nb.dashboard.views import MIXTURE, OVERVIEW, Views
+from robust_nb.dashboard.row_list import RowList
+from robust_nb.dashboard.settings import Settings
+from robust_nb.dashboard.views import Views
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
 from robust_nb.results.summary import headline
-
-# Each step back holds a whole report in memory.
-UNDO_STEPS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class _Picked:
 
 
 class Dashboard(widgets.VBox):
-    """Linked views of a report, in which to see what was rejected and why, and to overrule it.
+    """See what a report found, in which rows and cells and why, and overrule it.
 
     Make one with ``report.dashboard()``. `keep`, `drop` and `refit` work in the background, as
     the buttons do; `wait` gives their result.
@@ -66,27 +66,42 @@ class Dashboard(widgets.VBox):
     ) -> None:
         super().__init__(_dom_classes=["rn-dashboard"])
         self._result_of, self._source_of = result_of, source_of
-        self._rows = np.array([], dtype=np.intp)
-        self._history: deque[Any] = deque(maxlen=UNDO_STEPS)
+        self._origin, self._history, self._rows = report, History(report), NO_ROWS
         # Refits finish in their own thread, while the user's actions arrive in the kernel's.
         self._lock = threading.RLock()
         guard = self._guard
-        self._settings, self._activity = Settings(guard(self.refit)), Activity(self.cancel)
+        handlers = {
+            "Cancel": self.cancel,
+            "Keep": self.keep,
+            "Drop": self.drop,
+            "Clear": lambda: self._pick(NO_ROWS),
+            "Undo": self.undo,
+            "Redo": self.redo,
+        }
+        self._actions = Actions({name: guard(handler) for name, handler in handlers.items()})
         self._refitter = Refitter(
             refit,
             self._lock,
-            on_progress=self._activity.run,
+            on_progress=self._actions.run,
             on_report=guard(self._advance),
             on_error=self._rest,
         )
-        self._views = Views(lambda rows, brushed: self._pick(rows, brushed=brushed), guard)
-        self._lists = Lists(self._pick, self._force, self.undo, guard)
-        self._findings, self._foot = parts.markup(), parts.markup()
-        self._views.tab.observe(self._arrange, "value")
-        self._show(report)
-        self._arrange()
-        top = (self._findings, self._settings.widget, self._activity.widget)
-        self.children = (*top, self._views.widget, self._lists.widget, self._foot)
+        self._header, self._settings = Header(), Settings(self.refit, guard)
+        self._list = RowList(self._pick_row, guard)
+        self._groups = GroupLists(self._pick_group, self._force, guard)
+        self._views = Views(
+            lambda rows, brushed: self._pick(rows, brushed=brushed),
+            guard,
+            groups=self._groups.widget,
+            settings=self._settings.widget,
+            code=CodeBox(lambda: self.code),
+            scale=self._settings.controls["scale"],
+        )
+        self._show()
+        cover = parts.markup(still.cover_html(self.model_id))
+        parts.show(cover, False)
+        top = (self._header.widget, self._list.table, self._actions.widget)
+        self.children = (*top, self._views.widget, cover)
 
     @property
     def selected_positions(self) -> Index:
@@ -95,8 +110,12 @@ class Dashboard(widgets.VBox):
 
     @property
     def code(self) -> str:
-        """The Python that reproduces `report` from `data`, and from `weights` if it had any."""
-        return python_call(self._result)
+        """The Python that reproduces `report`, in terms of the notebook's variables.
+
+        Outside a notebook, it calls the data ``data`` and any feature weights ``weights``.
+        """
+        origin = self._origin
+        return python_call(self._result, self._source.data, origin, self._result_of(origin).options)
 
     @property
     def busy(self) -> bool:
@@ -118,7 +137,7 @@ class Dashboard(widgets.VBox):
                 f"{verdicts[0]}= is not an option here. Call dashboard.{verdicts[0]}()."
             )
         with self._lock:
-            self._start(self._forced() | options)
+            self._start(overrule.forced(self._result, self._refitter.pending) | options)
 
     def cancel(self) -> None:
         """Abandon the running refit."""
@@ -127,11 +146,22 @@ class Dashboard(widgets.VBox):
             self._rest()
 
     def undo(self) -> None:
-        """Go back to the previous report, if there is one."""
+        """Take back the last change, if there is one, even while its refit runs."""
         with self._lock:
-            self.cancel()
-            if self._history:
-                self._show(self._history.pop())
+            if self.busy:
+                self._refitter.withdraw(self.report)
+                if not self.busy:
+                    self._rest()
+            elif self._history.past:
+                self._history.undo()
+                self._show()
+
+    def redo(self) -> None:
+        """Bring back the report that `undo` left, unless another change was made since."""
+        with self._lock:
+            if self._history.future and not self.busy:
+                self._history.redo()
+                self._show()
 
     def wait(self, timeout: float | None = None) -> Any:
         """Wait for the running refit and return `report`. If the refit failed, raise its error."""
@@ -143,77 +173,78 @@ class Dashboard(widgets.VBox):
     def __repr__(self) -> str:
         return f"Dashboard: {headline(self._result)}"
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        # Viewers without widgets, such as GitHub's, fall back on the picture.
-        picture, metadata = png_bundle(specification(self._views.still()))
-        return picture | super()._repr_mimebundle_(**kwargs), metadata
+    def _ipython_display_(self) -> None:
+        # Two outputs, since JupyterLab prefers even a dead widget to a picture in the same one.
+        display(self._repr_mimebundle_(), raw=True)
+        html = still.still_html(self._result, self.model_id)
+        display({"text/html": html, "text/plain": repr(self)}, raw=True)
 
     @property
     def _result(self) -> Result:
         return self._result_of(self.report)
+
+    @property
+    def _source(self) -> Source:
+        return self._source_of(self.report)
 
     @traitlets.validate("selection")
     def _select(self, proposal: Any) -> list[Any]:
         """Show a selection and give its labels. An observer would miss a change among repeats."""
         picked, layout = proposal.value, self._result.layout
         if not isinstance(picked, _Picked):
-            picked = _Picked(self._rows[:0] if picked is None else layout.positions(picked))
+            picked = _Picked(NO_ROWS if picked is None else layout.positions(picked))
         with self._lock:
             self._rows = picked.rows
-            self._lists.select(picked.rows, picked.relist)
+            self._list.select(picked.rows, picked.relist)
+            self._actions.select(self._result, picked.rows, self._source.available)
             self._views.select(picked.rows, picked.brushed)
         return list(layout.sample_index[picked.rows].tolist())
 
     def _pick(self, rows: Index, relist: bool = True, brushed: bool = False) -> None:
         self.selection = _Picked(rows, relist, brushed)
 
-    def _forced(self) -> dict[str, Any]:
-        options = self._result.options
-        return {"keep": options.keep, "drop": options.drop} | self._refitter.pending
+    def _pick_row(self, row: int, extend: bool) -> None:
+        rows = np.array([row], dtype=np.intp)
+        self._pick(np.setxor1d(self._rows, rows) if extend else rows, relist=False)
+        self._views.explain()
+
+    def _pick_group(self, rows: Index, extend: bool) -> None:
+        self._pick(np.union1d(self._rows, rows) if extend else rows)
 
     def _force(self, rows: Index, keep: bool) -> None:
         if not len(rows):
             raise ValueError("No sample is selected. Set dashboard.selection, or pass labels.")
-        wanted, opposite = ("keep", "drop") if keep else ("drop", "keep")
         with self._lock:
-            forced, named = self._forced(), set(rows.tolist())
-            forced[wanted] = tuple(sorted(set(forced[wanted]) | named))
-            forced[opposite] = tuple(sorted(set(forced[opposite]) - named))
-            self._start(forced)
+            if options := overrule.overruling(self._result, self._refitter.pending, rows, keep):
+                self._start(options)
 
     def _start(self, options: dict[str, Any]) -> None:
         self.set_trait("error", None)
-        self._activity.run()
+        self._actions.run()
         self._refitter.start(self.report, options)
 
     def _advance(self, report: Any) -> None:
-        self._history.append(self.report)
-        self._show(report)
+        self._history.advance(report)
+        self._show()
 
-    def _show(self, report: Any) -> None:
+    def _show(self) -> None:
         # Observers of `report` run last, when every part agrees with it.
         with self.hold_trait_notifications():
-            self.set_trait("report", report)
-            result, source = self._result, self._source_of(report)
-            self._findings.value, notes = findings_html(result), notes_html(result)
-            self._foot.value = (
-                (notes and parts.paragraph("Notes:", "rn-hint") + notes)
-                + parts.paragraph("To reproduce this report:", "rn-hint")
-                + f'<pre class="rn-shaded">{escape(self.code)}</pre>'
-            )
+            self.set_trait("report", self._history.present)
+            result, source = self._result, self._source
             self._rest()
-            self._lists.load(result, source.available, can_undo=bool(self._history))
+            self._header.load(result)
+            self._list.load(result, source)
+            self._actions.select(result, self._rows, source.available)
+            self._groups.load(result, source.available)
             self._views.load(result, source)
-
-    def _arrange(self, _: Any = None) -> None:
-        parts.show(self._lists.groups, self._views.tab.value == OVERVIEW)
-        parts.show(self._lists.clusters, self._views.tab.value == MIXTURE)
 
     def _rest(self, error: Exception | None = None) -> None:
         """Make the controls agree with the report on show, and say what went wrong, if anything."""
-        self._settings.reflect(self._result, self._source_of(self.report).available)
-        reason = f"{type(error).__name__}: {error}"
-        self._activity.rest(f"That did not work, so this report stays. {reason}" if error else "")
+        self._settings.reflect(self._result, self._source.available)
+        message = f"That did not work, so this report stays. {str(error) or repr(error)}"
+        history = self._history
+        self._actions.rest(message if error else "", bool(history.past), bool(history.future))
         self.set_trait("error", error)
 
     def _guard(self, handler: Callable[..., Any]) -> Callable[..., None]:
@@ -224,6 +255,7 @@ class Dashboard(widgets.VBox):
                 try:
                     handler(*args, **kwargs)
                 except Exception as error:
+                    self._refitter.cancel()
                     self._rest(error)
 
         return guarded

@@ -5,7 +5,9 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
+from robust_nb.dashboard.names import Names
 from robust_nb.labelled import Layout
 from robust_nb.results.options import Options
 from robust_nb.results.result import Result
@@ -13,25 +15,59 @@ from robust_nb.results.result import Result
 # Longer lists are given as positions, whose runs can be written as ranges.
 MOST_LABELS = 500
 SHORTEST_RANGE = 5
-_SPECIAL = ("keep", "drop", "feature_weights")
+# What the code calls an option whose value is an array, if not by the option's own name.
+_ROLES = {"feature_weights": "weights"}
 
 
-def python_call(result: Result) -> str:
-    """Write code that fits this result again, given the user's `data` and any `weights`."""
-    options, layout = result.options, result.layout
-    dims = layout.sample_dims
-    arguments = ["data", f"sample_dim={dims[0] if len(dims) == 1 else list(dims)!r}"]
-    for option in fields(Options):
-        value = getattr(options, option.name)
-        if option.name not in _SPECIAL and value != option.default:
-            arguments.append(f"{option.name}={_plain(value)!r}")
-    if options.feature_weights is not None:
-        arguments.append("feature_weights=weights")
-    lines = ["import robust_nb as rn", f"report = rn.RobustReport({', '.join(arguments)})"]
+def python_call(result: Result, data: Any, origin: Any, origin_options: Options) -> str:
+    """Write code that fits this result again, in terms of the notebook's own variables.
+
+    It starts from `data`. Where that or an array among the options has no name, as after
+    ``RobustReport(frame.dropna())``, it starts from `origin`, the report that was opened.
+    """
+    names, options, layout = Names(), result.options, result.layout
     verdicts = {"keep": options.keep, "drop": options.drop}
-    if forced := [_forced(name, rows, layout) for name, rows in verdicts.items() if rows]:
-        lines.append(f"report = report.refit({', '.join(forced)})")
-    return "\n".join(lines)
+    forced = [_forced(name, rows, layout) for name, rows in verdicts.items() if rows]
+    chosen = _changes(Options(), options)
+    nameless = not names.find(data) or any(isinstance(v, np.ndarray) for v in chosen.values())
+    if nameless and (start := names.find(origin)):
+        arguments = [*_arguments(_changes(origin_options, options), names), *forced]
+        lines = [f"report = {start}.refit({', '.join(arguments)})"]
+    else:
+        chosen = _sample_dim(data, layout) | chosen
+        arguments = [names.of(data, "data"), *_arguments(chosen, names)]
+        lines = ["import robust_nb as rn", f"report = rn.RobustReport({', '.join(arguments)})"]
+        lines += [f"report = report.refit({', '.join(forced)})"] if forced else []
+    return "\n".join([*names.comments, *lines])
+
+
+def _sample_dim(data: Any, layout: Layout) -> dict[str, Any]:
+    """Give ``sample_dim``, unless the samples are the rows of a table or a plain array."""
+    dims = layout.sample_dims
+    if not isinstance(data, xr.DataArray | xr.Dataset | None) and (
+        hasattr(data, "columns") or dims == ("sample",)
+    ):
+        return {}
+    return {"sample_dim": dims[0] if len(dims) == 1 else dims}
+
+
+def _changes(old: Options, new: Options) -> dict[str, Any]:
+    """Give the options that differ, other than the forced verdicts."""
+    values = {field.name: getattr(new, field.name) for field in fields(Options)}
+    return {
+        name: value
+        for name, value in values.items()
+        if name not in ("keep", "drop") and not np.array_equal(value, getattr(old, name))
+    }
+
+
+def _arguments(options: dict[str, Any], names: Names) -> list[str]:
+    return [
+        f"{name}={names.of(value, _ROLES.get(name, name))}"
+        if isinstance(value, np.ndarray)
+        else f"{name}={_plain(value)!r}"
+        for name, value in options.items()
+    ]
 
 
 def _forced(name: str, rows: tuple[int, ...], layout: Layout) -> str:

@@ -1,21 +1,26 @@
 // The browser's half of canvas.py. script.py supplies draw().
 
 const DARK = '[data-jp-theme-light="false"], .vscode-dark';
+// More than a scroll bar's width, since drawing can make one come or go.
+const RESIZE_SLACK = 24;
 
 function render({ model, el }) {
   el.classList.add("rn-canvas");
   let chart = null;
   let latest = 0;
+  let width = 0;
 
   async function redraw() {
     const turn = ++latest;
     const { spec, serial, name } = model.get("scene");
+    const dark = document.body.matches(DARK);
+    width = el.clientWidth;
     // Drawing aside and swapping keeps the page from jumping.
     const stage = document.createElement("div");
     const select = (gesture) => model.send({ ...gesture, serial });
     let drawn = null;
     try {
-      if (spec) drawn = await draw(stage, JSON.parse(spec), document.body.matches(DARK), select);
+      if (spec) drawn = await draw(stage, JSON.parse(spec), dark, select, width || undefined);
     } catch (error) {
       stage.textContent = `This chart could not be drawn: ${error.message}`;
       console.error(error);
@@ -31,11 +36,16 @@ function render({ model, el }) {
   const update = () => chart?.update(model.get("signals"));
   const theme = new MutationObserver(redraw);
   theme.observe(document.body, { attributeFilter: ["data-jp-theme-light", "data-vscode-theme-kind"] });
+  const size = new ResizeObserver(() => {
+    if (el.clientWidth && Math.abs(el.clientWidth - width) > RESIZE_SLACK) redraw();
+  });
+  size.observe(el);
   model.on("change:scene", redraw);
   model.on("change:signals", update);
   redraw();
   return () => {
     theme.disconnect();
+    size.disconnect();
     chart?.finalize();
   };
 }

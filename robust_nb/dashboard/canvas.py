@@ -14,7 +14,7 @@ import numpy as np
 import traitlets
 
 from robust_nb._types import Index
-from robust_nb.charts.cloud import RINGED, Cloud
+from robust_nb.charts.panels import RINGED, SamplePanels
 from robust_nb.charts.picture import specification
 from robust_nb.charts.script import asset, bundle
 
@@ -35,21 +35,21 @@ class Canvas(anywidget.AnyWidget):
         self._esm = bundle(__package__, "canvas.js")
         self._css = asset(__package__, "dashboard.css")
         super().__init__()
-        self.cloud: Cloud | None = None
+        self.panels: SamplePanels | None = None
         self._on_select = on_select
         self.on_msg(self._receive)
 
-    def show(self, name: str, chart: alt.TopLevelMixin | None, cloud: Cloud | None) -> None:
-        """Replace the chart. `cloud` is the one that drew it, if it shows samples."""
-        self.cloud = cloud
+    def show(self, name: str, chart: alt.TopLevelMixin | None, panels: SamplePanels | None) -> None:
+        """Replace the chart. `panels` are those that drew it, if it shows samples."""
+        self.panels = panels
         spec = None if chart is None else json.dumps(specification(chart), separators=(",", ":"))
         self.scene = {"spec": spec, "serial": self.scene["serial"] + 1, "name": name}
 
     def highlight(self, rows: Index, brushed: bool) -> None:
         """Fade all but `rows`. Unless they were `brushed` here, the brush is taken away."""
         drawn = None
-        if self.cloud is not None and len(rows):
-            drawn = np.intersect1d(rows, self.cloud.rows).tolist()
+        if self.panels is not None and len(rows):
+            drawn = np.intersect1d(rows, self.panels.rows).tolist()
         self.signal(rows=drawn, brushed=brushed, **{RINGED: len(rows) <= MOST_RINGED})
 
     def signal(self, **values: Any) -> None:
@@ -58,10 +58,10 @@ class Canvas(anywidget.AnyWidget):
 
     def _receive(self, _: Any, gesture: dict[str, Any], buffers: Any) -> None:
         # A gesture on a chart that has since been replaced would be read on the wrong axes.
-        if self.cloud is None or gesture["serial"] != self.scene["serial"]:
+        if self.panels is None or gesture["serial"] != self.scene["serial"]:
             return
         if "brush" in gesture:
-            self._on_select(self.cloud.inside(gesture["brush"]))
+            self._on_select(self.panels.inside(gesture["brush"]))
         else:
             row = gesture["row"]
             self._on_select(np.array([] if row is None else [row], dtype=np.intp))

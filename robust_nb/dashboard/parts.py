@@ -56,9 +56,9 @@ def button(label: str, tooltip: str, action: Callable[[], object]) -> widgets.Bu
     return made
 
 
-def markup() -> widgets.HTML:
+def markup(html: str = "") -> widgets.HTML:
     """Make a place for HTML, in which dollar signs stay dollar signs."""
-    return widgets.HTML(_dom_classes=NO_MATH.split())
+    return widgets.HTML(html, _dom_classes=NO_MATH.split())
 
 
 def paragraph(text: str, look: str) -> str:

@@ -1,5 +1,6 @@
 """Refits in a background thread, so that the notebook can show progress and hear Cancel."""
 
+import contextvars
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -15,12 +16,6 @@ class Refitter:
     """Runs the latest request, and abandons earlier ones.
 
     The callbacks hear only of the refit that is still wanted, and run with `lock` held.
-
-    Attributes
-    ----------
-    pending : dict
-        The options of the running refit. A request made meanwhile adds to them, so that two quick
-        clicks both count.
     """
 
     def __init__(
@@ -35,22 +30,39 @@ class Refitter:
         self._refit, self._lock = refit, lock
         self._on_progress, self._on_report, self._on_error = on_progress, on_report, on_error
         self._wanted: threading.Thread | None = None
-        self.pending: dict[str, Any] = {}
+        self._requests: list[dict[str, Any]] = []
 
     @property
     def busy(self) -> bool:
         """Whether a refit is running."""
         return self._wanted is not None
 
+    @property
+    def pending(self) -> dict[str, Any]:
+        """The options of the running refit. Requests add up, so that two quick clicks count."""
+        return {name: value for request in self._requests for name, value in request.items()}
+
     def start(self, report: Any, options: dict[str, Any]) -> None:
         """Refit `report` with `options` and those still pending."""
-        self.pending = self.pending | options
-        self._wanted = threading.Thread(target=self._run, args=(report, self.pending), daemon=True)
+        self._requests.append(options)
+        # ipykernel 7.0 finds the notebook through context variables, which a bare thread lacks.
+        job = (self._run, report, self.pending)
+        self._wanted = threading.Thread(
+            target=contextvars.copy_context().run, args=job, daemon=True
+        )
         self._wanted.start()
+
+    def withdraw(self, report: Any) -> None:
+        """Take back the latest request, and go on with any before it."""
+        self._requests.pop()
+        if self._requests:
+            self.start(report, self._requests.pop())
+        else:
+            self.cancel()
 
     def cancel(self) -> None:
         """Abandon the running refit. Its thread ends at its next step."""
-        self._wanted, self.pending = None, {}
+        self._wanted, self._requests = None, []
 
     def wait(self, timeout: float | None) -> None:
         """Block until the running refit, and any that replaces it, has been reported."""

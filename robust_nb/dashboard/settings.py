@@ -1,60 +1,51 @@
-"""The controls that refit, and the line that tells how a refit is going."""
+"""The controls that refit with other options."""
 
 from collections.abc import Callable
 from typing import Any
 
 import ipywidgets as widgets
 
-from robust_nb.charts import safe
-from robust_nb.core.progress import Progress
 from robust_nb.dashboard import parts
-from robust_nb.results.options import MODELS, SPHERICAL_MODELS
+from robust_nb.results.options import MODELS
 from robust_nb.results.result import Result
 
 MOST_OFFERED = 10
 # Stands for None, which a menu takes to mean that nothing is chosen.
-UNSET = 0
-STAGES = {
-    "read": "reading the data",
-    "mixture": "fitting the mixture",
-    "prune": "pruning",
-    "filter": "filtering",
-    "estimate": "estimating",
-    "score": "scoring",
+UNSET = ""
+# Each option's label, and what it is for.
+OPTIONS = {
+    "max_contamination": ("Reject at most", "A bound on the share of rejected rows, not a quota."),
+    "n_clusters": ("Clusters", "Look for several populations, and judge each row in its own."),
+    "model": ("Model", "What the good rows are assumed to be. Only auto suits most real data."),
+    "n_components": ("Components", "How many the PCA keeps."),
+    "scale": ("Scale the PCA", "Give columns in different units an equal say."),
 }
 
 
 class Settings:
-    """Controls for the main options. A change calls `on_change` with the option as a keyword."""
+    """A control for each of `OPTIONS`. A change calls `on_change` with the option as a keyword."""
 
-    def __init__(self, on_change: Callable[..., None]) -> None:
+    def __init__(self, on_change: Callable[..., None], guard: Callable[..., Any]) -> None:
         self._on_change = on_change
-        self._share = widgets.FloatSlider(
-            description="Reject at most",
-            tooltip="max_contamination: an upper bound on the share of rejected rows",
-            min=0.01,
-            max=0.49,
-            step=0.01,
-            readout_format=".0%",
-            continuous_update=False,
-            layout={"width": "270px"},
-        )
-        self._controls = {
-            "max_contamination": self._share,
-            "model": widgets.Dropdown(description="Model", options=MODELS),
-            "n_components": widgets.Dropdown(description="Components"),
-            "n_clusters": widgets.Dropdown(description="Clusters"),
+        special = {
+            "max_contamination": widgets.Text(continuous_update=False),
+            "scale": widgets.Checkbox(indent=False),
         }
-        self._watcher = parts.Controls(self._changed)
-        self._watcher.watch(*self._controls.values())
-        self.widget = parts.bar(*self._controls.values(), look="rn-shaded")
+        self.controls = {name: special.get(name) or widgets.Dropdown() for name in OPTIONS}
+        lines = []
+        for name, (label, purpose) in OPTIONS.items():
+            self.controls[name].description = label
+            lines += [self.controls[name], parts.markup(parts.paragraph(purpose, "rn-faint"))]
+        self._watcher = parts.Controls(guard(self._changed))
+        self._watcher.watch(*self.controls.values())
+        self.widget = widgets.GridBox(lines, _dom_classes=["rn-settings"])
 
     def reflect(self, result: Result, enabled: bool) -> None:
         """Show the options of a result."""
         options, layout = result.options, result.layout
-        share = float(options.max_contamination)
         most = min(layout.n_features, layout.n_samples - 1, MOST_OFFERED)
         menus = {
+            "model": [(model, model) for model in MODELS],
             "n_components": [("auto", UNSET), *_counts(1, most, options.n_components)],
             "n_clusters": [
                 ("none", UNSET),
@@ -63,51 +54,29 @@ class Settings:
             ],
         }
         with self._watcher.quietly():
-            self._share.min, self._share.max = min(0.01, share), max(0.49, share)
-            self._share.value = share
-            self._share.readout_format = ".0%" if round(share, 2) == share else ".1%"
-            self._controls["model"].value = options.model
+            self.controls["max_contamination"].value = f"{100 * options.max_contamination:g}%"
+            self.controls["scale"].value = bool(options.scale)
             for name, choices in menus.items():
-                parts.offer(self._controls[name], choices, getattr(options, name))
-        for control in self._controls.values():
+                parts.offer(self.controls[name], choices, getattr(options, name))
+        for control in self.controls.values():
             control.disabled = not enabled
 
     def _changed(self, control: widgets.ValueWidget) -> None:
-        name = next(name for name, known in self._controls.items() if known is control)
-        change = {
-            name: round(control.value, 6) if control is self._share else control.value or None
-        }
-        if name == "model" and control.value not in SPHERICAL_MODELS:
-            change["sigma"] = None
-        self._on_change(**change)
+        name = next(name for name, known in self.controls.items() if known is control)
+        value = _share(control.value) if name == "max_contamination" else control.value
+        self._on_change(**{name: None if value == UNSET else value})
 
 
-class Activity:
-    """Shows a running refit with its Cancel button, or why the last one gave no report."""
-
-    def __init__(self, on_cancel: Callable[[], None]) -> None:
-        self._bar = widgets.IntProgress(max=len(STAGES) + 1, layout={"width": "200px"})
-        self._step, self._message = widgets.Label(), parts.markup()
-        cancel = parts.button("Cancel", "Stop, and keep the report on show", on_cancel)
-        self._running = parts.bar(self._bar, cancel, self._step)
-        self.widget = widgets.VBox([self._running, self._message])
-        self.rest()
-
-    def run(self, progress: Progress | None = None) -> None:
-        """Show that a refit has started, or how far it has come."""
-        words, done = "Refitting", 0
-        if progress is not None and progress.stage in STAGES:
-            words += f": {STAGES[progress.stage]}"
-            done = max(self._bar.value, list(STAGES).index(progress.stage) + 1)
-            if progress.removed:
-                words += f", {safe.count(progress.removed, 'row')} removed"
-        self._bar.value, self._step.value, self._message.value = done, f"{words}…", ""
-        parts.show(self._running, True)
-
-    def rest(self, message: str = "") -> None:
-        """Hide the progress bar, and show any message."""
-        parts.show(self._running, False)
-        self._message.value = parts.paragraph(message, "rn-alert")
+def _share(typed: str) -> float:
+    """Read "10%", "10" and "0.1" alike. A bare number below 1 is a share, as it is in Python."""
+    try:
+        number = float(typed.replace("%", "").replace(",", "."))
+    except ValueError:
+        number = 0.0
+    share = number / 100 if "%" in typed or number >= 1 else number
+    if not 0 < share < 0.5:
+        raise ValueError(f"Reject at most takes a share under 50%, such as 10%, not {typed!r}.")
+    return round(share, 10)
 
 
 def _counts(least: int, most: int, current: Any) -> list[tuple[str, Any]]:

@@ -1,6 +1,5 @@
 """The tabs of the dashboard: which chart each draws, and with which controls."""
 
-import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -10,33 +9,37 @@ import ipywidgets as widgets
 import numpy as np
 
 from robust_nb._types import Index
-from robust_nb.charts import colouring, components, rounds, safe, samples, style
-from robust_nb.charts.cloud import Cloud
+from robust_nb.charts import colouring, components, rounds, safe, samples
 from robust_nb.charts.colouring import Colouring
 from robust_nb.charts.correlations import correlation_chart
-from robust_nb.charts.groups import group_chart, overview_chart
+from robust_nb.charts.groups import overview_chart
 from robust_nb.charts.mixture import mixture_chart
+from robust_nb.charts.panels import SamplePanels
 from robust_nb.charts.why import why_chart
 from robust_nb.dashboard import parts
 from robust_nb.dashboard.canvas import MOST_RINGED, Canvas
+from robust_nb.dashboard.code_box import CodeBox
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
 
-OVERVIEW, REPLAY, MIXTURE, WHY = "Overview", "Replay", "Mixture", "Why this row"
+OVERVIEW, WHY, MORE = "Overview", "Why this row", "More"
+# The first screen's chart is low, so that it fits a laptop's window with the table.
+STRIP = {"width": 720, "height": 80}
 # A menu lists this many evenly spaced features, and all that the report singles out.
 MOST_LISTED = 200
+LONGEST_ENTRY = 36
 MILLISECONDS_A_ROUND = 1200
-HOW_TO_ASK = "Click a row of the table to explain it. Of several, the highest score is shown."
+HOW_TO_SAVE = "A saved notebook forgets the dashboard. Paste this into a cell to keep your choices."
 NO_DATA = "This view needs the data, which RobustReport.load(path, data=...) supplies."
 
 
 @dataclass(frozen=True)
 class Tab:
-    """One view. `draw` gives its chart, or a sentence on why there is none."""
+    """One view. `draw` gives its chart, or else a sentence. A `panel` stands above either."""
 
     draw: Callable[[], alt.TopLevelMixin | str]
     controls: tuple[widgets.Widget, ...] = ()
-    hint: str = ""
+    panel: widgets.Widget | None = None
 
 
 class Views:
@@ -48,15 +51,28 @@ class Views:
         Gets the rows that the user picks in a chart, and whether a brush is around them.
     guard : callable
         Wraps each handler of the user's actions.
+    groups, settings, code : Widget
+        What the tabs of these names hold.
+    scale : Widget
+        The control among the settings that scales the PCA.
     """
 
     _result: Result
     _source: Source
 
-    def __init__(self, on_select: Callable[[Index, bool], None], guard: Callable[..., Any]) -> None:
-        self._on_select = on_select
+    def __init__(
+        self,
+        on_select: Callable[[Index, bool], None],
+        guard: Callable[..., Any],
+        *,
+        groups: widgets.Widget,
+        settings: widgets.Widget,
+        code: CodeBox,
+        scale: widgets.Widget,
+    ) -> None:
+        self._on_select, self._code = on_select, code
         self._selected = np.array([], dtype=np.intp)
-        self._cloud: Cloud | None = None
+        self._panels: SamplePanels | None = None
         self.canvas = Canvas(guard(lambda rows: on_select(rows, True)))
         menu = widgets.Dropdown
         self._x, self._y = menu(description="Across"), menu(description="Up")
@@ -66,13 +82,32 @@ class Views:
         self._play = widgets.Play(interval=MILLISECONDS_A_ROUND, show_repeat=False)
         widgets.jslink((self._play, "value"), (self._round, "value"))
         self._went = parts.button("Select this round's rows", "", guard(self._select_round))
-        self._tabs = self._make_tabs()
-        self.tab = widgets.ToggleButtons(options=list(self._tabs), _dom_classes=["rn-tabs"])
-        self._bar, self._hint = parts.bar(), parts.markup()
+        pair, colour = (self._x, self._y), self._colour
+        self._tabs = {
+            OVERVIEW: Tab(self._overview),
+            WHY: Tab(self._why),
+            "Groups": Tab(self._groups, panel=groups),
+            "Settings": Tab(lambda: "", panel=settings),
+            "Code": Tab(self._write_code, panel=code),
+            "Rejected": Tab(lambda: samples.rejected_chart(self._samples()), (colour,)),
+            "PCA": Tab(self._pca, (*pair, colour, scale)),
+            "Eigenvalues": Tab(lambda: rounds.eigenvalue_chart(self._result)),
+            "Replay": Tab(self._replay, (self._play, self._round, self._went)),
+        }
+        self._more = {
+            "Two features": Tab(self._features, (self._first, self._second, colour)),
+            "Outlier map": Tab(lambda: components.diagnostic_chart(self._samples()), (colour,)),
+            "Loadings": Tab(self._loadings, (self._loading, scale)),
+            "Correlations": Tab(lambda: correlation_chart(self._result)),
+            "Mixture": Tab(self._mixture, pair),
+        }
+        self.tab = widgets.ToggleButtons(options=[*self._tabs, MORE], _dom_classes=["rn-tabs"])
+        self.more = menu(description="Chart", options=list(self._more))
+        self._panel, self._bar, self._hint = widgets.VBox(), parts.bar(), parts.markup()
         self._watcher = parts.Controls(guard(self._changed))
-        menus = (self._x, self._y, self._first, self._second, self._loading, self._colour)
+        menus = (self.more, *pair, self._first, self._second, self._loading, colour)
         self._watcher.watch(self.tab, self._round, *menus)
-        self.widget = widgets.VBox([self.tab, self._bar, self._hint, self.canvas])
+        self.widget = widgets.VBox([self.tab, self._panel, self._bar, self._hint, self.canvas])
 
     def load(self, result: Result, source: Source) -> None:
         """Show another result, keeping the user's choices where it allows them."""
@@ -97,39 +132,16 @@ class Views:
     def select(self, rows: Index, brushed: bool) -> None:
         """Highlight rows, drawing again if the chart depends on them."""
         self._selected = rows
-        thinned_out = self._cloud is not None and not np.isin(self._few(), self._cloud.rows).all()
+        thinned_out = self._panels is not None and not np.isin(self._few(), self._panels.rows).all()
         if self.tab.value == WHY or (thinned_out and not brushed):
             self._draw()
         else:
             self.canvas.highlight(rows, brushed)
 
-    def still(self) -> alt.TopLevelMixin:
-        """Give a chart that stands in for the views. It has no samples, so it is quick to draw."""
-        title = style.heading(
-            "A dashboard appears here when the notebook runs",
-            "Brush samples, see why each was rejected, keep or drop them, and refit.",
-            *textwrap.wrap(f"Its views: {', '.join(self._tabs)}.", 75),
-        )
-        title.offset = 18
-        return alt.vconcat(group_chart(self._result), title=title)
-
-    def _make_tabs(self) -> dict[str, Tab]:
-        colour, pair = self._colour, (self._x, self._y)
-        return {
-            OVERVIEW: Tab(lambda: overview_chart(self._samples(colouring.by_group(self._result)))),
-            REPLAY: Tab(
-                lambda: rounds.replay_chart(self._result, self._round.value),
-                (self._play, self._round, self._went),
-            ),
-            "Rejected": Tab(lambda: samples.rejected_chart(self._samples()), (colour,)),
-            "PCA": Tab(lambda: samples.pca_chart(self._samples(), self._pair()), (*pair, colour)),
-            "Outlier map": Tab(lambda: components.diagnostic_chart(self._samples()), (colour,)),
-            "Loadings": Tab(self._loadings, (self._loading,)),
-            "Features": Tab(self._features, (self._first, self._second, colour)),
-            "Covariance": Tab(lambda: correlation_chart(self._result)),
-            MIXTURE: Tab(self._mixture, pair),
-            WHY: Tab(self._why, hint=HOW_TO_ASK),
-        }
+    def explain(self) -> None:
+        """Turn from the first screen to the reasons for the selected row. Other views stay."""
+        if self.tab.value == OVERVIEW and self._source.available:
+            self.tab.value = WHY
 
     def _changed(self, control: widgets.ValueWidget) -> None:
         if control is self._round:
@@ -138,13 +150,20 @@ class Views:
             self._draw()
 
     def _draw(self) -> None:
-        tab, self._cloud = self._tabs[self.tab.value], None
-        drawn = tab.draw()
-        words, chart = (drawn, None) if isinstance(drawn, str) else (tab.hint, drawn)
+        more, self._panels = self.tab.value == MORE, None
+        name = self.more.value if more else self.tab.value
+        tab = (self._tabs | self._more)[name]
+        try:
+            drawn = tab.draw()
+        except ValueError as error:
+            # Such as data that has changed. The last view's chart must not stand in for this one.
+            drawn, self._panels = str(error), None
+        words, chart = (drawn, None) if isinstance(drawn, str) else ("", drawn)
         self._hint.value = parts.paragraph(words, "rn-hint")
-        self._bar.children = () if chart is None else tab.controls
+        self._panel.children = (tab.panel,) if tab.panel else ()
+        self._bar.children = (self.more,) * more + (() if chart is None else tab.controls)
         with self.canvas.hold_sync():
-            self.canvas.show(self.tab.value, chart, self._cloud)
+            self.canvas.show(name, chart, self._panels)
             self.canvas.highlight(self._selected, brushed=False)
             self._show_round()
 
@@ -162,10 +181,10 @@ class Views:
         """Give the selected rows if they are few enough to be looked for one by one."""
         return self._selected if len(self._selected) <= MOST_RINGED else self._selected[:0]
 
-    def _samples(self, colours: Colouring | None = None) -> Cloud:
+    def _samples(self, colours: Colouring | None = None) -> SamplePanels:
         colours = colours or self._chosen_colouring()
-        self._cloud = Cloud(self._result, colours, linked=True, include=self._few())
-        return self._cloud
+        self._panels = SamplePanels(self._result, colours, linked=True, include=self._few())
+        return self._panels
 
     def _chosen_colouring(self) -> Colouring:
         result, (kind, key) = self._result, self._colour.value
@@ -177,6 +196,27 @@ class Views:
 
     def _pair(self) -> samples.Pair:
         return self._x.value, self._y.value
+
+    def _overview(self) -> alt.TopLevelMixin:
+        panels = self._samples(colouring.by_verdict(self._result))
+        strip = samples.score_panel(panels).properties(**STRIP)
+        strip.title = alt.Undefined
+        return panels.finish(strip)
+
+    def _groups(self) -> alt.TopLevelMixin | str:
+        if self._result.clusters is not None:
+            return self._mixture()
+        return overview_chart(self._samples(colouring.by_group(self._result)))
+
+    def _write_code(self) -> str:
+        self._code.refresh()
+        return HOW_TO_SAVE
+
+    def _pca(self) -> alt.TopLevelMixin:
+        return samples.pca_chart(self._samples(), self._pair())
+
+    def _replay(self) -> alt.TopLevelMixin:
+        return rounds.replay_chart(self._result, self._round.value)
 
     def _loadings(self) -> alt.TopLevelMixin:
         return components.loading_chart(self._result, [self._loading.value])
@@ -190,7 +230,7 @@ class Views:
 
     def _mixture(self) -> alt.TopLevelMixin | str:
         if self._result.clusters is None:
-            return "This report fits one population. To look for several, set Clusters above."
+            return "This report fits one population. To look for several, set Clusters in Settings."
         return mixture_chart(self._samples(colouring.by_cluster(self._result)), self._pair())
 
     def _why(self) -> alt.TopLevelMixin | str:
@@ -212,5 +252,5 @@ def _listed_features(result: Result) -> tuple[list[tuple[str, Any]], list[int]]:
         dict.fromkeys([*leading, *result.correlations.features.tolist(), *map(int, spread)])
     )
     listed = sorted(leading)
-    names = map(safe.shorten, layout.feature_names(listed))
+    names = safe.abbreviate(layout.feature_names(listed), LONGEST_ENTRY)
     return list(zip(names, listed, strict=True)), leading

@@ -16,6 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
 PATIENCE = 90
+WINDOW = {"width": 1280, "height": 1400}
 ROOT = Path(__file__).parents[2]
 
 # Gives the data marks of a live chart, with their place on the screen.
@@ -88,7 +89,7 @@ class Tab:
     """A browser tab that records errors, and refuses requests outside `home`."""
 
     def __init__(self, browser, home, **options):
-        self.page = browser.new_page(**{"viewport": {"width": 1280, "height": 1400}} | options)
+        self.page = browser.new_page(**{"viewport": WINDOW} | options)
         self.page.set_default_timeout(PATIENCE * 1000)
         expect.set_options(timeout=PATIENCE * 1000 / 3)
         self.errors, self.blocked = [], []
@@ -153,7 +154,13 @@ class Notebook(Tab):
         self.page.evaluate("([n, a]) => void jupyterapp.commands.execute(n, a)", [name, arguments])
 
     def show(self, view):
-        self.page.locator(".rn-tabs").get_by_role("button", name=view, exact=True).click()
+        tabs = self.page.locator(".rn-tabs")
+        named = tabs.get_by_role("button", name=view, exact=True)
+        if named.count():
+            named.click()
+        else:
+            tabs.get_by_role("button", name="More", exact=True).click()
+            self.page.get_by_label("Chart", exact=True).select_option(view)
         expect(self.canvas).to_have_attribute("data-view", view)
 
     @contextmanager

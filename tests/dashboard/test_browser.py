@@ -2,13 +2,14 @@
 
 from base64 import b64encode
 
+import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_output
 from playwright.sync_api import expect
 
 import robust_nb as rn
 from tests.charts import inputs
-from tests.dashboard.lab import Tab
+from tests.dashboard.lab import WINDOW, Tab
 
 SETUP = """
 import threading
@@ -25,9 +26,10 @@ VIEWS = {
     "PCA": ("symbol", 800),
     "Outlier map": ("symbol", 408),
     "Loadings": ("rect", 8),
-    "Features": ("symbol", 400),
-    "Covariance": ("rect", 48),
+    "Two features": ("symbol", 400),
+    "Correlations": ("rect", 48),
     "Why this row": ("rect", 4),
+    "Groups": ("symbol", 400),
     "Overview": ("symbol", 400),
 }
 
@@ -36,6 +38,7 @@ VIEWS = {
 def notebook(lab, browser):
     tab = lab.open(browser, "live", [new_code_cell(SETUP + "(board := first.dashboard())")])
     tab.python("pass")
+    tab.command("application:toggle-left-area")
     tab.command("notebook:run-all-cells")
     expect(tab.canvas).to_have_attribute("data-view", "Overview")
     yield tab
@@ -46,19 +49,20 @@ def notebook(lab, browser):
 def tab(notebook):
     """The dashboard, which each test must leave without errors, and as it found it."""
     yield notebook
+    notebook.page.set_viewport_size(WINDOW)
     notebook.python("board.selection = []\nwhile board.report is not first: board.undo()")
     assert notebook.errors == notebook.blocked == []
     assert notebook.page.title() != "ran"
 
 
 def listed(tab):
-    return tab.page.locator(".rn-samples tbody tr")
+    return tab.page.locator(".rn-rows tbody tr")
 
 
 def brush_planted_rows(tab):
     tab.drag_around([point for point in tab.points() if point["row"] < 20])
     expect(tab.page.locator(".rn-count")).to_contain_text("20 rows selected")
-    expect(tab.page.locator(".rn-samples")).to_contain_text("20 rows from the selection")
+    expect(tab.page.locator(".rn-rows")).to_contain_text("20 rows from the selection")
 
 
 def test_every_view_draws_marks(tab):
@@ -82,20 +86,37 @@ def test_a_click_selects_a_point_and_another_clears_it(tab):
     expect(listed(tab)).to_have_count(1)
     assert tab.python("print(*board.selected_positions)") == str(top["row"])
     tab.page.mouse.click(top["x"] + 200, top["y"])
-    expect(listed(tab)).to_have_count(8)
+    expect(listed(tab)).to_have_count(6)
 
 
 def test_the_table_sorts_pages_and_explains_a_clicked_row(tab):
-    table = tab.page.locator(".rn-samples")
-    tab.show("Why this row")
+    table = tab.page.locator(".rn-rows")
+    tab.show("Overview")
     table.get_by_role("button", name="Sample").click()
     expect(listed(tab).first.locator("td").first).to_have_text(inputs.MARKUP)
     table.get_by_role("button", name="Next page").click()
-    expect(listed(tab).first.locator("td").first).to_have_text("s15")
+    expect(listed(tab).first.locator("td").first).to_have_text("s102")
     with tab.redrawing():
         listed(tab).first.click()
-    assert tab.python("print(board.selection)") == "['s15']"
-    assert "Sample s15" in tab.python("print(board._views.canvas.scene['spec'])")
+    assert tab.python("print(board.selection)") == "['s102']"
+    assert "Sample s102" in tab.python("print(board._views.canvas.scene['spec'])")
+    for order in ("descending", "none"):
+        table.get_by_role("button", name="Sample").click()
+        expect(table.locator("th").first).to_have_attribute("aria-sort", order)
+
+
+def test_the_table_keeps_its_search_and_focus_through_a_refit(tab):
+    search = tab.page.get_by_role("searchbox")
+    search.fill("s25")
+    expect(tab.page.locator(".rn-rows")).to_contain_text("11 found")
+    listed(tab).first.press("Enter")
+    expect(tab.page.locator(".rn-count")).to_contain_text("1 row selected")
+    tab.python("board.drop(); board.wait()")
+    expect(listed(tab).first).to_contain_text("dropped by you")
+    expect(listed(tab).first).to_be_focused()
+    expect(search).to_have_value("s25")
+    search.fill("")
+    expect(tab.page.locator(".rn-rows")).not_to_contain_text("found")
 
 
 def test_the_slider_and_the_play_button_change_the_round(tab):
@@ -119,21 +140,64 @@ def test_the_slider_and_the_play_button_change_the_round(tab):
     assert shows("Round 1 (")
 
 
-def test_a_restored_group_changes_the_report_and_can_be_undone(tab):
-    dashboard = tab.page.locator(".rn-dashboard")
+def test_a_double_click_puts_back_one_group_and_can_be_undone_and_redone(tab):
+    tab.show("Groups")
+    tab.python("board.drop(['s50']); board.wait()")
+    buttons = tab.page.get_by_role("button", name="Put back")
+    expect(buttons).to_have_count(2)
+    buttons.first.hover()
+    for click, left in ((1, 1), (2, 1)):
+        tab.page.mouse.down(click_count=click)
+        tab.page.mouse.up(click_count=click)
+        tab.python("board.wait()")
+        expect(buttons).to_have_count(left)
+        buttons.first.hover()
+    assert tab.python("print(len(board._history.past))") == "2"
+    for name, left in (("Undo", 2), ("Redo", 1)):
+        tab.page.get_by_role("button", name=name, exact=True).click()
+        expect(buttons).to_have_count(left)
+
+
+def test_the_copied_code_runs_as_pasted(tab):
+    tab.page.context.grant_permissions(["clipboard-read"])
+    tab.show("Settings")
+    with tab.redrawing():
+        tab.page.get_by_label("Reject at most").fill("10%")
+        tab.page.keyboard.press("Enter")
+    tab.python("board.keep(['s0']); board.wait()")
+    tab.show("Code")
+    tab.page.get_by_role("button", name="Copy", exact=True).click()
+    code = tab.page.evaluate("navigator.clipboard.readText()")
+    assert "max_contamination=0.1," in code
+    same = "print(report is not board.report, report.rejected.equals(board.report.rejected))"
+    assert tab.python(f"{code}\n{same}") == "True True"
+
+
+def test_the_first_screen_fits_a_laptop_and_a_narrow_window(tab):
     tab.show("Overview")
-    tab.page.get_by_role("button", name="Put back").first.click()
-    expect(dashboard.locator("pre")).to_contain_text("report.refit(keep=[")
-    assert int(tab.python("print(int(board.report.rejected.sum()))")) < 20
-    tab.page.get_by_role("button", name="Undo", exact=True).click()
-    expect(dashboard).to_contain_text("Rejected 20 ")
+    for width in (700, 1280):
+        tab.page.set_viewport_size({"width": width, "height": 720})
+        tab.page.locator(".rn-headline").evaluate("(e) => e.scrollIntoView()")
+        for part in (".rn-headline", ".rn-rows", ".rn-actions", ".rn-tabs", ".rn-canvas canvas"):
+            expect(tab.page.locator(part)).to_be_in_viewport(ratio=0.95)
+
+
+def test_a_failure_comes_into_view_as_text(tab):
+    tab.show("Rejected")
+    tab.page.set_viewport_size({"width": 1280, "height": 400})
+    tab.canvas.evaluate("(e) => e.scrollIntoView()")
+    expect(tab.page.locator(".rn-actions")).not_to_be_in_viewport()
+    tab.python("board.refit(model='<b>bold</b>')")
+    expect(tab.page.locator(".rn-alert")).to_contain_text("<b>bold</b>")
+    expect(tab.page.locator(".rn-alert")).to_be_in_viewport(ratio=0.95)
+    tab.python("board.cancel()")
 
 
 def test_brushing_still_works_after_a_refit(tab):
-    tab.show("Rejected")
+    tab.show("PCA")
     with tab.redrawing():
-        tab.page.get_by_label("Components").select_option("2")
-    assert tab.python("print(board.report.pca.components.shape)") == "(2, 4)"
+        tab.page.get_by_label("Scale the PCA").check()
+    assert "scale=True" in tab.python("print(board.code)")
     brush_planted_rows(tab)
 
 
@@ -142,6 +206,7 @@ def test_a_refit_shows_progress_and_can_be_cancelled(tab):
         "gate, real = threading.Event(), board._refitter._refit\n"
         "board._refitter._refit = lambda *a, **k: gate.wait(60) and real(*a, **k)"
     )
+    tab.show("Settings")
     tab.page.get_by_label("Components").select_option("1")
     tab.page.get_by_role("button", name="Cancel", exact=True).click()
     expect(tab.page.get_by_label("Components")).to_have_value("3")
@@ -150,9 +215,10 @@ def test_a_refit_shows_progress_and_can_be_cancelled(tab):
 
 
 def test_a_mixture_draws_its_clusters(tab):
+    tab.show("Settings")
     with tab.redrawing():
         tab.page.get_by_label("Clusters").select_option("2")
-    tab.show("Mixture")
+    tab.show("Groups")
     assert len(tab.points()) == 400
     expect(tab.page.locator(".rn-clusters tbody tr")).to_have_count(2)
 
@@ -163,6 +229,16 @@ def test_charts_follow_the_dark_theme(tab):
     assert not tab.canvas.evaluate(background)
     tab.command("apputils:change-theme", theme="JupyterLab Dark")
     tab.page.wait_for_function(background, arg=tab.canvas.element_handle())
+
+
+def test_a_saved_notebook_shows_a_still_and_how_to_bring_the_dashboard_back(tab, lab, browser):
+    expect(tab.page.locator(".rn-still")).to_be_hidden()
+    tab.page.evaluate(f"{tab.PANEL}.context.save()")
+    cells = nbformat.read(lab.folder / "live.ipynb", as_version=4).cells
+    reopened = lab.open(browser, "reopened", cells)
+    expect(reopened.page.get_by_text("To bring it back")).to_be_visible()
+    expect(reopened.page.locator(".rn-still img")).to_be_visible()
+    reopened.page.close()
 
 
 def test_an_untrusted_notebook_shows_pictures_without_a_kernel(lab, browser):

@@ -1,0 +1,25 @@
+"""What a saved notebook shows in place of a dashboard."""
+
+from robust_nb.charts.summary import summary_html
+from robust_nb.results.result import Result
+
+HOW_TO_REVIVE = (
+    "This is a still of a dashboard, as it opened. To bring it back, run the notebook down to "
+    "this cell."
+)
+# JupyterLab answers a widget that has lost its kernel with "model not found".
+_HIDE_LOST_WIDGET = (
+    "<style>.jp-OutputArea-child:has(+ * .rn-still) "
+    '[data-mime-type*="widget-view"]:not(:has(.rn-dashboard)) { display: none; }</style>'
+)
+
+
+def still_html(result: Result, key: str) -> str:
+    """Write the summary, under a line on how to get the dashboard called `key` back."""
+    words = f"<p><em>{HOW_TO_REVIVE}</em></p>"
+    return f'<div class="rn-still rn-{key}">{_HIDE_LOST_WIDGET}{words}{summary_html(result)}</div>'
+
+
+def cover_html(key: str) -> str:
+    """Write the rule that hides that still for as long as its dashboard is on the page."""
+    return f"<style>.rn-{key}, .jp-OutputArea-child:has(.rn-{key}) {{ display: none; }}</style>"
