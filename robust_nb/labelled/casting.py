@@ -77,7 +77,7 @@ def into_foreign(column: Any, values: Array, changed: Mask) -> Any:
     new = values[changed]
     plain = column.dtype.is_integer() or column.dtype == nw.Boolean
     own = column.head(0).to_numpy().dtype if plain else np.dtype(np.float64)
-    cells = np.where(np.isnan(new), None, nearest(new, own).astype(object)).tolist()
+    cells = np.ma.array(nearest(new, own), mask=np.isnan(new)).tolist()
     kind = column.dtype if plain else nw.Float64
     series = nw.new_series(column.name, cells, kind, backend=column.implementation)
     if column.dtype == nw.Decimal:

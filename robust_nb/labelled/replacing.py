@@ -53,7 +53,7 @@ def replace_cells(
         Round nothing, and make the changed features float64 instead.
     """
     if np.isscalar(values):
-        values = np.broadcast_to(np.float64(values), changed.shape)
+        values = np.broadcast_to(np.asarray(values, np.float64), changed.shape)
     edits = _Edits(layout, values, changed, blanks, exact)
     plain = normalise(data, "data")
     if isinstance(plain, xr.Dataset):
