@@ -48,8 +48,8 @@ def worst_defeats(z: Array, candidates: Index) -> Array:
     """Play every match among points of the integer grid within `REACH` of the origin."""
     d = z.shape[1]
     # On a grid many matches share a direction, and a median along it settles them all.
-    gaps = _lattice(2 * REACH, d)
-    batches = np.array_split(gaps, -(-len(gaps) // DIRECTIONS_AT_ONCE))
+    steps = _lattice(2 * REACH, d)
+    batches = np.array_split(steps, -(-len(steps) // DIRECTIONS_AT_ONCE))
     medians = np.concatenate([column_medians((batch @ z.T).T) for batch in batches])
     table = medians.reshape((4 * REACH + 1,) * d)
 

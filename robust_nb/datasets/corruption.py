@@ -11,7 +11,7 @@ from robust_nb.datasets._checks import generator, planted_count
 from robust_nb.datasets.attacks import ATTACKS, rotation, swap_tail
 from robust_nb.datasets.slips import SLIPS
 from robust_nb.labelled import read, replace_cells
-from robust_nb.labelled.inputs import as_narwhals, normalise
+from robust_nb.labelled.reading.inputs import as_narwhals, normalise
 from robust_nb.results.options import check_choice
 
 # The data's shape is taken from at most this many rows: enough to aim an attack.

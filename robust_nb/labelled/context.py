@@ -10,10 +10,10 @@ import pandas as pd
 
 from robust_nb._types import Array
 from robust_nb.labelled import context_times as times
-from robust_nb.labelled import suspects
-from robust_nb.labelled.cells import from_objects
 from robust_nb.labelled.context_arguments import Item, by_name_if_column, items_of, per_sample
 from robust_nb.labelled.layout import Layout, Table, read
+from robust_nb.labelled.numbers import from_objects
+from robust_nb.labelled.reading import misreads
 from robust_nb.labelled.wording import free_name, listing, quote, text
 
 Kind = Literal["level", "number", "time"]
@@ -75,7 +75,7 @@ class Covariate:
         )
         raise ValueError(
             f"{quote(self.name)} was fitted as {wanted}, but now holds "
-            f"{quote(suspects.first_non_number(pd.Series(labels)))}. Convert it to {wanted}."
+            f"{quote(misreads.first_non_number(pd.Series(labels)))}. Convert it to {wanted}."
         )
 
     def decode(self, values: Array) -> pd.Index:
@@ -298,7 +298,7 @@ def _describe(argument: str, found: _Found) -> Covariate:
     if _numbers(labels) is None:
         raise ValueError(
             f"given takes numbers and times, but {quote(name)} holds "
-            f"{quote(suspects.first_non_number(pd.Series(labels)))}. Pass labels as by=, or "
+            f"{quote(misreads.first_non_number(pd.Series(labels)))}. Pass labels as by=, or "
             "convert it with pandas.to_numeric or pandas.to_datetime."
         )
     return Covariate(name, "number", found.named)

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from robust_nb.labelled import matching
-from robust_nb.labelled.cells import unmask
+from robust_nb.labelled.aligning import matching
 from robust_nb.labelled.context_aside import take_aside
 from robust_nb.labelled.grid import as_labels
-from robust_nb.labelled.inputs import normalise
 from robust_nb.labelled.layout import Layout
+from robust_nb.labelled.numbers import unmask
+from robust_nb.labelled.reading.inputs import normalise
 from robust_nb.labelled.wording import counted, listing, text
 
 # A longer list of distinct items holds values. No baseline can be fitted to so many covariates.

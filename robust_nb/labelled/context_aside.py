@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from robust_nb.labelled import matching
+from robust_nb.labelled.aligning import matching
 from robust_nb.labelled.features import Parts
 from robust_nb.labelled.grid import Coord, as_labels
 from robust_nb.labelled.wording import quote, text

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from robust_nb._types import Array
-from robust_nb.labelled.tagging import zone_name
+from robust_nb.labelled.saving.tagging import zone_name
 
 # The calendar of NumPy's and pandas' dates, and a name for durations, which have none.
 STANDARD, ELAPSED = "standard", "elapsed"

@@ -9,14 +9,15 @@ import pandas as pd
 import xarray as xr
 
 from robust_nb._types import Array, Index
-from robust_nb.labelled import lookup, storing
-from robust_nb.labelled.aligning import align_parts
+from robust_nb.labelled.aligning import lookup
+from robust_nb.labelled.aligning.new_samples import align_parts
+from robust_nb.labelled.aligning.weights import per_feature
 from robust_nb.labelled.features import Features, Parts
 from robust_nb.labelled.grid import Coord, Grid
-from robust_nb.labelled.reading import read_parts
-from robust_nb.labelled.weights import per_feature
+from robust_nb.labelled.reading.dispatch import read_parts
+from robust_nb.labelled.saving import encoding
 from robust_nb.labelled.wording import free_name, listing, quote, text
-from robust_nb.labelled.wrapping import FEATURE, FEATURE_OTHER, Dims, Labeller, as_array
+from robust_nb.labelled.wrapping.results import FEATURE, FEATURE_OTHER, Dims, Labeller, as_array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -203,12 +204,12 @@ class Layout:
 
     def to_netcdf_form(self) -> xr.Dataset:
         """Encode the layout as plain numeric variables, whose names start with ``layout``."""
-        return storing.encode(self._samples, self._features, self._extras)
+        return encoding.encode(self._samples, self._features, self._extras)
 
     @classmethod
     def from_netcdf_form(cls, form: xr.Dataset) -> "Layout":
         """Undo `to_netcdf_form`. Other variables in `form` are ignored."""
-        return cls(*storing.decode(form))
+        return cls(*encoding.decode(form))
 
 
 def _checked(positions: Any, size: int) -> Index:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from robust_nb._types import Array, Index
 from robust_nb.labelled import Layout, Table
-from robust_nb.labelled.cells import is_lazy
+from robust_nb.labelled.numbers import is_lazy
 from robust_nb.rows import Part, as_rows, both_hashes
 from robust_nb.rows.base import Work
 

@@ -16,7 +16,7 @@ import numpy as np
 import xarray as xr
 
 from robust_nb.labelled import Layout
-from robust_nb.labelled.tagging import tag, untag
+from robust_nb.labelled.saving.tagging import tag, untag
 from robust_nb.results.result import Result
 from robust_nb.storage.schema import CLASSES, build
 

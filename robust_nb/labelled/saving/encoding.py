@@ -15,7 +15,7 @@ import xarray as xr
 
 from robust_nb.labelled.features import Features, Variable
 from robust_nb.labelled.grid import Coord, Grid
-from robust_nb.labelled.tagging import tag, untag, zone_name
+from robust_nb.labelled.saving.tagging import tag, untag, zone_name
 
 Spec = dict[str, Any]
 

@@ -9,13 +9,15 @@ import pandas as pd
 import xarray as xr
 
 from robust_nb._support import warn
-from robust_nb.labelled import cells, fields, matching, suspects
+from robust_nb.labelled import numbers
+from robust_nb.labelled.aligning import matching
 from robust_nb.labelled.context_aside import take_aside, with_aside
 from robust_nb.labelled.features import Features, Parts, Variable
-from robust_nb.labelled.frames import SplitFrame
 from robust_nb.labelled.grid import Grid, as_labels
-from robust_nb.labelled.inputs import array_dims, normalise
-from robust_nb.labelled.reading import label_array, mixed_frame
+from robust_nb.labelled.reading import fields, misreads
+from robust_nb.labelled.reading.dataframes import SplitDataFrame
+from robust_nb.labelled.reading.dispatch import label_array, mixed_dataframe
+from robust_nb.labelled.reading.inputs import array_dims, normalise
 from robust_nb.labelled.wording import free_name, listing, quote
 
 _BY_POSITION = "Columns were matched by position, as one side has no labels."
@@ -58,7 +60,7 @@ def _series_as_frame(series: pd.Series, features: Features) -> pd.DataFrame:
 
 
 def _align_frame(frame: pd.DataFrame, samples: Grid, features: Features) -> Parts:
-    columns, grid = SplitFrame.of(frame, "new"), features.grid
+    columns, grid = SplitDataFrame.of(frame, "new"), features.grid
     offered, notes = columns.names(columns.numeric), []
     named = features.kind != "array" and any(map(grid.is_labelled, grid.dims))
     if named or (frame.columns.dtype.kind == "i" and columns.other):
@@ -75,12 +77,12 @@ def _align_frame(frame: pd.DataFrame, samples: Grid, features: Features) -> Part
     return Parts(values, rows, features, columns.extras(rows), tuple(notes))
 
 
-def _refuse_text(columns: SplitFrame, missing: pd.Index) -> None:
+def _refuse_text(columns: SplitDataFrame, missing: pd.Index) -> None:
     for column in columns.other.values():
         if column.name in missing:
             raise ValueError(
                 f"Column {quote(column.name)} of new was fitted as numbers, but has the type "
-                f"{column.dtype} and holds {quote(suspects.first_non_number(column))}. "
+                f"{column.dtype} and holds {quote(misreads.first_non_number(column))}. "
                 "Convert it with pandas.to_numeric."
             )
 
@@ -94,10 +96,10 @@ def _wrong_shape(shape: tuple[int, ...], grid: Grid) -> ValueError:
 
 def _align_array(array: Any, samples: Grid, features: Features) -> Parts:
     grid = features.grid
-    if (values := cells.as_real(array, "new")) is None:
-        if array.ndim not in (1, 2) or cells.is_lazy(array):
+    if (values := numbers.as_real(array, "new")) is None:
+        if array.ndim not in (1, 2) or numbers.is_lazy(array):
             raise fields.no_numbers(array.dtype, "new")
-        frame = mixed_frame(np.atleast_2d(array))
+        frame = mixed_dataframe(np.atleast_2d(array))
         if features.kind == "array":
             return _align_frame(frame, samples, features)
         return replace(
@@ -113,7 +115,7 @@ def _align_array(array: Any, samples: Grid, features: Features) -> Parts:
         raise _wrong_shape(array.shape, grid)
     rows = Grid.of_index(pd.RangeIndex(len(values)), _default_dim(samples, features))
     notes = () if features.kind == "array" else (_BY_POSITION,)
-    return Parts(cells.flatten(values, 1), rows, features, {}, notes)
+    return Parts(numbers.flatten(values, 1), rows, features, {}, notes)
 
 
 def _align_unnamed_field(new: xr.DataArray, samples: Grid, features: Features) -> Parts:
@@ -173,7 +175,9 @@ def _align_fields(new: xr.DataArray | xr.Dataset, samples: Grid, features: Featu
     if rest:
         notes.append(f"Ignored variables that were not fitted: {listing([a.name for a in rest])}.")
     extras = fields.extras_of(rest, rows)
-    return Parts(cells.side_by_side(matrices), rows, features, extras, tuple(dict.fromkeys(notes)))
+    return Parts(
+        numbers.side_by_side(matrices), rows, features, extras, tuple(dict.fromkeys(notes))
+    )
 
 
 def _on_grid(array: xr.DataArray, variable: Variable) -> tuple[xr.DataArray, list[str]]:

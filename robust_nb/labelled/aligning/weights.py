@@ -8,17 +8,18 @@ import pandas as pd
 import xarray as xr
 
 from robust_nb._types import Array
-from robust_nb.labelled import cells, matching
+from robust_nb.labelled import numbers
+from robust_nb.labelled.aligning import matching
 from robust_nb.labelled.features import Features
 from robust_nb.labelled.grid import Grid
-from robust_nb.labelled.inputs import normalise
+from robust_nb.labelled.reading.inputs import normalise
 from robust_nb.labelled.wording import listing, quote
 
 
 def per_feature(obj: Any, features: Features, argument: str) -> Array:
     """Give a new vector in column order."""
     values = _flatten(obj, features, argument)
-    real = cells.as_real(values, argument)
+    real = numbers.as_real(values, argument)
     if real is None:
         raise ValueError(f"{argument} must hold numbers, but it holds {listing(values)}.")
     return np.array(real, dtype=np.float64)
@@ -46,7 +47,7 @@ def _on_grid(obj: Any, grid: Grid, argument: str) -> np.ndarray:
         obj = obj.stack(future_stack=True)
     if isinstance(obj, pd.Series):
         return obj.to_numpy()[matching.match_all(grid.index, obj.index, argument, "columns")]
-    values = np.asarray(obj) if np.isscalar(obj) else cells.unmask(normalise(obj, argument))
+    values = np.asarray(obj) if np.isscalar(obj) else numbers.unmask(normalise(obj, argument))
     if values.shape not in (grid.shape, (grid.size,)):
         raise ValueError(
             f"{argument} has the shape {values.shape}, but the features have the shape "

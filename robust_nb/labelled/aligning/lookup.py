@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from robust_nb._types import Index, Mask
-from robust_nb.labelled import matching
+from robust_nb.labelled.aligning import matching
 from robust_nb.labelled.grid import Grid, as_labels
 from robust_nb.labelled.wording import listing, quote
 

@@ -9,9 +9,9 @@ import pandas as pd
 import xarray as xr
 
 from robust_nb._types import Mask
-from robust_nb.labelled.cells import is_lazy
-from robust_nb.labelled.inputs import array_dims, as_narwhals
 from robust_nb.labelled.layout import Layout
+from robust_nb.labelled.numbers import is_lazy
+from robust_nb.labelled.reading.inputs import array_dims, as_narwhals
 
 
 def subset(data: Any, layout: Layout, keep_mask: Any) -> Any:

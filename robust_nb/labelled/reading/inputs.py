@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from robust_nb.labelled.cells import is_lazy, unmask
+from robust_nb.labelled.numbers import is_lazy, unmask
 from robust_nb.labelled.wording import quote
 
 _ACCEPTED = "Pass a NumPy or dask array, a pandas or polars frame, a DataArray or a Dataset."

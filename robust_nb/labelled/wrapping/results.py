@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from robust_nb.labelled.cells import is_lazy
 from robust_nb.labelled.features import Features
 from robust_nb.labelled.grid import Coord, Grid
+from robust_nb.labelled.numbers import is_lazy
 from robust_nb.labelled.wording import free_name
 
 

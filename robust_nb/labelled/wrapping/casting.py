@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from robust_nb._types import Array, Mask
-from robust_nb.labelled.cells import with_nan
+from robust_nb.labelled.numbers import with_nan
 
 
 def nearest(values: Array, dtype: np.dtype) -> np.ndarray:

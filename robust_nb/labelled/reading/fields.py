@@ -8,9 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from robust_nb._support import warn
-from robust_nb.labelled import cells, suspects
+from robust_nb.labelled import numbers
 from robust_nb.labelled.features import Features, Kind, Parts, Variable
 from robust_nb.labelled.grid import Coord, Grid, as_labels
+from robust_nb.labelled.reading import misreads
 from robust_nb.labelled.wording import free_name, listing, quote, text
 
 # CF attributes that xarray moves to ``encoding`` once it has applied them.
@@ -45,8 +46,8 @@ def _called(array: xr.DataArray, argument: str) -> str:
 
 def matrix_of(array: xr.DataArray, samples: Sequence[Any], rest: Sequence[Any], of: str) -> Any:
     """Flatten an array, or give None if it does not hold numbers. `of` names the argument."""
-    values = cells.as_real(array.variable.transpose(*samples, *rest).data, _called(array, of))
-    return None if values is None else cells.flatten(values, len(samples))
+    values = numbers.as_real(array.variable.transpose(*samples, *rest).data, _called(array, of))
+    return None if values is None else numbers.flatten(values, len(samples))
 
 
 def storage_notes(arrays: Sequence[xr.DataArray], argument: str) -> list[str]:
@@ -66,8 +67,8 @@ def storage_notes(arrays: Sequence[xr.DataArray], argument: str) -> list[str]:
             "Decode them first with xarray.decode_cf."
         )
         warn(notes[-1])
-    if large := [array.name or argument for array in arrays if cells.loses_digits(array.data)]:
-        notes.append(cells.digits_note(listing(large)))
+    if large := [array.name or argument for array in arrays if numbers.loses_digits(array.data)]:
+        notes.append(numbers.digits_note(listing(large)))
     return notes
 
 
@@ -151,7 +152,7 @@ def read_dataset(data: xr.Dataset, sample_dim: Any) -> Parts:
     samples = Grid.of_xarray(used[0], dims)
     features = Features("dataset", tuple(variables), dim)
     extras = extras_of(lacking + wordy, samples)
-    return Parts(cells.side_by_side(matrices), samples, features, extras, tuple(notes))
+    return Parts(numbers.side_by_side(matrices), samples, features, extras, tuple(notes))
 
 
 def _bounds_variables(data: xr.Dataset) -> list[Any]:
@@ -183,9 +184,9 @@ def _numbers_as_text(wordy: list[xr.DataArray]) -> list[str]:
         (array.name, value)
         for array in wordy
         if array.dtype.kind in "OUT" and not array.chunks
-        if (value := suspects.offending_value(pd.Series(array.to_numpy().ravel()))) is not None
+        if (value := misreads.offending_value(pd.Series(array.to_numpy().ravel()))) is not None
     ]
-    return [suspects.numbers_as_text(found)] if found else []
+    return [misreads.numbers_as_text(found)] if found else []
 
 
 def extras_of(arrays: Sequence[xr.DataArray], samples: Grid) -> dict[str, Coord]:

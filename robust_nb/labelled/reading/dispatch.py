@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from robust_nb.labelled import cells
+from robust_nb.labelled import numbers
 from robust_nb.labelled.context_aside import take_aside, with_aside
 from robust_nb.labelled.features import Kind, Parts
-from robust_nb.labelled.fields import choose_dims, no_numbers, read_dataarray, read_dataset
-from robust_nb.labelled.frames import read_frame
 from robust_nb.labelled.grid import Grid
-from robust_nb.labelled.inputs import array_dims, normalise
+from robust_nb.labelled.reading.dataframes import read_dataframe
+from robust_nb.labelled.reading.fields import choose_dims, no_numbers, read_dataarray, read_dataset
+from robust_nb.labelled.reading.inputs import array_dims, normalise
 
 
 def read_parts(data: Any, sample_dim: Any, aside: Collection[str] = ()) -> Parts:
@@ -61,23 +61,23 @@ def _read_table(frame: pd.DataFrame, sample_dim: Any, kind: Kind) -> Parts:
             f"{error} The samples of a table are its rows: label them with "
             "data.set_index(column), or pass data.T if they are its columns."
         ) from None
-    return read_frame(frame, kind)
+    return read_dataframe(frame, kind)
 
 
 def _read_array(array: Any, sample_dim: Any) -> Parts:
-    values = cells.as_real(array, "data")
+    values = numbers.as_real(array, "data")
     if values is None:
-        if array.ndim not in (1, 2) or cells.is_lazy(array):
+        if array.ndim not in (1, 2) or numbers.is_lazy(array):
             raise no_numbers(array.dtype, "data")
-        return _read_table(mixed_frame(array), sample_dim, "array")
+        return _read_table(mixed_dataframe(array), sample_dim, "array")
     return read_dataarray(
         label_array(values[:, None] if values.ndim == 1 else values), sample_dim, "array"
     )
 
 
-def mixed_frame(array: np.ndarray) -> pd.DataFrame:
+def mixed_dataframe(array: np.ndarray) -> pd.DataFrame:
     """Turn an array that holds text or dates into a frame, to be sorted column by column."""
-    return pd.DataFrame(cells.unmask(array))
+    return pd.DataFrame(numbers.unmask(array))
 
 
 def label_array(values: Any) -> xr.DataArray:

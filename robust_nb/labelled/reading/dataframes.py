@@ -1,4 +1,4 @@
-"""Read a pandas frame."""
+"""Read a pandas DataFrame."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from robust_nb._support import warn
-from robust_nb.labelled import cells, suspects
+from robust_nb.labelled import numbers
 from robust_nb.labelled.features import Features, Kind, Parts, Variable
 from robust_nb.labelled.grid import Coord, Grid, as_labels
+from robust_nb.labelled.reading import misreads
 from robust_nb.labelled.wording import free_name, listing, quote, text
 
 
 @dataclass
-class SplitFrame:
+class SplitDataFrame:
     """A frame's columns, by position, sorted into numbers and the rest."""
 
     frame: pd.DataFrame
@@ -23,14 +24,14 @@ class SplitFrame:
     other: dict[int, pd.Series] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, argument: str) -> "SplitFrame":
+    def of(cls, frame: pd.DataFrame, argument: str) -> "SplitDataFrame":
         """Sort the columns. Those of a plain NumPy type are not copied."""
         found = cls(frame)
         if found.whole is not None:
             found.numeric.update(enumerate(found.whole.T))
             return found
         for position, (name, column) in enumerate(frame.items()):
-            cells.refuse_complex(column.dtype, f"Column {quote(name)} of {argument}")
+            numbers.refuse_complex(column.dtype, f"Column {quote(name)} of {argument}")
             if (values := _numbers(column)) is None:
                 found.other[position] = column
             else:
@@ -66,7 +67,7 @@ class SplitFrame:
 def _numbers(column: pd.Series) -> np.ndarray | None:
     dtype = column.dtype
     if isinstance(dtype, np.dtype):
-        return cells.as_real(column.to_numpy(), "A column")
+        return numbers.as_real(column.to_numpy(), "A column")
     if len(column) and pd.api.types.is_string_dtype(dtype) and column.isna().all():
         return np.full(len(column), np.nan)
     if pd.api.types.is_numeric_dtype(dtype) or dtype.kind == "b":
@@ -76,9 +77,9 @@ def _numbers(column: pd.Series) -> np.ndarray | None:
     return None
 
 
-def read_frame(frame: pd.DataFrame, kind: Kind = "frame") -> Parts:
+def read_dataframe(frame: pd.DataFrame, kind: Kind = "frame") -> Parts:
     """Take the numeric columns as features and set the rest aside."""
-    columns = SplitFrame.of(frame, "data")
+    columns = SplitDataFrame.of(frame, "data")
     doubts = _doubts(columns)
     notes = _aside_note(columns) + _drop_padding(columns) + _set_aside_saved_index(columns)
     notes += _integer_notes(columns)
@@ -90,7 +91,7 @@ def read_frame(frame: pd.DataFrame, kind: Kind = "frame") -> Parts:
         )
     samples = Grid.of_index(frame.index, "sample")
     extras = columns.extras(samples)
-    if total := suspects.totals_row([frame.index, *(extra.labels for extra in extras.values())]):
+    if total := misreads.totals_row([frame.index, *(extra.labels for extra in extras.values())]):
         doubts.append(total)
     for doubt in doubts:
         warn(doubt)
@@ -100,33 +101,33 @@ def read_frame(frame: pd.DataFrame, kind: Kind = "frame") -> Parts:
     return Parts(values, samples, features, extras, (*notes, *doubts))
 
 
-def _doubts(columns: SplitFrame) -> list[str]:
+def _doubts(columns: SplitDataFrame) -> list[str]:
     found = [
         (column.name, value)
         for column in columns.other.values()
         if pd.api.types.is_string_dtype(column.dtype)
-        and (value := suspects.offending_value(column)) is not None
+        and (value := misreads.offending_value(column)) is not None
     ]
-    if unsplit := suspects.unsplit_header(columns.frame):
+    if unsplit := misreads.unsplit_header(columns.frame):
         return [unsplit]
-    doubts = [suspects.numbers_as_text(found)] if found else []
-    if lost := suspects.row_as_header(columns.names(columns.numeric)):
+    doubts = [misreads.numbers_as_text(found)] if found else []
+    if lost := misreads.row_as_header(columns.names(columns.numeric)):
         doubts.append(lost)
     return doubts
 
 
-def _aside_note(columns: SplitFrame) -> list[str]:
+def _aside_note(columns: SplitDataFrame) -> list[str]:
     if not columns.other:
         return []
     return [f"Set aside as text, dates or categories: {listing(columns.names(columns.other))}."]
 
 
-def _drop_padding(columns: SplitFrame) -> list[str]:
+def _drop_padding(columns: SplitDataFrame) -> list[str]:
     """Leave out the empty columns that stray separators in a file make."""
     padding = [
         at
         for at, name in zip(columns.numeric, columns.names(columns.numeric), strict=True)
-        if suspects.is_nameless(name) and np.isnan(columns.numeric[at]).all()
+        if misreads.is_nameless(name) and np.isnan(columns.numeric[at]).all()
     ]
     for at in padding:
         del columns.numeric[at]
@@ -135,11 +136,11 @@ def _drop_padding(columns: SplitFrame) -> list[str]:
     )
 
 
-def _set_aside_saved_index(columns: SplitFrame) -> list[str]:
+def _set_aside_saved_index(columns: SplitDataFrame) -> list[str]:
     frame = columns.frame
     if len(columns.numeric) < 2 or 0 not in columns.numeric:
         return []
-    if not suspects.is_saved_index(frame.columns[0], pd.Series(columns.numeric[0])):
+    if not misreads.is_saved_index(frame.columns[0], pd.Series(columns.numeric[0])):
         return []
     del columns.numeric[0]
     columns.other[0] = frame.iloc[:, 0]
@@ -149,14 +150,14 @@ def _set_aside_saved_index(columns: SplitFrame) -> list[str]:
     ]
 
 
-def _integer_notes(columns: SplitFrame) -> list[str]:
+def _integer_notes(columns: SplitDataFrame) -> list[str]:
     integers = {at: values for at, values in columns.numeric.items() if values.dtype.kind in "iu"}
     notes = []
-    if counters := [at for at, values in integers.items() if suspects.counts_rows(values)]:
+    if counters := [at for at, values in integers.items() if misreads.counts_rows(values)]:
         notes.append(
             f"Used as features, though they go up by one each row: "
             f"{listing(columns.names(counters))}. Move row numbers and identifiers to the index."
         )
-    if large := [at for at, values in integers.items() if cells.loses_digits(values)]:
-        notes.append(cells.digits_note(listing(columns.names(large))))
+    if large := [at for at, values in integers.items() if numbers.loses_digits(values)]:
+        notes.append(numbers.digits_note(listing(columns.names(large))))
     return notes

@@ -9,13 +9,14 @@ import pandas as pd
 import xarray as xr
 
 from robust_nb._types import Array, Mask
-from robust_nb.labelled import casting, matching
-from robust_nb.labelled.cells import as_real, is_lazy
-from robust_nb.labelled.frames import SplitFrame
+from robust_nb.labelled.aligning import matching
 from robust_nb.labelled.grid import Grid
-from robust_nb.labelled.inputs import array_dims, as_narwhals, normalise
 from robust_nb.labelled.layout import Layout
-from robust_nb.labelled.reading import label_array, mixed_frame
+from robust_nb.labelled.numbers import as_real, is_lazy
+from robust_nb.labelled.reading.dataframes import SplitDataFrame
+from robust_nb.labelled.reading.dispatch import label_array, mixed_dataframe
+from robust_nb.labelled.reading.inputs import array_dims, as_narwhals, normalise
+from robust_nb.labelled.wrapping import casting
 
 # How a file stores floats as integers, which leaves no room for a blank without a fill value.
 _PACKING = ("dtype", "scale_factor", "add_offset")
@@ -85,7 +86,7 @@ class _Edits:
 
     def by_column(self, frame: pd.DataFrame) -> Iterator[tuple[int, Array, Mask]]:
         """Give the position, values and changed cells of each column that has a change."""
-        split, wanted = SplitFrame.of(frame, "data"), self.layout._features.grid.index
+        split, wanted = SplitDataFrame.of(frame, "data"), self.layout._features.grid.index
         numeric = list(split.numeric)
         found = matching.match(wanted, split.names(numeric))
         if (found < 0).any() and len(numeric) == len(wanted):
@@ -166,7 +167,7 @@ def _placed(array: xr.DataArray, edits: _Edits, grid: Grid, span: slice) -> list
 
 def _in_array(array: Any, edits: _Edits) -> Any:
     if as_real(array, "data") is None:
-        return _in_frame(mixed_frame(array), edits).to_numpy(object).reshape(array.shape)
+        return _in_frame(mixed_dataframe(array), edits).to_numpy(object).reshape(array.shape)
     layout, matrices = edits.layout, (edits.values, edits.changed)
     if {*layout.sample_dims, *layout.feature_dims} != set(array_dims(array.ndim)):
         return edits.into(array, *(matrix.reshape(array.shape) for matrix in matrices))

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from robust_nb.labelled.cells import from_objects
-from robust_nb.labelled.fields import CF_PACKING
 from robust_nb.labelled.grid import as_labels
+from robust_nb.labelled.numbers import from_objects
+from robust_nb.labelled.reading.fields import CF_PACKING
 from robust_nb.labelled.wording import free_name, text
 
 # netCDF allows 256 bytes, and a character takes up to four.
@@ -103,5 +103,5 @@ def _plain(labels: pd.Index) -> np.ndarray:
     if len(values) and (numbers := from_objects(values)) is not None:
         return numbers
     missing = pd.isna(values)
-    written = ["" if gap else _safe_text(v) for v, gap in zip(values, missing, strict=True)]
+    written = ["" if absent else _safe_text(v) for v, absent in zip(values, missing, strict=True)]
     return np.array(written, dtype=str)

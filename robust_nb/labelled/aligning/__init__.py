@@ -1,0 +1,1 @@
+"""Matching new samples, selections and weights to the fitted labels."""

@@ -1,0 +1,1 @@
+"""From each type of input to a matrix and its labels."""

@@ -1,0 +1,1 @@
+"""Labels in the forms that a file can hold."""

@@ -1,0 +1,1 @@
+"""From plain arrays back to the user's labels and types."""
