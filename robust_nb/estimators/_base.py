@@ -18,7 +18,8 @@ from robust_nb.results.result import Result
 from robust_nb.rows import as_rows
 
 # float32 is not copied, as the fit converts one block at a time.
-_CELLS = {"dtype": (np.float64, np.float32), "ensure_all_finite": False}
+FLOATS = (np.float64, np.float32)
+_CELLS = {"dtype": FLOATS, "ensure_all_finite": False}
 
 
 class FilterEstimator(BaseEstimator):
@@ -65,4 +66,7 @@ class FilterEstimator(BaseEstimator):
         return validate_data(self, X, reset=False, **_CELLS)
 
     def _apply(self, X: Any) -> dict[str, Any]:
-        return as_rows(self._validated(X)).scan(self._model.apply).each
+        return self._judge(self._validated(X))
+
+    def _judge(self, values: Array) -> dict[str, Any]:
+        return as_rows(values).scan(self._model.apply).each

@@ -5,11 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from robust_nb._types import Array
-from robust_nb.estimators._base import FilterEstimator
+from robust_nb.estimators._base import FLOATS, FilterEstimator
 from robust_nb.estimators._density import Density
+from robust_nb.labelled.wrapping.casting import nearest
 from robust_nb.results.result import Result
 
 
@@ -33,6 +35,9 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FilterEstimat
     Attributes
     ----------
     mean_ : ndarray of shape (n_features,)
+    scale_ : ndarray of shape (n_features,)
+        The kept rows' standard deviations under ``scale=True``, and ones otherwise or where a
+        feature is constant. Scores are ``(X - mean_) / scale_ @ components_.T``.
     components_ : ndarray of shape (n_components_, n_features)
     explained_variance_, explained_variance_ratio_, singular_values_ : ndarray
     n_components_, n_samples_ : int
@@ -62,6 +67,11 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FilterEstimat
         self.sigma = sigma
         self.random_state = random_state
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Filter the rows of `X`, which may have NaN, and decompose the rest."""
         wanted = self.n_components
@@ -81,8 +91,9 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FilterEstimat
         others = min(len(projection.mean), self.n_samples_) - count
         rest = float(max(projection.total - projection.variances[:count].sum(), 0))
         self.noise_variance_ = rest / others * projection.unit * projection.unit if others else 0.0
+        self.scale_ = 1 / np.where(pca.multiplier > 0, pca.multiplier, 1.0)
         # A feature with no variance has no loading, and is rebuilt as its mean.
-        self._divisor = np.where(pca.multiplier > 0, pca.multiplier, np.inf)
+        self._spreads = np.where(pca.multiplier > 0, self.scale_, 0.0)
         return self
 
     def _explaining(self, X: Any, share: float) -> tuple[Result, int]:
@@ -98,17 +109,20 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FilterEstimat
 
     def transform(self, X: Any) -> Array:
         """Give the scores of all rows, outliers included. Gaps are filled from the other cells."""
-        return self._apply(X)["pca_scores"][:, : self.n_components_] / self._score_units()
+        values = self._validated(X)
+        scores = self._judge(values)["pca_scores"][:, : self.n_components_] / self._score_units()
+        return nearest(scores, values.dtype)
 
     def inverse_transform(self, X: Any) -> Array:
         """Rebuild rows from their scores, in the data's units."""
         check_is_fitted(self, "_model")
-        scores = check_array(X, ensure_all_finite="allow-nan")
+        scores = check_array(X, dtype=FLOATS, ensure_all_finite="allow-nan")
         if scores.shape[1] != self.n_components_:
             raise ValueError(
                 f"X has {scores.shape[1]} columns. Pass {self.n_components_}, one a component."
             )
-        return scores * self._score_units() @ (self.components_ / self._divisor) + self.mean_
+        rows = scores * self._score_units() @ (self.components_ * self._spreads) + self.mean_
+        return nearest(rows, scores.dtype)
 
     def get_covariance(self) -> Array:
         """Give the covariance of probabilistic PCA: the components plus spherical noise."""
@@ -116,7 +130,7 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FilterEstimat
         excess = np.maximum(self.explained_variance_ - self.noise_variance_, 0)
         covariance = self.components_.T * excess @ self.components_
         covariance[np.diag_indices_from(covariance)] += self.noise_variance_
-        return covariance / self._divisor / self._divisor[:, None]
+        return covariance * self._spreads * self._spreads[:, None]
 
     def get_precision(self) -> Array:
         """Give the inverse of `get_covariance`."""

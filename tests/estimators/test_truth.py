@@ -164,3 +164,18 @@ def test_a_density_beyond_the_range_of_floats_is_refused():
 def test_a_spent_budget_warns():
     with pytest.warns(rn.RobustWarning, match="budget"):
         assert FilterCovariance(max_contamination=0.02).fit(draw()).status_ == "budget"
+
+
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_attributes_of_pca_reproduce_its_scores_in_the_type_of_the_data(dtype, scale):
+    data = (np.random.default_rng(0).normal(size=(200, 4)) * [1, 10, 100, 0] + 5).astype(dtype)
+    pca = RobustPCA(3, scale=scale).fit(data)
+    scores = pca.transform(data)
+    rebuilt = pca.inverse_transform(scores)
+    assert scores.dtype == rebuilt.dtype == dtype
+    spreads = data[pca.support_, :3].std(axis=0, ddof=1) if scale else np.ones(3)
+    np.testing.assert_allclose(pca.scale_, [*spreads, 1], rtol=1e-5)
+    by_hand = (data - pca.mean_) / pca.scale_ @ pca.components_.T
+    np.testing.assert_allclose(scores, by_hand, atol=1e-4)
+    np.testing.assert_allclose(rebuilt, data, atol=1e-3)
