@@ -257,7 +257,7 @@ def _check_spherical(eps: float, sigma: float | None, nu: float, tau: float) -> 
 
 
 def _run(
-    estimator: Callable[..., theorems.Estimate], data: Any, sample_dim: Any, *arguments: Any
+    estimator: Callable[..., theorems.Outcome], data: Any, sample_dim: Any, *arguments: Any
 ) -> dict[str, Any]:
     """Read the data, run an estimator on its matrix, and label the result's fields."""
     table = read(data, sample_dim)

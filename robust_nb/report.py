@@ -1,6 +1,7 @@
 """`RobustReport`, the thin front over every other part."""
 
 import operator
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -13,11 +14,12 @@ import xarray as xr
 
 from robust_nb._progress_bar import reporting
 from robust_nb._support import warn
+from robust_nb.core.prepare.preparation import no_context
 from robust_nb.core.progress import Callback
-from robust_nb.labelled import FEATURE, FEATURE_OTHER, SAMPLE, Table, read, subset
+from robust_nb.labelled import FEATURE, FEATURE_OTHER, SAMPLE, Table, read
 from robust_nb.pipeline.fit import fit
-from robust_nb.results import tables
-from robust_nb.results.options import Options, revised
+from robust_nb.results import cleaning, tables
+from robust_nb.results.options import Options, revised, seed_of
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
 from robust_nb.results.summary import text_summary
@@ -62,13 +64,23 @@ class RobustReport:
         Fit a Gaussian mixture and filter within each component. By default there is one population.
     covariance_type : {"auto", "spherical", "diag", "tied", "full"}, default "auto"
         Of the mixture's components.
+    transform : "auto", None, str or mapping, default "auto"
+        The scale on which features are judged. ``"auto"`` takes a logarithm of the clearly skewed
+        ones, and None judges all as they are. ``"log"``, ``"degrees"`` and ``"radians"`` apply to
+        all, or in a mapping such as ``{"price": "log", "share": None}`` to those named. Estimates
+        stay in the data's units. Models other than ``"auto"`` transform only what is named.
+    cells : "auto", "repair" or False, default "auto"
+        What becomes of a cell that does not fit its sample. With ``"auto"`` the sample is rejected,
+        unless too many would be. With ``"repair"`` it stays, and the cell counts as missing.
+        Missing-value codes such as -999 always count as missing. False judges only whole samples,
+        as does ``"auto"`` under the other models.
     scale : bool, default False
         Take the PCA of features divided by their robust deviations.
     feature_weights : array_like, mapping or DataArray, optional
         Multiply each feature's variance in the PCA. For area weights pass ``cos(latitude)``,
         not its square root. Like `scale`, they do not change the verdicts.
-    random_state : int, default 0
-        One seed gives one result.
+    random_state : int or None, default 0
+        One seed gives one result. None draws a fresh seed, which `refit` and `save` keep.
     progress : "auto", False or callable, default "auto"
         Show a bar if the fit lasts over a second. A function is called with a `Progress` instead,
         and may raise to cancel.
@@ -101,9 +113,11 @@ class RobustReport:
         n_components: int | None = None,
         n_clusters: int | Literal["auto"] | None = None,
         covariance_type: str = "auto",
+        transform: str | Mapping[Any, str | None] | None = "auto",
+        cells: Literal["auto", "repair", False] = "auto",
         scale: bool = False,
         feature_weights: Any = None,
-        random_state: int = 0,
+        random_state: int | None = 0,
         progress: Literal["auto"] | bool | Callback = "auto",
     ) -> None:
         options = Options(
@@ -113,18 +127,21 @@ class RobustReport:
             n_components=n_components,
             n_clusters=n_clusters,
             covariance_type=covariance_type,
+            cells=cells,
             scale=scale,
-            random_state=random_state,
+            random_state=seed_of(random_state),
         )
         table = read(data, sample_dim)
-        options = revised(options, table.layout, {"feature_weights": feature_weights})
+        options = revised(
+            options, table.layout, {"feature_weights": feature_weights, "transform": transform}
+        )
         self._fit(data, table, options, progress)
         self._warn()
 
     def _fit(self, data: Any, table: Table, options: Options, progress: Any) -> Self:
         with reporting(progress) as callback:
             result = fit(table, options, callback)
-        return self._hold(result, Source(result.model, data, table))
+        return self._hold(result, Source.of(result, data, table))
 
     def _hold(self, result: Result, source: Source) -> Self:
         vars(self).update(_result=result, _source=source)
@@ -181,9 +198,8 @@ class RobustReport:
     def score(self) -> xr.DataArray:
         """How strange each sample is: below 1 if the fit keeps it, above 1 if it rejects it.
 
-        With s the sample's distance over the pruning limit, it is ``s / sqrt(1 + s**2)`` or
-        ``sqrt(1 + s**2)``. Under heavy tails s is measured from the data's tight core. A wholly
-        missing sample has NaN. Forcing a verdict does not change the score's side.
+        It passes through 1 at the boundary, and away from there follows the sample's distance. A
+        wholly missing sample has NaN. Forcing a verdict does not change the score's side.
         """
         return self._per_sample("score")
 
@@ -191,9 +207,38 @@ class RobustReport:
     def groups(self) -> xr.Dataset:
         """Each rejected group: size, stage, round, separation, reason and leading features.
 
+        ``match`` names the level of a set-aside column that the group coincides with, if any.
         `to_dataframe` gives each sample's group.
         """
         return tables.groups_table(self._result)
+
+    @property
+    def spared(self) -> xr.Dataset:
+        """Like `groups`, for those that stand apart but were kept, with the reason for that.
+
+        `to_dataframe` names their members, and ``refit(drop_spared=True)`` drops them.
+        """
+        return tables.groups_table(self._result, spared=True)
+
+    @property
+    def transforms(self) -> xr.DataArray:
+        """The scale on which each feature was judged, such as ``"linear"`` or ``"log"``."""
+        return tables.transforms_table(self._result)
+
+    @cached_property
+    def cells(self) -> xr.Dataset:
+        """Each cell against its sample's other, unflagged cells. Lazy data gives a lazy result.
+
+        ``flagged`` marks the bad cells. ``expected`` is the prediction, in the data's units.
+        ``deviation`` is the signed excess over it, on the feature's scale, allowing for its tail.
+        """
+        layout, found = self._result.layout, self._source.all_cells("cells")
+        return tables.gather(
+            {
+                name: layout.wrap(frozen(values), (SAMPLE, FEATURE), units=name == "expected")
+                for name, values in found.items()
+            }
+        )
 
     @property
     def trace(self) -> xr.Dataset:
@@ -244,8 +289,10 @@ class RobustReport:
         -------
         Dataset
             Over the features: ``contribution`` (which sums to the squared `distance`),
-            ``observed``, ``expected`` from the sample's other cells, and their difference in
-            standard deviations, ``deviation``.
+            ``observed``, ``expected`` from the sample's other, unflagged cells, and their
+            difference in standard deviations, ``deviation``. ``flagged`` marks the fewest cells
+            that account for the sample. ``hint`` names a slip, such as a power of ten, after which
+            a cell would fit, and any other cell that is as likely to be the bad one.
         """
         layout = self._result.layout
         if (label is _NO_LABEL) == (position is None):
@@ -272,7 +319,9 @@ class RobustReport:
             ``notes`` lists anything that was set aside.
         """
         table = self._result.layout.align(new)
-        found = as_rows(table.values).defer(self._result.model.apply)
+        found = as_rows(table.values).defer(
+            self._result.model.apply, no_context(table.layout.n_samples)
+        )
         variables = {
             name: table.layout.wrap(values, (SAMPLE, "component")[: values.ndim])
             for name, values in found.items()
@@ -281,12 +330,32 @@ class RobustReport:
         return tables.gather(variables).assign_attrs(notes)
 
     def clean(self) -> Any:
-        """Give the data without its rejected samples, in its own type. Lazy data stays lazy."""
-        layout = self._source.require("clean()").layout
-        return subset(self._source.data, layout, ~self._result.rejected)
+        """Give the data without its rejected samples, in its own type. Lazy data stays lazy.
+
+        A flagged cell in a kept sample, such as a missing-value code, is made missing.
+        """
+        return cleaning.clean(self._source)
+
+    def repair(self, fill: Literal["expected", "nan"] = "expected", missing: bool = False) -> Any:
+        """Give a copy of the data, in its own type, with every sample and no flagged cell.
+
+        Parameters
+        ----------
+        fill : {"expected", "nan"}, default "expected"
+            Replace a flagged cell by what its sample's other cells predict, or make it missing.
+            In an integer column the prediction is rounded.
+        missing : bool, default False
+            Also fill the cells that were missing.
+        """
+        return cleaning.repair(self._source, fill, missing)
 
     def to_dataframe(self) -> pd.DataFrame:
-        """Give one row a sample: verdict, reason, group, measures and the set-aside columns."""
+        """Give one row a sample: verdict, reason, group, measures and the set-aside columns.
+
+        ``spared`` is the sample's position in `spared`, or -1. For a sample that the filter
+        rejected or that has a flagged cell, ``leading_feature`` names its worst cell, with its
+        ``observed`` and ``expected`` values and any ``hint``, as in `explain`.
+        """
         return tables.sample_table(self._result)
 
     def refit(
@@ -296,6 +365,7 @@ class RobustReport:
         drop: Any = None,
         keep_positions: Any = None,
         drop_positions: Any = None,
+        drop_spared: bool | int | Sequence[int] = False,
         progress: Literal["auto"] | bool | Callback = "auto",
         **options: Any,
     ) -> Self:
@@ -309,12 +379,15 @@ class RobustReport:
         keep, drop : labels or boolean mask, optional
         keep_positions, drop_positions : sequence of int, optional
             The same by position, for labels that repeat.
+        drop_spared : bool, int or sequence of int, default False
+            Drop all the groups in `spared`, or those at some positions.
         progress, **options
             As for `RobustReport`, except `sample_dim`.
         """
         layout, old = self._result.layout, self._result.options
         kept = _chosen(layout, keep, keep_positions, "keep_positions")
         dropped = _chosen(layout, drop, drop_positions, "drop_positions")
+        dropped |= _spared(self._result, drop_spared) - kept
         if kept & dropped:
             name = layout.sample_names([min(kept & dropped)])[0]
             raise ValueError(f"keep and drop both name the sample {name!r}. Choose one.")
@@ -325,7 +398,7 @@ class RobustReport:
 
     def _refit(self, *, keep: Any, drop: Any, progress: Any, **changes: Any) -> Self:
         """Refit without warnings, given all the forced positions."""
-        table = self._source.require("refit()")
+        table = self._source.current("refit()")
         options = revised(self._result.options, table.layout, changes)
         keep, drop = (tuple(sorted(map(int, positions))) for positions in (keep, drop))
         options = replace(options, keep=keep, drop=drop)
@@ -368,7 +441,7 @@ class RobustReport:
         from robust_nb.storage.file import load_result
 
         result = load_result(path)
-        source = Source(result.model) if data is None else reunite(result, data)
+        source = Source(result) if data is None else reunite(result, data)
         return object.__new__(cls)._hold(result, source)
 
     def to_html(self, path: str | PathLike[str]) -> None:
@@ -376,6 +449,17 @@ class RobustReport:
         from robust_nb.charts.page import page_html
 
         Path(path).write_text(page_html(self._result), encoding="utf-8")
+
+
+def _spared(result: Result, which: Any) -> set[int]:
+    known = range(len(result.spared))
+    chosen = known[: len(known) * which] if isinstance(which, bool) else np.ravel(which).tolist()
+    if unknown := [i for i in chosen if i not in known]:
+        raise ValueError(
+            f"drop_spared holds {unknown[0]!r}, but there are {len(known)} spared groups. "
+            "Pass True, or positions in report.spared."
+        )
+    return set(np.flatnonzero(np.isin(result.spared_group, chosen)).tolist())
 
 
 def _chosen(layout: Any, labels: Any, positions: Any, argument: str) -> set[int]:

@@ -115,7 +115,7 @@ def _moved(result: Result) -> Iterator[str]:
 
 def _deviations(result: Result) -> Array:
     """Give each feature's standard deviation among the kept rows."""
-    columns = result.model.columns
+    columns = result.model.preparation
     return columns.spread_out(columns.scaler.scale * result.model.gaussian.column_variances**0.5)
 
 

@@ -81,7 +81,7 @@ def _leading(
     base = profiles.bars(layout, features, share[features], x, deviation=deviation, cell=words)
     tips = ["feature:N", alt.Tooltip("value:Q", title="share", format=".1%"), "cell:N"]
     colour = _colour(result, explanation)
-    used = len(result.model.columns.used)
+    used = len(result.model.preparation.used)
     of = f"The {len(features)} largest of {used:,}"
     contributions = base.mark_bar(color=colour, size=13).encode(tooltip=tips)
     contributions = contributions.properties(

@@ -5,110 +5,54 @@ from dataclasses import dataclass
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
+from robust_nb.core.boundaries import Boundaries
 from robust_nb.core.gaussian.pca import Projection
-from robust_nb.core.gaussian.shapes import Gaussian
-from robust_nb.core.judge import Judge
-from robust_nb.core.mixture import Mixture
-from robust_nb.core.prepare.survey import Columns, odd_rows
-from robust_nb.core.thresholds.filter import MAX_COVARIANCE_FEATURES
+from robust_nb.core.gaussian.shapes import Gaussian, View
+from robust_nb.core.prepare.preparation import Preparation, Prepared
 from robust_nb.rows import Part
 
-# The cut named for rows in a clump that the mixture set apart.
-CLUMP = -1
-
-
-@dataclass(frozen=True, eq=False)
-class Panel:
-    """One judge a population, and the mixture, if any, that sends each row to its judge."""
-
-    judges: tuple[Judge, ...]
-    mixture: Mixture | None = None
-
-    def weigh(self, rows: Array) -> Part:
-        """Give `Weighed`'s fields for standardised rows, and `cluster` and `probabilities`."""
-        if self.mixture is None:
-            cluster = np.zeros(len(rows), dtype=np.intp)
-            return Part(self.judges[0].weigh(rows)._asdict() | {"cluster": cluster})
-        probabilities = self.mixture.posterior(rows)
-        cluster = probabilities.argmax(axis=1)
-        ratio, strangeness = np.zeros((2, len(rows)))
-        cut = np.zeros(len(rows), dtype=np.intp)
-        for i in np.unique(cluster):
-            own = cluster == i
-            ratio[own], cut[own], strangeness[own] = self.judges[i].weigh(rows[own])
-        odds = self.mixture.clump_odds(rows)
-        cut[odds > 0] = CLUMP
-        ratio = np.where(odds > 0, np.maximum(ratio, 1 + np.log1p(np.abs(odds))), ratio)
-        found = {"ratio": ratio, "cut": cut, "strangeness": strangeness, "cluster": cluster}
-        return Part(found | {"probabilities": probabilities})
+# The matrix then takes 800 MB.
+MAX_COVARIANCE_FEATURES = 10_000
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     """All that a report knows apart from its samples.
 
-    Attributes
-    ----------
-    leniency : float
-        Rows are rejected above this ratio: 1, unless the budget ran out.
-    gaussian, projection
-        Of all kept rows.
+    `gaussian` and `projection` are those of all kept rows, in the linear space.
     """
 
-    columns: Columns
-    panel: Panel
-    leniency: float
+    preparation: Preparation
+    boundaries: Boundaries
     gaussian: Gaussian
     projection: Projection
 
-    def gaussian_of(self, cluster: int) -> Gaussian:
-        """Give the gaussian in which a row's distance is measured and explained."""
-        return self.gaussian if self.panel.mixture is None else self.panel.judges[cluster].gaussian
-
-    def apply(self, block: Array) -> Part:
+    def apply(self, block: Array, context: Array) -> Part:
         """Judge rows of the user's matrix."""
-        infinite, blank = odd_rows(block, self.columns.used)
-        rows = self.columns(block)
-        weighed = self.panel.weigh(rows).each
-        rejected, score = verdicts(weighed, self.leniency, infinite, blank)
-        places = self.projection.project(self.gaussian.view(rows).filled)[0]
-        places[infinite | blank] = np.nan
-        found = {"score": score, "rejected": rejected, "pca_scores": places}
-        if self.panel.mixture is not None:
-            found["cluster"] = np.where(rejected | blank, -1, weighed["cluster"])
+        rows = self.preparation(block, context)
+        judged = self.boundaries.judge(rows)
+        view = self.gaussian.view(rows.without(judged.flagged).linear)
+        places = self.projection.project(view.filled)[0]
+        places[rows.infinite | rows.blank] = np.nan
+        found = {"score": judged.score, "rejected": judged.rejected, "pca_scores": places}
+        if self.boundaries.mixture is not None:
+            found["cluster"] = np.where(judged.rejected | rows.blank, -1, judged.cluster)
         return Part(found)
+
+    def distance_views(self, rows: Prepared, cluster: Index) -> list[tuple[Mask | slice, View]]:
+        """Give the views in which rows have their `distance`: with a mixture, their cluster's."""
+        if self.boundaries.mixture is None:
+            return [(slice(None), self.gaussian.view(rows.linear))]
+        return [(own, view) for _, own, view, _ in self.boundaries.views(rows, cluster)]
 
     def covariance(self) -> Array:
         """Build the covariance in the user's units."""
-        if self.columns.width > MAX_COVARIANCE_FEATURES:
+        width = self.preparation.width
+        if width > MAX_COVARIANCE_FEATURES:
             raise ValueError(
-                f"The covariance of {self.columns.width:,} features would take "
-                f"{8e-9 * self.columns.width**2:,.1f} GB; the limit is "
-                f"{MAX_COVARIANCE_FEATURES:,} features. Use report.pca, whose components and "
-                "explained_variance are its leading part."
+                f"The covariance of {width:,} features would take {8e-9 * width**2:,.1f} GB; the "
+                f"limit is {MAX_COVARIANCE_FEATURES:,} features. Use report.pca, whose components "
+                "and explained_variance are its leading part."
             )
-        everything: Index = np.arange(len(self.columns.used))
-        return self.in_units(self.gaussian.covariance_of(everything))
-
-    def in_units(self, covariances: Array) -> Array:
-        """Take covariances of standardised features to the user's units and features."""
-        scale = self.columns.scaler.scale
-        with np.errstate(over="ignore"):
-            scaled = covariances * scale * scale[:, None]
-            return self.columns.spread_out(scaled / 2 + scaled.swapaxes(-1, -2) / 2, axes=2)
-
-
-def verdicts(
-    weighed: dict[str, Array], leniency: float, infinite: Mask, blank: Mask
-) -> tuple[Mask, Array]:
-    """Give the verdicts and scores.
-
-    The score is close to the strangeness where that is small or large, and is bent smoothly so
-    that it exceeds 1 exactly for rejected rows.
-    """
-    rejected = ((weighed["ratio"] > leniency) | infinite) & ~blank
-    strangeness = weighed["strangeness"]
-    above = np.hypot(1, strangeness)
-    score = np.where(rejected, np.maximum(above, np.nextafter(1, 2)), strangeness / above)
-    score[infinite], score[blank] = np.inf, np.nan
-    return rejected, score
+        everything: Index = np.arange(len(self.preparation.used))
+        return self.preparation.covariances(self.gaussian.covariance_of(everything))

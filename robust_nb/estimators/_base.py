@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from robust_nb._support import warn
 from robust_nb._types import Array, Mask
-from robust_nb.core.thresholds.filter import MIN_OBSERVED
+from robust_nb.core.prepare.fitting import MIN_OBSERVED
+from robust_nb.core.prepare.preparation import no_context
 from robust_nb.labelled import read
 from robust_nb.pipeline.fit import fit
 from robust_nb.results.options import Options
@@ -69,4 +70,4 @@ class FilterEstimator(BaseEstimator):
         return self._judge(self._validated(X))
 
     def _judge(self, values: Array) -> dict[str, Any]:
-        return as_rows(values).scan(self._model.apply).each
+        return as_rows(values).scan(self._model.apply, no_context(len(values))).each

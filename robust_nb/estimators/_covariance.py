@@ -9,8 +9,8 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from robust_nb._types import Array, Index, Mask
-from robust_nb.core.gaussian.shapes import as_if_complete
-from robust_nb.core.prepare.survey import odd_rows
+from robust_nb.core.gaussian.gaps import as_if_complete
+from robust_nb.core.prepare.preparation import no_context
 from robust_nb.estimators._base import FilterEstimator
 from robust_nb.estimators._density import Density
 from robust_nb.results.options import check_choice, check_share
@@ -79,12 +79,12 @@ class _Ellipsoid(FilterEstimator):
 
     def _density(self) -> Density:
         covariance = self.covariance_
-        return Density.single(self._model.columns, self.location_, covariance)
+        return Density.single(self._model.preparation, self.location_, covariance)
 
     def _squared_distances(self, block: Array) -> Part:
-        columns, gaussian = self._model.columns, self._model.gaussian
-        infinite, blank = odd_rows(block, columns.used)
-        view = gaussian.view(columns(block))
+        columns, gaussian = self._model.preparation, self._model.gaussian
+        rows = columns(block, no_context(len(block)))
+        infinite, blank, view = rows.infinite, rows.blank, gaussian.view(rows.linear)
         squares = as_if_complete(
             gaussian.squared_distance(view.filled), view.missing, len(gaussian.mean)
         )

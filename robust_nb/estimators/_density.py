@@ -4,8 +4,8 @@ import numpy as np
 
 from robust_nb._types import Array
 from robust_nb.core.mixture.density import Cells, Gaussians, log_densities
-from robust_nb.core.prepare.survey import Columns, odd_rows
-from robust_nb.core.thresholds.filter import VARIANCE_FLOOR
+from robust_nb.core.precision import VARIANCE_FLOOR
+from robust_nb.core.prepare.preparation import Preparation, no_context
 from robust_nb.rows import Part, as_rows
 
 # A float reaches 1e308, which leaves room for such a spread's square and for the ridge.
@@ -15,8 +15,10 @@ _MOST_DECADES = 145
 class Density:
     """Weighted Gaussians. Features that the fit set aside are NaN in all that goes in or out."""
 
-    def __init__(self, columns: Columns, weights: Array, means: Array, covariances: Array) -> None:
-        used, scale = columns.used, columns.scaler.scale
+    def __init__(
+        self, columns: Preparation, weights: Array, means: Array, covariances: Array
+    ) -> None:
+        used, scale = columns.used, columns.linear.scale
         if (extreme := np.abs(np.log10(scale)) > _MOST_DECADES).any():
             raise ValueError(
                 f"Column {used[extreme][0]} of X has a spread of {scale[extreme][0]:.0e}, whose "
@@ -27,10 +29,12 @@ class Density:
         ridge = VARIANCE_FLOOR * np.maximum(np.einsum("kii->ki", shapes), 1.0)
         shapes += ridge[:, :, None] * np.eye(len(used))
         self._columns = columns
-        self._parts = Gaussians(np.maximum(weights, np.finfo(float).tiny), columns(means), shapes)
+        self._parts = Gaussians(
+            np.maximum(weights, np.finfo(float).tiny), columns.linear(columns.select(means)), shapes
+        )
 
     @classmethod
-    def single(cls, columns: Columns, mean: Array, covariance: Array) -> "Density":
+    def single(cls, columns: Preparation, mean: Array, covariance: Array) -> "Density":
         """Make one Gaussian."""
         return cls(columns, np.ones(1), mean[None], covariance[None])
 
@@ -44,19 +48,19 @@ class Density:
         return self._columns.spread_out(factors @ factors.swapaxes(1, 2), axes=2)
 
     def _factors(self) -> Array:
-        return np.array(self._parts.whiteners) / self._columns.scaler.scale[:, None]
+        return np.array(self._parts.whiteners) / self._columns.linear.scale[:, None]
 
     def evaluate(self, values: Array) -> dict[str, Array]:
         """Give each row's ``log_density``, over its observed cells, and its ``probabilities``."""
         return as_rows(values).scan(self._evaluate).each
 
     def _evaluate(self, block: Array) -> Part:
-        infinite, blank = odd_rows(block, self._columns.used)
-        rows = self._columns(block)
+        prepared = self._columns(block, no_context(len(block)))
+        infinite, blank, rows = prepared.infinite, prepared.blank, prepared.linear
         logs = log_densities(Cells(rows), self._parts)[0]
         top = logs.max(axis=0)
         odds = np.exp(logs - top)
         total = odds.sum(axis=0)
-        density = top + np.log(total) - ~np.isnan(rows) @ np.log(self._columns.scaler.scale)
+        density = top + np.log(total) - ~np.isnan(rows) @ np.log(self._columns.linear.scale)
         density[infinite], density[blank] = -np.inf, np.nan
         return Part({"log_density": density, "probabilities": (odds / total).T})

@@ -72,7 +72,7 @@ class RobustGaussianMixture(DensityMixin, FilterEstimator):
         self.weights_, self.means_ = clusters.weights, clusters.means
         self.converged_ = not result.warnings
         self._matrices = clusters.covariances
-        self._density = Density(self._model.columns, self.weights_, self.means_, self._matrices)
+        self._density = Density(self._model.preparation, self.weights_, self.means_, self._matrices)
         self.covariances_ = self._compact(self._matrices)
         self.precisions_ = self._compact(self._density.precisions())
         self.precisions_cholesky_ = self._compact(self._density.factors())
@@ -115,7 +115,7 @@ class RobustGaussianMixture(DensityMixin, FilterEstimator):
         """Draw rows from the components, and give the component of each."""
         check_is_fitted(self, "_model")
         _check_count("n_samples", n_samples)
-        rng, columns = check_random_state(self.random_state), self._model.columns
+        rng, columns = check_random_state(self.random_state), self._model.preparation
         labels = np.repeat(np.arange(self.n_components_), rng.multinomial(n_samples, self.weights_))
         rows = rng.standard_normal((n_samples, len(columns.used)))
         for i, factor in enumerate(self._density.factors()):
@@ -134,7 +134,7 @@ class RobustGaussianMixture(DensityMixin, FilterEstimator):
         return (shapes | {"spherical": np.nanmean(diagonals, axis=1)})[self.covariance_type_]
 
     def _n_parameters(self) -> int:
-        k, d = self.n_components_, len(self._model.columns.used)
+        k, d = self.n_components_, len(self._model.preparation.used)
         triangle = d * (d + 1) // 2
         shapes = {"full": k * triangle, "tied": triangle, "diag": k * d, "spherical": k}
         return shapes[self.covariance_type_] + k * d + k - 1

@@ -146,7 +146,7 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FilterEstimat
 
     def _density(self) -> Density:
         covariance = self.get_covariance()
-        return Density.single(self._model.columns, self.mean_, covariance)
+        return Density.single(self._model.preparation, self.mean_, covariance)
 
     def _score_units(self) -> Array | float:
         return np.where(self._deviations > 0, self._deviations, 1.0) if self.whiten else 1.0

@@ -4,32 +4,29 @@ from functools import partial
 
 import numpy as np
 
-from robust_nb._types import Array, Mask
-from robust_nb.core.gaussian.shapes import DenseGaussian, has_gaps
+from robust_nb._types import Array
+from robust_nb.core.gaussian.gaps import has_gaps
+from robust_nb.core.gaussian.shapes import DenseGaussian
 from robust_nb.core.mixture import Mixture, MixtureFit
-from robust_nb.core.model import Model
+from robust_nb.core.prepare.preparation import Prepared
+from robust_nb.pipeline.judging import Judgement
+from robust_nb.pipeline.restating import center_in_units
 from robust_nb.results.result import Clusters
-from robust_nb.rows import Moments, Part, Rows
+from robust_nb.rows import Moments, Part
 
 # Rows with less weight than this in a component are not worth multiplying.
 _NEGLIGIBLE = 1e-6
 
 
-def describe_clusters(
-    rows: Rows,
-    model: Model,
-    fit: MixtureFit,
-    weighed: dict[str, Array],
-    kept: Mask,
-    usable: Mask,
-    tails: dict[int, Moments],
-) -> Clusters:
+def describe_clusters(judged: Judgement, fit: MixtureFit, tails: dict[int, Moments]) -> Clusters:
     """Re-estimate the components without the rows that their filters rejected.
 
     `tails` stand in for the honest rows among those, by component.
     """
-    mixture, probabilities = fit.mixture, weighed["probabilities"]
-    sums = rows.scan(partial(_sums, mixture), probabilities * kept[:, None]).total
+    mixture, probabilities = fit.mixture, judged.probabilities
+    preparation, kept, usable = judged.reader.preparation, judged.kept, judged.usable
+    assert probabilities is not None
+    sums = judged.scan(partial(_sums, mixture), probabilities * kept[:, None]).total
     for i, tail in tails.items():
         shift = tail.mean - mixture.means[i]
         sums["count"][i] += tail.count
@@ -40,14 +37,14 @@ def describe_clusters(
     shifts = sums["first"] / counts[:, None]
     covariances = (sums["second"] + mixture.covariances) / counts[:, None, None]
     covariances -= shifts[:, :, None] * shifts[:, None, :]
-    scaler = model.columns.scaler
+    scaler = preparation.linear
     weights = sums["count"] / sums["count"].sum()
     return Clusters(
-        labels=np.where(kept, weighed["cluster"], -1),
+        labels=np.where(kept, judged.cluster.astype(np.intp), -1),
         probabilities=np.where(usable[:, None], probabilities, np.nan),
         weights=weights,
-        means=model.columns.spread_out(scaler.restore(mixture.means + shifts)),
-        covariances=model.in_units(
+        means=center_in_units(mixture.means + shifts, preparation),
+        covariances=preparation.covariances(
             _shaped(covariances, weights, fit.covariance_type, scaler.scale)
         ),
         covariance_type=fit.covariance_type,
@@ -56,14 +53,14 @@ def describe_clusters(
     )
 
 
-def _sums(mixture: Mixture, block: Array, weights: Array) -> Part:
+def _sums(mixture: Mixture, prepared: Prepared, weights: Array) -> Part:
     first, second = np.zeros(mixture.means.shape), np.zeros(mixture.covariances.shape)
     for i, (mean, covariance) in enumerate(zip(mixture.means, mixture.covariances, strict=True)):
         near = weights[:, i] > _NEGLIGIBLE
-        rows, weight = block[near], weights[near, i]
+        rows, weight = prepared.linear[near], weights[near, i]
         if has_gaps(rows):
             gaussian = DenseGaussian(mean, 0, np.zeros(len(mean)), covariance)
-            rows, second[i] = gaussian.fill_with_doubt(rows, weight)
+            rows, second[i] = gaussian.fill_with_scatter(rows, weight)
         rows = (rows - mean) * np.sqrt(weight)[:, None]
         first[i] = np.sqrt(weight) @ rows
         second[i] += rows.T @ rows

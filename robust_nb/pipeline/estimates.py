@@ -1,15 +1,16 @@
 """Mean, covariance and principal components of the kept rows, and of all rows for comparison."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from robust_nb._types import Array, Mask
+from robust_nb._types import Array, Index, Mask
+from robust_nb.core.boundaries import Boundaries
+from robust_nb.core.filter.boundary import CellRule
 from robust_nb.core.gaussian.fitting import (
     dense_gaussian,
-    expected_moments,
     fit_gaussian,
     is_tall,
     principal_axes,
@@ -17,9 +18,14 @@ from robust_nb.core.gaussian.fitting import (
 )
 from robust_nb.core.gaussian.pca import Projection, choose_components, fix_signs, geometry
 from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian
-from robust_nb.core.prepare.survey import Survey
-from robust_nb.core.thresholds.filter import VARIANCE_FLOOR
-from robust_nb.rows import Moments, Part, Rows
+from robust_nb.core.precision import VARIANCE_FLOOR
+from robust_nb.core.prepare.preparation import Prepared
+from robust_nb.core.rules.theorems.restore import with_tails
+from robust_nb.pipeline.census import Census
+from robust_nb.pipeline.judging import Judgement
+from robust_nb.pipeline.preparing import Sample
+from robust_nb.results.options import Options
+from robust_nb.rows import Moments, Part
 
 # Variances kept for a scree plot, and spare axes that make one pass of a sketch accurate.
 _SCREE = 20
@@ -27,48 +33,68 @@ _SCREE = 20
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """A gaussian without blur, and its principal components."""
+    """A Gaussian without blur, and its principal components."""
 
     gaussian: Gaussian
     projection: Projection
 
 
 @dataclass(frozen=True, eq=False)
-class Wanted:
-    """The user's wishes for the PCA: see `RobustReport`."""
+class PcaOptions:
+    """The user's options for the PCA, with one weight for each used feature."""
 
     components: int | None
     standardise: bool
     weights: Array
 
+    @classmethod
+    def of(cls, options: Options, used: Index) -> "PcaOptions":
+        """Check the weights of the `used` features."""
+        given = options.feature_weights
+        weights = np.ones(len(used)) if given is None else given[used]
+        wrong = ~(np.isfinite(weights) & (weights >= 0))
+        if wrong.any() or not weights.any():
+            raise ValueError(
+                f"feature_weights holds {weights[wrong.argmax()]}. Pass a finite weight of 0 or "
+                "more for each feature that has data, and not all zero."
+            )
+        return cls(options.n_components, options.scale, weights)
+
+
+def gap_filler(census: Census, sample: Sample, boundaries: Boundaries) -> DenseGaussian | bool:
+    """Give `judge_rows` its filler: the fit of the sample's kept rows, if the table has gaps."""
+    preparation = sample.preparation
+    if not is_tall(int(census.usable.sum()), len(preparation.used)):
+        return False
+    repairs = any(boundary.cell_rule is CellRule.REPAIR for boundary in boundaries.each)
+    if not (repairs or len(preparation.codes) or census.gaps[preparation.used].any()):
+        return True
+    judged = boundaries.judge(sample.rows)
+    kept = ~judged.rejected if np.count_nonzero(~judged.rejected) > 1 else slice(None)
+    rows = sample.rows.without(judged.flagged).linear[kept]
+    start = (
+        boundaries.each[0].gaussian if preparation.is_linear and not boundaries.mixture else None
+    )
+    filler = fit_gaussian(rows, True, np.zeros(rows.shape[1]), start)
+    assert isinstance(filler, DenseGaussian)
+    return filler
+
 
 def estimate(
-    rows: Rows, survey: Survey, kept: Mask, wanted: Wanted, restore: Callable[[Moments], Moments]
+    judged: Judgement, census: Census, wanted: PcaOptions, tails: Sequence[Moments]
 ) -> tuple[Estimate, Estimate]:
-    """Give the robust and the classical estimate. `restore` undoes the bias of trimming."""
-    chosen, scale = kept[survey.positions], survey.columns.scaler.scale
-    if not is_tall(int(kept.sum()), len(scale)):
-        sample = survey.sample[chosen]
-        partial_sample = len(sample) < np.count_nonzero(kept)
-        robust = _wide(sample, scale, wanted, (rows, kept) if partial_sample else None)
+    """Give the robust and the classical estimate. `tails` undo the bias of trimming."""
+    scale, count = judged.reader.preparation.linear.scale, int(judged.kept.sum())
+    if judged.moments and is_tall(count, len(scale)):
+        robust = _dense(with_tails(_without_floor(judged.moments["kept"]), tails), scale, wanted)
         wanted = replace(wanted, components=robust.projection.axes.shape[1])
-        return robust, _aligned(_wide(survey.sample, scale, wanted, None), robust)
-    filler = (
-        fit_gaussian(survey.sample[chosen], True, np.zeros(len(scale))) if survey.gaps else None
-    )
-    assert filler is None or isinstance(filler, DenseGaussian)
-    parts = rows.scan(partial(_moments, filler), kept, survey.usable & ~kept).total
-    if filler:
-        parts["kept"] = _without_floor(parts["kept"])
-    robust = _dense(restore(parts["kept"]), scale, wanted)
+        return robust, _aligned(_dense(judged.moments["all"], scale, wanted), robust)
+    whole, repaired = judged.linear(census.sample, census.positions)
+    sample = repaired[judged.kept[census.positions]]
+    robust = _wide(sample, scale, wanted, judged if len(sample) < count else None)
     wanted = replace(wanted, components=robust.projection.axes.shape[1])
-    return robust, _aligned(_dense(parts["kept"] + parts["rest"], scale, wanted), robust)
-
-
-def _moments(filler: DenseGaussian | None, block: Array, kept: Mask, rest: Mask) -> Part:
-    """Summarise the two apart, so that gross rows cost the kept ones no digits."""
-    sides = {"kept": kept, "rest": rest}
-    return Part(total={name: expected_moments(filler, block[m]) for name, m in sides.items()})
+    classical = _wide(whole[judged.usable[census.positions]], scale, wanted, None)
+    return robust, _aligned(classical, robust)
 
 
 def _without_floor(moments: Moments) -> Moments:
@@ -77,7 +103,7 @@ def _without_floor(moments: Moments) -> Moments:
     return replace(moments, scatter=moments.scatter * np.outer(varies, varies))
 
 
-def _dense(moments: Moments, scale: Array, wanted: Wanted) -> Estimate:
+def _dense(moments: Moments, scale: Array, wanted: PcaOptions) -> Estimate:
     gaussian = dense_gaussian(moments)
     stretch, unit = geometry(scale, gaussian.column_variances, wanted.weights, wanted.standardise)
     variances, axes = np.linalg.eigh(gaussian.covariance * stretch * stretch[:, None])
@@ -86,7 +112,7 @@ def _dense(moments: Moments, scale: Array, wanted: Wanted) -> Estimate:
     return Estimate(gaussian, _truncated(whole, wanted))
 
 
-def _wide(sample: Array, scale: Array, wanted: Wanted, table: tuple[Rows, Mask] | None) -> Estimate:
+def _wide(sample: Array, scale: Array, wanted: PcaOptions, table: Judgement | None) -> Estimate:
     """Decompose the sample. If it is only part of the `table`, refine with two more reads."""
     gaussian = with_observed_variances(fit_gaussian(sample, False, np.zeros(len(scale))), sample)
     centred = gaussian.view(sample).filled - gaussian.mean
@@ -94,46 +120,48 @@ def _wide(sample: Array, scale: Array, wanted: Wanted, table: tuple[Rows, Mask] 
     # Filled cells lack their noise, which the gaussian's own variances make up for.
     spread = np.where(seen < len(sample), gaussian.column_variances, centred.var(axis=0, ddof=1))
     if table:
-        gaussian, spread = _column_moments(gaussian, *table)
+        gaussian, spread = _column_moments(gaussian, table)
     stretch, unit = geometry(scale, spread, wanted.weights, wanted.standardise)
     centred *= stretch
     count = min((wanted.components or 0) + _SCREE, len(sample) - 1)
     variances, axes = principal_axes(centred, count)
     if table:
-        variances, axes = _refine(gaussian, stretch, axes, *table)
+        variances, axes = _refine(gaussian, stretch, axes, table)
     whole = Projection(gaussian.mean, stretch, unit, axes, variances, float(spread @ stretch**2))
     return Estimate(gaussian, _truncated(whole, wanted))
 
 
-def _column_moments(gaussian: Gaussian, rows: Rows, kept: Mask) -> tuple[Gaussian, Array]:
-    def work(block: Array, kept: Mask) -> Part:
-        centred = block[kept] - gaussian.mean
-        powers = [~np.isnan(centred), np.nan_to_num(centred), np.nan_to_num(centred) ** 2]
-        return Part(total={"sums": np.array([power.sum(axis=0) for power in powers])})
-
-    seen, first, second = rows.scan(work, kept).total["sums"]
+def _column_moments(gaussian: Gaussian, table: Judgement) -> tuple[Gaussian, Array]:
+    seen, first, second = table.scan(partial(_sums, gaussian.mean), table.kept).total["sums"]
     shift = first / np.maximum(seen, 1)
     spread = np.maximum(second - shift * first, 0) / np.maximum(seen - 1, 1)
     return replace(gaussian, mean=gaussian.mean + shift), spread
 
 
+def _sums(mean: Array, rows: Prepared, kept: Mask) -> Part:
+    centred = rows.linear[kept] - mean
+    powers = [~np.isnan(centred), np.nan_to_num(centred), np.nan_to_num(centred) ** 2]
+    return Part(total={"sums": np.array([power.sum(axis=0) for power in powers])})
+
+
+def _product(gaussian: Gaussian, stretch: Array, axes: Array, rows: Prepared, kept: Mask) -> Part:
+    centred = (gaussian.view(rows.linear[kept]).filled - gaussian.mean) * stretch
+    return Part(total={"product": centred.T @ (centred @ axes)})
+
+
 def _refine(
-    gaussian: Gaussian, stretch: Array, axes: Array, rows: Rows, kept: Mask
+    gaussian: Gaussian, stretch: Array, axes: Array, table: Judgement
 ) -> tuple[Array, Array]:
     """Multiply the axes by the whole table's covariance, and take Nystrom's approximation."""
-
-    def work(block: Array, kept: Mask) -> Part:
-        centred = (gaussian.view(block[kept]).filled - gaussian.mean) * stretch
-        return Part(total={"product": centred.T @ (centred @ axes)})
-
-    product = rows.scan(work, kept).total["product"] / (np.count_nonzero(kept) - 1)
+    product = table.scan(partial(_product, gaussian, stretch, axes), table.kept).total["product"]
+    product /= np.count_nonzero(table.kept) - 1
     values, vectors = np.linalg.eigh(axes.T @ product)
     values = np.maximum(values, 1e-14 * values[-1] + 1e-300)
     refined, roots, _ = np.linalg.svd(product @ (vectors / np.sqrt(values)), full_matrices=False)
     return roots**2, refined
 
 
-def _truncated(whole: Projection, wanted: Wanted) -> Projection:
+def _truncated(whole: Projection, wanted: PcaOptions) -> Projection:
     count = wanted.components or choose_components(whole.variances, whole.total)
     if count > whole.axes.shape[1]:
         raise ValueError(

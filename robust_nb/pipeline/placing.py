@@ -1,50 +1,66 @@
-"""The last read: every row's distances and PCA scores, and the features behind each group."""
+"""The last read: each row's distances, PCA scores and worst cell, and each group's features."""
 
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from robust_nb._types import Array, Index
+from robust_nb._types import Array, Index, Mask
+from robust_nb.core.cells import Cells, Leading
 from robust_nb.core.gaussian.classical import Shortcut
-from robust_nb.core.gaussian.pca import Projection, guide_lines
-from robust_nb.core.gaussian.shapes import Gaussian, as_if_complete
+from robust_nb.core.gaussian.gaps import as_if_complete
+from robust_nb.core.gaussian.shapes import View
 from robust_nb.core.model import Model
-from robust_nb.core.prepare.survey import Columns
 from robust_nb.pipeline.estimates import Estimate
 from robust_nb.pipeline.grouping import Grouping
-from robust_nb.results.result import NO_GROUP, Correlations, Group, Pca
-from robust_nb.rows import Part, Rows
+from robust_nb.pipeline.judging import Judgement
+from robust_nb.results.result import NO_GROUP, Blame
+from robust_nb.rows import Part
 
 # Members read to name a group's features, and how many features are named.
 _PROBED_MEMBERS = 200
 _NAMED_FEATURES = 5
 # A feature is named if it carries this share of what the leading one does.
 _NAMED_SHARE = 0.25
-# As many as a heat map can label, chosen among this many whose variances changed most.
-_CORRELATED_FEATURES = 30
-_CORRELATION_CANDIDATES = 500
 
-_PLACES = ("scores", "score_distance", "orthogonal_distance")
+PLACES = ("scores", "score_distance", "orthogonal_distance")
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """The per-row `measures`, robust and classical, and the groupings with their features."""
+
+    measures: dict[str, Array]
+    blame: Blame
+    groupings: list[Grouping]
 
 
 def place_rows(
-    rows: Rows, model: Model, classical: Estimate, cluster: Index, grouping: Grouping
-) -> tuple[dict[str, Array], tuple[Group, ...]]:
-    """Give the per-row measures, robust and classical, and the groups with their features."""
-    # Both vectors travel to dask's workers, so they take the smallest types that will do.
-    cluster = cluster.astype(np.min_scalar_type(len(model.panel.judges)))
-    probed = np.full(len(cluster), NO_GROUP, np.min_scalar_type(-len(grouping.groups) - 1))
-    for i in range(len(grouping.groups)):
-        members = np.flatnonzero(grouping.group == i)
-        probed[members[:: -(-len(members) // _PROBED_MEMBERS)]] = i
+    judged: Judgement, model: Model, classical: Estimate, groupings: list[Grouping], trusted: Mask
+) -> Placed:
+    """Read the table for the last time. The `trusted` rows are those kept on request."""
+    members = [np.flatnonzero(g.group == i) for g in groupings for i in range(len(g.groups))]
+    probed = np.full(len(trusted), NO_GROUP, np.min_scalar_type(-len(members) - 1))
+    for i, rows in enumerate(members):
+        probed[rows[:: -(-len(rows) // _PROBED_MEMBERS)]] = i
     shortcut = Shortcut.between(model.gaussian, classical.gaussian)
-    found = rows.scan(partial(_place, model, classical, shortcut), cluster, probed)
-    groups = tuple(
-        replace(group, features=model.columns.used[_leading(found.total[i])])
-        for i, group in enumerate(grouping.groups)
-    )
-    return found.each, groups
+    suspect = judged.filtered | judged.infinite | judged.repaired
+    work = partial(_place, model, classical, shortcut)
+    vectors = judged.reader.context, judged.repaired, judged.cluster, probed, suspect, trusted
+    found = judged.reader.rows.scan(work, *vectors)
+    each = found.each
+    leading = Leading(**{name: each.pop(name) for name in Leading.__dataclass_fields__})
+    blame = Blame(np.flatnonzero(each.pop("blamed")), leading)
+    for name, values in each.items():
+        values[~judged.usable] = np.nan
+        if name in ("distance", "classical_distance"):
+            values[judged.infinite] = np.inf
+    features = iter(model.preparation.used[_leading(found.total[i])] for i in range(len(members)))
+    named = [
+        replace(g, groups=tuple(replace(group, features=next(features)) for group in g.groups))
+        for g in groupings
+    ]
+    return Placed(each, blame, named)
 
 
 def _place(
@@ -52,89 +68,48 @@ def _place(
     classical: Estimate,
     shortcut: Shortcut | None,
     block: Array,
+    context: Array,
+    has_repairs: Mask,
     cluster: Index,
     probed: Index,
+    suspect: Mask,
+    trusted: Mask,
 ) -> Part:
-    view, part = model.gaussian.view(block), Part()
-    if model.panel.mixture:
-        squares = np.empty(len(block))
-        for i in np.unique(cluster):
-            gaussian, own = model.gaussian_of(i), cluster == i
-            rows = gaussian.view(block[own]).filled
-            squares[own] = gaussian.squared_distance(rows)
-            _add_blame(part, gaussian, rows, probed[own])
-    else:
-        squares = view.squared_length if shortcut else model.gaussian.squared_distance(view.filled)
-        _add_blame(part, model.gaussian, view.filled, probed)
+    preparation = model.preparation
+    rows = preparation(block, context)
+    repaired = model.boundaries.repair(rows, has_repairs)
+    part = Part({"distance": np.empty(len(block))})
+    for own, view in model.distance_views(repaired, cluster):
+        part.each["distance"][own] = view.distance
+        _add_shares(part, view, probed[own])
+    if model.boundaries.mixture:
+        view = model.gaussian.view(repaired.linear)
+    part.each |= zip(PLACES, model.projection.project(view.filled), strict=True)
+
+    view = view if repaired is rows else model.gaussian.view(rows.linear)
     if shortcut:
-        classical_squares = shortcut.squared_distance(view.white, view.squared_length)
+        squares = shortcut.squared_distance(view.white, view.squared_length)
     else:
-        classical_squares = classical.gaussian.squared_distance(view.filled)
-    for prefix, values, projection in (
-        ("", squares, model.projection),
-        ("classical_", classical_squares, classical.projection),
-    ):
-        complete = as_if_complete(values, view.missing, block.shape[1])
-        part.each[f"{prefix}distance"] = np.sqrt(complete)
-        for name, place in zip(_PLACES, projection.project(view.filled), strict=True):
-            part.each[prefix + name] = place
+        squares = classical.gaussian.squared_distance(view.filled)
+    squares = as_if_complete(squares, view.missing, rows.linear.shape[1])
+    places = np.sqrt(squares), *classical.projection.project(view.filled)
+    part.each |= zip((f"classical_{name}" for name in ("distance", *PLACES)), places, strict=True)
+
+    if len(preparation.codes):
+        suspect = suspect | preparation.codes.hits(preparation.select(block)).any(axis=1)
+    cells = Cells(preparation, model.boundaries, block[suspect], context[suspect], trusted[suspect])
+    part.each |= asdict(cells.leading()) | {"blamed": suspect}
     return part
 
 
-def _add_blame(part: Part, gaussian: Gaussian, rows: Array, probed: Index) -> None:
+def _add_shares(part: Part, view: View, probed: Index) -> None:
     """Sum each probed row's shares of its distance, so that no one row speaks for its group."""
-    for group in np.unique(probed[probed != NO_GROUP]):
-        shares = gaussian.attribute(rows[probed == group])
+    for group in np.unique(probed[probed != NO_GROUP]).tolist():
+        shares = view.gaussian.attribute(view.filled[probed == group])
         shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
         part.total[group] = part.total.get(group, 0) + shares.sum(axis=0)
 
 
-def _leading(blame: Array) -> Index:
-    order = np.argsort(-blame, kind="stable")[:_NAMED_FEATURES]
-    return order[blame[order] > _NAMED_SHARE * blame.max()]
-
-
-def pca_result(
-    projection: Projection,
-    columns: Columns,
-    places: dict[str, Array],
-    prefix: str,
-    fitted: np.ndarray,
-) -> Pca:
-    """Put a projection in the user's units and features."""
-    count = projection.axes.shape[1]
-    shares = projection.variances / (projection.total or 1.0)
-    scores, score_distance, orthogonal = (places[prefix + name] for name in _PLACES)
-    with np.errstate(over="ignore"):
-        multiplier = projection.stretch * (projection.unit / columns.scaler.scale)
-        variances = projection.variances[:count] * projection.unit * projection.unit
-    return Pca(
-        columns.spread_out(columns.scaler.restore(projection.mean)),
-        columns.spread_out(multiplier),
-        columns.spread_out(projection.axes.T),
-        variances,
-        shares[:count],
-        scores,
-        score_distance,
-        orthogonal,
-        *guide_lines(count, orthogonal[fitted]),
-        shares,
-    )
-
-
-def compare_correlations(robust: Gaussian, classical: Gaussian, used: Index) -> Correlations:
-    """Pick the features whose correlations the rejected rows change most."""
-    varying = np.flatnonzero(robust.column_variances > 0)
-    inflation = np.log(classical.column_variances[varying]) - np.log(
-        robust.column_variances[varying]
-    )
-    chosen = varying[np.argsort(-inflation, kind="stable")[:_CORRELATION_CANDIDATES]]
-    change = np.abs(_correlation(robust, chosen) - _correlation(classical, chosen))
-    order = np.argsort(-change.max(axis=1, initial=0), kind="stable")
-    chosen = np.sort(chosen[order[:_CORRELATED_FEATURES]])
-    return Correlations(used[chosen], _correlation(robust, chosen), _correlation(classical, chosen))
-
-
-def _correlation(gaussian: Gaussian, columns: Index) -> Array:
-    spread = np.sqrt(gaussian.column_variances[columns])
-    return np.clip(gaussian.covariance_of(columns) / spread / spread[:, None], -1, 1)
+def _leading(shares: Array) -> Index:
+    order = np.argsort(-shares, kind="stable")[:_NAMED_FEATURES]
+    return order[shares[order] > _NAMED_SHARE * shares.max()]

@@ -1,21 +1,24 @@
-"""Learning the cuts: one run of the filter a population, on the pilot sample."""
+"""Learning one population's boundary: a run of the filter on its rows of the pilot sample."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from robust_nb._types import Array, Index
-from robust_nb.core.filter.loop import KEPT, Filtered, Rule, Status, run_filter
+from robust_nb._types import Array, Mask
+from robust_nb.core.filter.boundary import Boundary, CellRule
+from robust_nb.core.filter.cuts import BallCut, Cut, SlabCut
+from robust_nb.core.filter.loop import Filtered, Finding, Rule, Status, run_filter
 from robust_nb.core.filter.spectra import with_spectra
 from robust_nb.core.filter.trace import Round
-from robust_nb.core.frame_cuts import RescaledCut
 from robust_nb.core.gaussian.fitting import dense_gaussian
-from robust_nb.core.gaussian.shapes import DenseGaussian
-from robust_nb.core.judge import Judge, settle
-from robust_nb.core.progress import Callback
-from robust_nb.core.rules.auto.gross import GrossRule
+from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian
+from robust_nb.core.progress import Callback, Progress
+from robust_nb.core.rules.auto.cells import cell_cut
+from robust_nb.core.rules.auto.far import far_cut
+from robust_nb.core.rules.auto.findings import distance_finding
+from robust_nb.core.rules.auto.gross import gross_cut
 from robust_nb.core.rules.auto.pilot import Pilot
-from robust_nb.core.rules.auto.rule import AutoRule
+from robust_nb.core.rules.auto.rule import AutoRule, SparedGroup
 from robust_nb.core.rules.overlap.rule import GaussianRule
 from robust_nb.core.rules.overlap.space import Border
 from robust_nb.core.rules.theorems.bounded import bounded_rules
@@ -26,72 +29,83 @@ from robust_nb.rows import Moments, as_rows
 
 @dataclass(frozen=True, eq=False)
 class Screening:
-    """One population's judge, and how the filter came to it.
+    """One population's boundary, and how the filter came to it.
 
     Attributes
     ----------
     cut_rounds : list of int
-        The round of each of the judge's cuts; -1 for the far cut.
-    removed_in : ndarray of int
-        The round that removed each row of the sample, or `KEPT`.
-    wanted : int
+        The round of each of the boundary's cuts, then that of its cell cut if it has one.
+    saved : int
         Rows of the sample that only the budget saved.
+    trimmed : Gaussian or None
+        The fit of the kept rows, if some cuts took honest tails with them.
     sigma : float or None
         The scale that a spherical model used, in the user's units.
     notes : tuple of str
-        The stages that this population's shape ruled out.
+        The tests that this population's shape ruled out.
     """
 
-    judge: Judge
+    boundary: Boundary
     cut_rounds: list[int]
     rounds: tuple[Round, ...]
-    removed_in: Index
     status: Status
-    wanted: int
-    sigma: float | None
+    saved: int
+    spared: list[SparedGroup] = field(default_factory=list)
+    trimmed: Gaussian | None = None
+    sigma: float | None = None
     notes: tuple[str, ...] = ()
+
+
+def auto_rule(options: Options, progress: Callback) -> AutoRule:
+    """Set up the default rule. Other models leave cells alone unless asked to repair them."""
+    cell_rule = CellRule.REPAIR if options.cells == "repair" else CellRule.IGNORE
+    if options.cells == "auto" and options.model == "auto":
+        cell_rule = CellRule.REJECT
+    return AutoRule(cell_rule, options.model == "gaussian", lambda: progress(Progress("filter")))
 
 
 def screen(
     pilot: Pilot,
-    start: np.ndarray,
-    budget: int,
+    start: Mask,
+    room: int,
     scale: Array,
     options: Options,
     progress: Callback,
     border: Border | None = None,
 ) -> Screening:
-    """Filter the rows marked in `start`. The others are suspects that only the final judge sees."""
-    sigma, notes = None, tuple[str, ...]()
+    """Filter the rows marked in `start`. The others are suspects, judged only by the result."""
     if options.model in SPHERICAL_MODELS:
-        filtered, sigma = _spherical(pilot, start, budget, scale, options, progress)
-    elif options.model == "gaussian":
-        tails = GaussianRule(pilot, border)
-        rules: list[Rule] = [GrossRule(pilot.sample), AutoRule(pilot, heavy_tails=False), tails]
-        filtered = run_filter(rules, start, budget, progress=progress)
-        notes = tails.notes
-    else:
-        rules = [GrossRule(pilot.sample), AutoRule(pilot)]
-        filtered = run_filter(rules, start, budget, progress=progress)
-    judge, cut_rounds = settle(
-        pilot,
-        filtered,
-        prune_far=options.model not in SPHERICAL_MODELS or not start.all(),
-        heavy_tails=options.model != "gaussian",
+        return _spherical(pilot, start, room, scale, options, progress)
+    ruling = auto_rule(options, progress).rule(pilot, start, room)
+    pilot, boundary = ruling.pilot, ruling.boundary
+    tails = GaussianRule(pilot, border) if options.model == "gaussian" else None
+    steps: list[Rule | Finding] = [*ruling.findings, tails or ruling.closing]
+    filtered = run_filter(steps, start, room, progress=progress)
+    later = {i: cut for i, cut in filtered.cuts.items() if i >= len(ruling.findings)}
+    # The trimming cuts go before the cell cut, which is always last.
+    rounds, count = list(range(len(ruling.findings))), len(boundary.cuts)
+    return Screening(
+        replace(
+            boundary,
+            cuts=(*boundary.cuts, *later.values()),
+            reach=np.append(boundary.reach, [np.inf] * len(later)),
+        ),
+        [*rounds[:count], *later, *rounds[count:]],
+        _with_spectra(pilot, start, filtered),
+        "budget" if ruling.saved else filtered.status,
+        ruling.saved + filtered.wanted,
+        ruling.spared,
+        pilot.view(filtered.kept).gaussian if later else None,
+        notes=tails.notes if tails else (),
     )
-    rounds = _rounds_with_spectra(pilot, start, filtered)
-    removed_in = np.where(start, filtered.removed_in, KEPT)
-    status, wanted = filtered.status, filtered.wanted
-    return Screening(judge, cut_rounds, rounds, removed_in, status, wanted, sigma, notes)
 
 
-def _rounds_with_spectra(pilot: Pilot, start: np.ndarray, filtered: Filtered) -> tuple[Round, ...]:
-    view = pilot.view(filtered.kept & ~filtered.spared)
+def _with_spectra(pilot: Pilot, start: Mask, filtered: Filtered) -> tuple[Round, ...]:
+    view = pilot.view(filtered.kept)
     gaussian = view.gaussian
     if isinstance(gaussian, DenseGaussian):
         rows = view.filled
         final = Moments(gaussian.count, gaussian.mean, gaussian.covariance * (gaussian.count - 1))
-        final += Moments.of(rows[filtered.spared])
     else:
         # A wide table's trajectories are those within its leading axes, bad rows included.
         rows = pilot.view(start).white
@@ -101,26 +115,55 @@ def _rounds_with_spectra(pilot: Pilot, start: np.ndarray, filtered: Filtered) ->
 
 
 def _spherical(
-    pilot: Pilot, start: np.ndarray, budget: int, scale: Array, options: Options, progress: Callback
-) -> tuple[Filtered, float]:
+    pilot: Pilot, start: Mask, room: int, scale: Array, options: Options, progress: Callback
+) -> Screening:
     """Run Theorem 3.1 or 3.2, whose spheres are round in the user's units."""
     unit = float(np.median(scale))
     stretch = np.clip(scale / unit, 1e-30, 1e30)
+    rule = auto_rule(options, progress)
+    pilot = rule.repaired(pilot, start, room)[0]
     sample = pilot.sample
     if np.isnan(sample).any():
-        sample = pilot.view(run_filter([GrossRule(sample)], start, budget).kept).filled
+        gross, lengths = gross_cut(sample)
+        sample = pilot.view(start & (lengths <= gross.limit)).filled
     rows = as_rows(sample * stretch)
     sigma = None if options.sigma is None else options.sigma / unit
     if options.model == "bounded":
         rules = list[Rule](bounded_rules(rows, options.max_contamination, sigma, pilot.rng))
     else:
         rules = list[Rule](subgaussian_rules(rows, options.max_contamination, sigma))
-    filtered = run_filter(rules, start, budget, progress=progress)
-    found = [getattr(rule, "sigma", np.nan) for rule in rules]
+    filtered = run_filter(rules, start, room, progress=progress)
+    kept, view = filtered.kept, pilot.view(filtered.kept)
     rounds = [
         replace(r, direction=None if r.direction is None else r.direction * stretch)
-        for r in filtered.rounds
+        for r in _with_spectra(pilot, start, filtered)
     ]
-    cuts = {i: RescaledCut(cut.limit, cut, stretch) for i, cut in filtered.cuts.items()}
-    used = unit * next(value for value in reversed(found) if np.isfinite(value))
-    return replace(filtered, cuts=dict(cuts), rounds=tuple(rounds)), used
+    cuts = {i: _stretched(cut, stretch) for i, cut in filtered.cuts.items()}
+    far = far_cut(view, kept, kept, pilot.total, True)[0]
+    if not start.all():
+        # The theorems never saw a mixture's suspects, so these need a cut of their own.
+        suspects = distance_finding(far, far.measure(view), kept | ~start)
+        pruned = run_filter([suspects], kept | ~start, len(kept)).rounds[0]
+        cuts[len(rounds) - 1] = far
+        rounds.insert(-1, replace(pruned, spectrum=rounds[-1].spectrum))
+    cells = cell_cut(view, kept, kept, pilot.total)[0]
+    reach = np.full(len(cuts), np.inf)
+    sigmas = [getattr(rule, "sigma", np.nan) for rule in rules]
+    return Screening(
+        Boundary(
+            view.gaussian, far, tuple(cuts.values()), reach, cells, rule.cell_rule, None, far.limit
+        ),
+        list(cuts),
+        tuple(rounds),
+        filtered.status,
+        filtered.wanted,
+        sigma=unit * next(value for value in reversed(sigmas) if np.isfinite(value)),
+    )
+
+
+def _stretched(cut: Cut, stretch: Array) -> Cut:
+    """Restate a cut on stretched rows for the standardised ones."""
+    if isinstance(cut, SlabCut):
+        return replace(cut, direction=cut.direction * stretch)
+    assert isinstance(cut, BallCut)
+    return replace(cut, stretch=stretch)

@@ -12,6 +12,7 @@ from robust_nb.core.filter.cuts import QuadricCut
 from robust_nb.core.filter.loop import KEPT, Filtered, Status, run_filter
 from robust_nb.core.filter.spectra import with_spectra
 from robust_nb.core.filter.trace import Histogram, Round
+from robust_nb.core.precision import LARGEST_CELL
 from robust_nb.core.rules.theorems import limits
 from robust_nb.core.rules.theorems.ball import BallRule
 from robust_nb.core.rules.theorems.bounded import BoundedRule, bounded_rules
@@ -20,7 +21,6 @@ from robust_nb.core.rules.theorems.polynomial import PolynomialRule, whitening
 from robust_nb.core.rules.theorems.restore import restore_tails
 from robust_nb.core.rules.theorems.sphere import Sphere, lengths, subsample
 from robust_nb.core.rules.theorems.subgaussian import SubgaussianRule, subgaussian_rules
-from robust_nb.core.thresholds.filter import LARGEST_CELL
 from robust_nb.rows import Moments, Part, Rows, as_rows
 
 # Typical sizes that leave room for gross rows above, and for their ratios below.
@@ -32,7 +32,7 @@ class MissingCellError(ValueError):
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class Outcome:
     """What a filter found, without labels. `FilterResult` documents the fields."""
 
     mean: Array
@@ -44,7 +44,7 @@ class Estimate:
     covariance: Array | None = None
 
 
-def prune(matrix: Any, eps: float, sigma: float | None, nu: float, tau: float) -> Estimate:
+def prune(matrix: Any, eps: float, sigma: float | None, nu: float, tau: float) -> Outcome:
     """Apply NaivePrune by its pairwise definition."""
     limits.check_spherical_size(*matrix.shape)
     rows, finite = _screen(matrix, each_column=False)
@@ -77,12 +77,12 @@ def prune(matrix: Any, eps: float, sigma: float | None, nu: float, tau: float) -
         spectrum=None,
         direction=None,
     )
-    return Estimate(mean, ~kept, (round_,), status, notes, sphere.sigma)
+    return Outcome(mean, ~kept, (round_,), status, notes, sphere.sigma)
 
 
 def estimate_mean(
     matrix: Any, eps: float, model: str, sigma: float | None, nu: float, tau: float, seed: int
-) -> Estimate:
+) -> Outcome:
     """Run the filter of Theorem 3.1 or 3.2."""
     limits.check_spherical_size(*matrix.shape)
     rows, finite = _screen(matrix, each_column=False)
@@ -100,10 +100,10 @@ def estimate_mean(
     sphere = rules[-1].sphere
     notes = _infinite_note(finite) + _sigma_note(sphere) + _status_note(outcome, eps, remedy)
     mean = sphere.shape(outcome.kept).mean
-    return Estimate(mean, ~outcome.kept, outcome.rounds, outcome.status, notes, sphere.sigma)
+    return Outcome(mean, ~outcome.kept, outcome.rounds, outcome.status, notes, sphere.sigma)
 
 
-def estimate_covariance(matrix: Any, eps: float, seed: int) -> Estimate:
+def estimate_covariance(matrix: Any, eps: float, seed: int) -> Outcome:
     """Run the filter of Theorem 3.3."""
     limits.check_polynomial_size(matrix.shape[1])
     rows, finite = _screen(matrix, each_column=True)
@@ -128,7 +128,7 @@ def estimate_covariance(matrix: Any, eps: float, seed: int) -> Estimate:
             "Use RobustReport.",
         )
     rounds = with_spectra(outcome.rounds, by_round[KEPT], by_round, whitener)
-    return Estimate(final.mean, ~outcome.kept, rounds, status, notes, None, final.covariance)
+    return Outcome(final.mean, ~outcome.kept, rounds, status, notes, None, final.covariance)
 
 
 def _screen(matrix: Any, each_column: bool) -> tuple[Rows, Mask]:

@@ -4,29 +4,31 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from robust_nb._types import Array, Index, Mask
-from robust_nb.core.judge import Judge
-from robust_nb.core.model import Panel
+from robust_nb._types import Array, Mask
+from robust_nb.core.filter.boundary import Boundary
+from robust_nb.core.gaussian.shapes import Gaussian
 from robust_nb.core.rules.overlap.rule import TRIMMING
 from robust_nb.core.rules.theorems.restore import trimmed_tails
 from robust_nb.labelled.wording import counted
+from robust_nb.pipeline.judging import Judgement
 from robust_nb.pipeline.populations import Populations
 from robust_nb.rows import Moments
 
 
 def honest_tails(
-    panel: Panel, leniency: float, clusters: Index, rng: np.random.Generator
+    populations: Populations, judged: Judgement, rng: np.random.Generator
 ) -> dict[int, Moments]:
-    """Give the tails of each population that was trimmed. `clusters` are those of the kept rows.
+    """Give the tails of each population that was trimmed.
 
     Only the cuts of ``model="gaussian"`` count. The others fall where honest rows are next to
-    absent, or belong to models that do not say what a tail looks like.
+    absent, or belong to models that do not say what a tail looks like. Tails on a bent scale
+    cannot be added to moments in the data's units.
     """
-    sizes = np.bincount(clusters, minlength=len(panel.judges))
+    sizes = np.bincount(judged.cluster[judged.kept], minlength=len(populations.screenings))
     return {
-        i: _tails(judge, leniency, int(sizes[i]), rng)
-        for i, judge in enumerate(panel.judges)
-        if sizes[i] > 1 and any(isinstance(cut, TRIMMING) for cut in judge.cuts)
+        i: _tails(screening.trimmed, judged.boundaries.each[i], int(sizes[i]), rng)
+        for i, screening in enumerate(populations.screenings)
+        if sizes[i] > 1 and screening.trimmed and judged.reader.preparation.is_linear
     }
 
 
@@ -41,13 +43,12 @@ def trimming_notes(populations: Populations, tails: dict[int, Moments]) -> Itera
         )
 
 
-def _tails(judge: Judge, leniency: float, count: int, rng: np.random.Generator) -> Moments:
-    gaussian = judge.gaussian
-    cuts = [cut for cut in judge.cuts if isinstance(cut, TRIMMING)]
+def _tails(gaussian: Gaussian, boundary: Boundary, count: int, rng: np.random.Generator) -> Moments:
+    cuts = [cut for cut in boundary.cuts if isinstance(cut, TRIMMING)]
 
     def is_cut(draws: Array) -> Mask:
         view = gaussian.view(draws)
-        return np.any([cut.measure(view) > leniency * cut.limit for cut in cuts], axis=0)
+        return np.any([cut.measure(view) > cut.limit for cut in cuts], axis=0)
 
     covariance = gaussian.covariance_of(np.arange(len(gaussian.mean)))
     return trimmed_tails(Moments(count, gaussian.mean, covariance * (count - 1)), is_cut, rng)

@@ -1,5 +1,6 @@
 """The options of a fit, checked once."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, Literal
@@ -8,10 +9,13 @@ import numpy as np
 
 from robust_nb._types import Array
 from robust_nb.labelled import Layout
+from robust_nb.labelled.wording import listing, quote, text
 
 MODELS = ("auto", "gaussian", "subgaussian", "bounded")
 SPHERICAL_MODELS = ("subgaussian", "bounded")
 COVARIANCE_TYPES = ("auto", "spherical", "diag", "tied", "full")
+CELL_RULES = ("auto", "repair")
+TRANSFORMS = ("auto", "log", "degrees", "radians")
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +23,7 @@ class Options:
     """The arguments of `RobustReport` that decide the result, in plain form.
 
     `feature_weights` has one entry a feature. `keep` and `drop` are the positions of the
-    samples whose verdicts the user forced.
+    samples whose verdicts the user forced. A `random_state` of None becomes a fresh seed.
     """
 
     max_contamination: float = 0.25
@@ -28,6 +32,8 @@ class Options:
     n_components: int | None = None
     n_clusters: int | Literal["auto"] | None = None
     covariance_type: str = "auto"
+    transform: str | dict[str, str | None] | None = "auto"
+    cells: Literal["auto", "repair", False] = "auto"
     scale: bool = False
     feature_weights: Array | None = None
     random_state: int = 0
@@ -51,9 +57,49 @@ class Options:
             check_whole("n_components", self.n_components, 1, ", or None to choose it")
         if self.n_clusters not in (None, "auto"):
             check_whole("n_clusters", self.n_clusters, 1, ', "auto", or None for one population')
-        check_whole("random_state", self.random_state, 0, ", so that the fit can be repeated")
+        object.__setattr__(self, "random_state", seed_of(self.random_state))
+        object.__setattr__(self, "transform", _plain_transform(self.transform))
+        if not (self.cells is False or (isinstance(self.cells, str) and self.cells in CELL_RULES)):
+            raise ValueError(f'cells={self.cells!r} is unknown. Pass "auto", "repair" or False.')
         if not isinstance(self.scale, bool | np.bool_):
             raise ValueError(f"scale={self.scale!r} is not a truth value. Pass True or False.")
+
+
+def seed_of(random_state: Any) -> int:
+    """Check a seed, or draw one for None."""
+    if random_state is None:
+        return int(np.random.default_rng().integers(2**31))
+    check_whole("random_state", random_state, 0, ", or None for a fresh seed")
+    return int(random_state)
+
+
+def _plain_transform(transform: Any) -> str | dict[str, str | None] | None:
+    named = isinstance(transform, Mapping)
+    for key, name in transform.items() if named else [(None, transform)]:
+        if not (name is None or (isinstance(name, str) and name in TRANSFORMS)):
+            shown = f"transform[{quote(key)}]" if named else "transform"
+            raise ValueError(
+                f"{shown}={name!r} is unknown. Pass None or one of {list(TRANSFORMS)}, for all "
+                "features or in a mapping from their names."
+            )
+    return {text(key): name for key, name in transform.items()} if named else transform
+
+
+def asked_transforms(options: Options, layout: Layout) -> dict[int, str | None]:
+    """Give the scales that the user named, by feature. A variable's name stands for its cells."""
+    if not isinstance(options.transform, dict):
+        named = options.transform not in ("auto", None)
+        return dict.fromkeys(range(layout.n_features) if named else (), options.transform)
+    names, asked = layout.feature_names(), dict[int, str | None]()
+    for key, transform in options.transform.items():
+        found = [j for j, name in enumerate(names) if name == key or name.startswith(f"{key}[")]
+        if not found:
+            raise ValueError(
+                f"transform names {quote(key)}, which is not a numeric feature. "
+                f"The features are {listing(names)}."
+            )
+        asked |= dict.fromkeys(found if transform != "auto" else (), transform)
+    return asked
 
 
 def check_share(name: str, value: Any) -> None:

@@ -4,15 +4,18 @@ Arrays are flat: ``n`` runs over all samples and ``d`` over all features of the 
 for features that were set aside. The layout puts the user's labels back.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
+from robust_nb.core.cells import Leading
 from robust_nb.core.filter.loop import Status
 from robust_nb.core.filter.trace import Round
 from robust_nb.core.model import Model
 from robust_nb.labelled import Layout
+from robust_nb.results.fingerprint import Marks
 from robust_nb.results.options import Options
 
 NO_GROUP = -1
@@ -20,7 +23,7 @@ NO_GROUP = -1
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """Rows that were rejected together, for one reason.
+    """Rows that were rejected or spared together, for one reason.
 
     Attributes
     ----------
@@ -33,7 +36,9 @@ class Group:
     features : ndarray of int
         Positions of the few features that set them apart, strongest first.
     reason : str
-        A phrase such as "a tight group to one side". It holds none of the user's text.
+        The value of a `Reason`, or of a `Sparing`. It holds none of the user's text.
+    match : tuple of str or None
+        The set-aside column, and its level as quoted text, with which the rows coincide.
     """
 
     size: int
@@ -42,6 +47,27 @@ class Group:
     separation: float
     features: Index
     reason: str
+    match: tuple[str, str] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Blame:
+    """The worst cell of each row that the filter rejected, or that is kept with a flagged cell.
+
+    `rows` holds their increasing positions.
+    """
+
+    rows: Index
+    cells: Leading
+
+
+@dataclass(frozen=True)
+class Advice:
+    """A `sentence` that is among the notes, and maybe a `label` for a refit with some `changes`."""
+
+    sentence: str
+    label: str = ""
+    changes: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,10 +161,14 @@ class Result:
         Mahalanobis distances under the robust fit, and under that of all rows.
     group : ndarray of int, shape (n,)
         Position in `groups`, or `NO_GROUP` for a kept row.
+    spared_group : ndarray of int, shape (n,)
+        Likewise in `spared`, the groups that stand apart but were kept.
     pca, classical_pca : Pca
         Of the kept rows, and of all rows. The second has the signs of the first.
     model : Model
         The frozen fit, which scores and explains any row.
+    marks : ndarray or None
+        A hash of each fitted row, by which changed data is noticed; None if it is not known.
     warnings : tuple of str
         Those of the notes that the analyst must not miss.
     """
@@ -153,13 +183,18 @@ class Result:
     classical_distance: Array
     group: Index
     groups: tuple[Group, ...]
+    spared_group: Index
+    spared: tuple[Group, ...]
+    blame: Blame
     rounds: tuple[Round, ...]
     pca: Pca
     classical_pca: Pca
     correlations: Correlations
     clusters: Clusters | None
     model: Model
-    warnings: tuple[str, ...] = ()
+    marks: Marks | None
+    advice: tuple[Advice, ...]
+    warnings: tuple[str, ...]
 
     @property
     def rejected(self) -> Mask:
@@ -176,9 +211,13 @@ class Explanation:
     contribution : ndarray
         Each feature's share of the squared distance; never negative. NaN where the cell is missing.
     observed, expected : ndarray
-        The cell, and its value predicted from the row's other cells.
+        The cell, and its value predicted from the row's other, unflagged cells.
     deviation : ndarray
-        ``observed - expected`` in standard deviations of that prediction.
+        ``observed - expected`` in standard deviations of that prediction, on the column's scale.
+    flagged, rival : ndarray of bool
+        The bad cells; and, if there is only one, the others that would explain the row as well.
+    slip : ndarray
+        For a bad cell, a signed power of ten by which it would fit; otherwise NaN.
     """
 
     position: int
@@ -186,3 +225,6 @@ class Explanation:
     observed: Array
     expected: Array
     deviation: Array
+    flagged: Mask
+    rival: Mask
+    slip: Array

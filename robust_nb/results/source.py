@@ -1,26 +1,37 @@
 """The data behind a result, for the questions that the result alone cannot answer."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 
-from robust_nb._types import Array
-from robust_nb.core.gaussian.shapes import as_if_complete
+from robust_nb._types import Array, Index, Mask
+from robust_nb.core.cells import Cells
 from robust_nb.core.model import Model
-from robust_nb.core.thresholds.filter import GROSS_RATIO
+from robust_nb.core.prepare.preparation import no_context
 from robust_nb.labelled import Table
-from robust_nb.results.result import Explanation
-from robust_nb.rows import as_rows
+from robust_nb.results.fingerprint import Fingerprint, guarded
+from robust_nb.results.result import Explanation, Result
+from robust_nb.rows import Part, as_rows
+
+CELL_VARIABLES = ("flagged", "expected", "deviation")
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
     """The user's object and its matrix, which a loaded report may lack. Neither is a copy."""
 
-    model: Model
+    result: Result
     data: Any = None
     table: Table | None = None
+    fingerprint: Fingerprint | None = None
+
+    @classmethod
+    def of(cls, result: Result, data: Any, table: Table) -> Self:
+        """Join a result to the data that it was fitted on."""
+        return cls(result, data, table, Fingerprint.of(data, table, result.marks))
 
     @property
     def available(self) -> bool:
@@ -36,44 +47,84 @@ class Source:
             )
         return self.table
 
+    def current(self, purpose: str) -> Table:
+        """Give the table after checking that the user's object has not changed since the fit."""
+        table = self.require(purpose)
+        assert self.fingerprint is not None
+        return replace(table, values=self.fingerprint.check(self.data))
+
+    @cached_property
+    def context(self) -> Array:
+        """The context of each sample."""
+        return no_context(self.result.layout.n_samples)
+
+    @cached_property
+    def _trusted(self) -> Mask:
+        return np.isin(np.arange(self.result.layout.n_samples), self.result.options.keep)
+
     def column(self, feature: int) -> Array:
         """Read one feature of every sample."""
         return np.asarray(self.require("Reading a column").values[:, feature], dtype=np.float64)
 
+    def rows(self, positions: Index, purpose: str = "Reading samples") -> Array:
+        """Read some samples, in any order, and check that they are the fitted ones."""
+        block = np.asarray(self.require(purpose).values[positions], dtype=np.float64)
+        assert self.fingerprint is not None
+        self.fingerprint.check_rows(block, positions)
+        return block
+
+    def cells(self, positions: Index) -> Cells:
+        """Judge the cells of some samples."""
+        model, block = self.result.model, self.rows(positions, "Judging cells")
+        context, trusted = self.context[positions], self._trusted[positions]
+        return Cells(model.preparation, model.boundaries, block, context, trusted)
+
+    def all_cells(self, purpose: str, names: tuple[str, ...] = CELL_VARIABLES) -> Mapping[str, Any]:
+        """Give some attributes of `Cells` for every sample, lazily if the data is lazy."""
+        rows = as_rows(self.current(purpose).values)
+        assert self.fingerprint is not None
+        work = guarded(partial(_cells, self.result.model, names))
+        return rows.defer(work, self.fingerprint.marks, self.context, self._trusted)
+
     def explain(self, position: int) -> Explanation:
-        """Split one sample's squared distance among its features."""
-        rows = as_rows(self.require("Explaining a sample").values[position : position + 1])
-        return explain_row(self.model, rows.take(np.array([0]))[0], position)
+        """Explain one of the fitted samples."""
+        where = np.array([position])
+        row = self.rows(where, "Explaining a sample")
+        trusted, rejected = self._trusted[where], self.result.rejected[where]
+        return explain_row(self.result.model, row, self.context[where], position, trusted, rejected)
 
 
-def explain_row(model: Model, observed: Array, position: int) -> Explanation:
-    """Explain a row of the user's matrix. An infinite cell predicts nothing, and is blamed."""
-    columns = model.columns
-    infinite = np.isinf(observed)
-    row = columns(np.where(infinite, np.nan, observed)[None])
-    gaps = np.isnan(row)
-    gaussian = model.gaussian_of(int(model.panel.weigh(row).each["cluster"][0]))
-    view = gaussian.view(row)
-    # A gross cell is no guide to the others, so it is predicted like a gap.
-    hidden = gaps | (
-        np.abs(row - gaussian.mean) > GROSS_RATIO * (1 + gaussian.column_variances**0.5)
-    )
-    guides = gaussian.fill(np.where(hidden, np.nan, row))
-    expected = guides - np.where(hidden, 0.0, gaussian.predict(guides, hidden)[0])
-    deviation = (row - expected) / gaussian.predict(view.filled, gaps)[1]
-    parts = np.where(gaps, 0.0, gaussian.attribute(view.filled))[0]
-    whole = as_if_complete(gaussian.squared_distance(view.filled), view.missing, row.shape[1])
-    parts = parts / (parts.sum() or 1.0) * whole
+def _cells(
+    model: Model, names: tuple[str, ...], block: Array, context: Array, trusted: Mask
+) -> Part:
+    cells = Cells(model.preparation, model.boundaries, block, context, trusted)
+    return Part({name: getattr(cells, name) for name in names})
 
-    def over_features(values: Array, if_infinite: Array) -> Array:
-        return np.where(
-            infinite, if_infinite, columns.spread_out(np.where(gaps[0], np.nan, values))
-        )
 
+def explain_row(
+    model: Model,
+    row: Array,
+    context: Array,
+    position: int,
+    trusted: Mask | bool = False,
+    rejected: Mask | bool = False,
+) -> Explanation:
+    """Explain a matrix of one row. The flags say whether the user kept it, and whether it went."""
+    preparation, boundaries, infinite = model.preparation, model.boundaries, np.isinf(row[0])
+    cells = Cells(preparation, boundaries, row, context, trusted)
+    rows = preparation(np.where(infinite, np.nan, row), context)
+    cluster = boundaries.clusters(rows)[1]
+    rows = boundaries.repair(rows, ~np.atleast_1d(trusted | rejected))
+    [(_, view)] = model.distance_views(rows, cluster)
+    parts = np.where(np.isnan(view.block), np.nan, view.gaussian.attribute(view.filled))[0]
+    parts = preparation.spread_out(parts / (np.nansum(parts) or 1.0) * view.distance**2)
     return Explanation(
         position=position,
-        contribution=over_features(parts, np.abs(observed)),
-        observed=observed.copy(),
-        expected=columns.spread_out(columns.scaler.restore(expected[0])),
-        deviation=over_features(deviation[0], observed),
+        contribution=np.where(infinite, np.inf, parts),
+        observed=row[0].copy(),
+        expected=cells.expected[0],
+        deviation=cells.deviation[0],
+        flagged=cells.flagged[0],
+        rival=cells.rivals[0],
+        slip=cells.slips[0],
     )

@@ -8,13 +8,16 @@ from robust_nb.labelled.wording import counted
 from robust_nb.results.result import Result
 
 _LISTED_GROUPS = 8
+_LISTED_SPARED = 3
 _WIDTH = 100
 
 
 def headline(result: Result) -> str:
     """State in one sentence what was rejected."""
     total, rejected = result.layout.n_samples, int(result.rejected.sum())
-    table = f"{counted(total, 'sample')} with {counted(len(result.model.columns.used), 'feature')}"
+    table = (
+        f"{counted(total, 'sample')} with {counted(len(result.model.preparation.used), 'feature')}"
+    )
     found = f"Kept all {table}"
     if rejected:
         share = f"{rejected / total:.1%}" if rejected >= 0.001 * total else "under 0.1%"
@@ -27,20 +30,22 @@ def headline(result: Result) -> str:
     return f"{found}{endings[result.status]}."
 
 
-def feature_list(result: Result, index: int) -> str:
+def feature_list(result: Result, index: int, spared: bool = False) -> str:
     """Name a group's leading features. Semicolons part the cells of a grid, which hold commas."""
-    names = result.layout.feature_names(result.groups[index].features)
+    names = result.layout.feature_names(
+        (result.spared if spared else result.groups)[index].features
+    )
     return ("; " if any("," in name for name in names) else ", ").join(names)
 
 
-def describe_group(result: Result, index: int) -> str:
-    """Say how large a group is, why it went, and which features set it apart."""
-    group = result.groups[index]
+def describe_group(result: Result, index: int, spared: bool = False) -> str:
+    """Say how large a group is, why it went or stayed, and which features set it apart."""
+    group = (result.spared if spared else result.groups)[index]
     text = f"{counted(group.size, 'sample')}: {group.reason}"
     if np.isfinite(group.separation):
         text += f", {_rounded(group.separation)} deviations out"
     if len(group.features):
-        text += f"; most in {feature_list(result, index)}"
+        text += f"; most in {feature_list(result, index, spared)}"
     return text
 
 
@@ -62,5 +67,7 @@ def text_summary(result: Result) -> str:
     lines += [f"Group {i}, {describe_group(result, i)}." for i in listed]
     if len(result.groups) > _LISTED_GROUPS:
         lines.append(f"See report.groups for {len(result.groups) - _LISTED_GROUPS} more.")
+    listed = range(min(len(result.spared), _LISTED_SPARED))
+    lines += [f"Spared group {i}, {describe_group(result, i, spared=True)}." for i in listed]
     lines += [f"Note: {note}" for note in result.notes]
     return "\n".join(textwrap.fill(line, _WIDTH, subsequent_indent="  ") for line in lines)

@@ -9,6 +9,7 @@ import xarray as xr
 from robust_nb.core.filter.trace import LEADING_EIGENVALUES, Round
 from robust_nb.labelled import FEATURE, Layout
 from robust_nb.labelled.wording import free_name
+from robust_nb.results.hints import blame_columns, cell_hints
 from robust_nb.results.result import Explanation, Result
 from robust_nb.results.summary import feature_list
 
@@ -53,16 +54,17 @@ def gather(variables: dict[str, xr.DataArray]) -> xr.Dataset:
     )
 
 
-def groups_table(result: Result) -> xr.Dataset:
-    """Give one entry a rejected group."""
-    groups = result.groups
+def groups_table(result: Result, spared: bool = False) -> xr.Dataset:
+    """Give one entry a rejected group, or a spared one."""
+    groups = result.spared if spared else result.groups
     types = {"size": int, "stage": str, "round": int, "separation": float, "reason": str}
     columns: dict[str, np.ndarray] = {
         name: np.array([getattr(group, name) for group in groups], dtype=kind)
         for name, kind in types.items()
     }
-    names = [feature_list(result, i) for i in range(len(groups))]
+    names = [feature_list(result, i, spared) for i in range(len(groups))]
     columns["features"] = np.array(names, dtype=str)
+    columns["match"] = np.array([" = ".join(group.match or ()) for group in groups], dtype=str)
     return xr.Dataset(
         {name: ("group", values) for name, values in columns.items()},
         {"group": np.arange(len(groups))},
@@ -72,12 +74,19 @@ def groups_table(result: Result) -> xr.Dataset:
 def explanation_table(explanation: Explanation, layout: Layout) -> xr.Dataset:
     """Label an explanation over the features."""
     units = {"contribution": False, "observed": True, "expected": True, "deviation": False}
-    return gather(
-        {
-            name: layout.wrap(getattr(explanation, name), (FEATURE,), units=with_units)
-            for name, with_units in units.items()
-        }
-    )
+    variables = {
+        name: layout.wrap(getattr(explanation, name), (FEATURE,), units=with_units)
+        for name, with_units in (units | {"flagged": False}).items()
+    }
+    return gather(variables | {"hint": layout.wrap(cell_hints(explanation, layout), (FEATURE,))})
+
+
+def transforms_table(result: Result) -> xr.DataArray:
+    """Name the scale on which each feature was judged."""
+    preparation = result.model.preparation
+    names = np.full(preparation.width, "", dtype=object)
+    names[preparation.used] = preparation.transforms.names()
+    return result.layout.wrap(names.astype(str), (FEATURE,), "transforms")
 
 
 def sample_table(result: Result) -> pd.DataFrame:
@@ -95,6 +104,8 @@ def sample_table(result: Result) -> pd.DataFrame:
     columns |= {f"pc{i + 1}": scores for i, scores in enumerate(result.pca.scores.T)}
     columns["score_distance"] = result.pca.score_distance
     columns["orthogonal_distance"] = result.pca.orthogonal_distance
+    columns["spared"] = result.spared_group
+    columns |= blame_columns(result)
     for name, values in result.layout.extras.items():
         columns[free_name(name, columns)] = values
     return pd.DataFrame(columns, index=result.layout.sample_index, copy=True)

@@ -12,8 +12,10 @@ from robust_nb.results.result import Clusters, Pca
 Labelled = xr.DataArray | xr.Dataset
 
 
-def frozen(values: np.ndarray) -> np.ndarray:
+def frozen(values: Any) -> Any:
     """Give a read-only view, so that no edit of a returned array can change a report."""
+    if not isinstance(values, np.ndarray):
+        return values
     view = values.view()
     view.flags.writeable = False
     return view

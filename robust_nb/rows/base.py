@@ -61,6 +61,11 @@ class Rows(ABC):
     width: int | None = None
 
     @property
+    def in_memory(self) -> bool:
+        """Whether `take` costs next to nothing, rather than a read."""
+        return isinstance(self.matrix, np.ndarray)
+
+    @property
     def shape(self) -> tuple[int, int]:
         """Rows and columns, after any `map`."""
         return self.matrix.shape[0], self.matrix.shape[1] if self.width is None else self.width

@@ -29,7 +29,7 @@ def reunite(result: Result, data: Any) -> Source:
             f"data is not the data that was fitted. {error} Pass the original data, or load "
             "without data= and judge other samples with apply()."
         ) from error
-    return Source(result.model, data, Table(values, layout, table.notes))
+    return Source.of(result, data, Table(values, layout, table.notes))
 
 
 def _check_samples(fitted: Layout, offered: Layout) -> None:

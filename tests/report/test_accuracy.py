@@ -132,7 +132,7 @@ def test_pca_is_that_of_the_kept_rows(shape):
 
 
 def test_a_wide_table_larger_than_its_sample_gets_the_whole_tables_pca(monkeypatch):
-    monkeypatch.setattr("robust_nb.core.thresholds.filter.PILOT_CELLS", 100 * 2500)
+    monkeypatch.setattr("robust_nb.pipeline.census.PILOT_CELLS", 100 * 2500)
     rng = np.random.default_rng(0)
     data = rng.normal(size=(400, 2)) @ rng.normal(size=(2, 2500)) + rng.normal(size=(400, 2500))
     data[:20, :300] += 5

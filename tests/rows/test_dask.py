@@ -56,7 +56,7 @@ def test_any_chunking_gives_the_result_in_memory_in_few_reads(chunks):
 
 
 def test_a_wide_table_with_land_is_read_at_most_eight_times(monkeypatch):
-    monkeypatch.setattr("robust_nb.core.thresholds.filter.PILOT_CELLS", 100 * 2100)
+    monkeypatch.setattr("robust_nb.pipeline.census.PILOT_CELLS", 100 * 2100)
     values = np.random.default_rng(0).normal(size=(300, 2100))
     values[:15, :200] += 4
     values[1:, -3:] = np.nan

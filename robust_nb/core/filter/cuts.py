@@ -1,7 +1,7 @@
-"""Frozen cuts: each turns a row into a number, and rejects it past a limit.
+"""The shapes of which a boundary is made. Each turns a row into a number, and has a limit.
 
-A verdict depends on nothing but the row and the stored cuts, so new rows are judged exactly
-as the fitted ones were.
+A verdict depends on nothing but the row and these stored numbers, so new rows are judged exactly
+as the fitted ones were. The formulas are in docs/methods.md, and are part of the saved format.
 """
 
 from abc import ABC, abstractmethod
@@ -11,10 +11,11 @@ from typing import Any, Protocol
 import numpy as np
 
 from robust_nb._types import Array
+from robust_nb.core.gaussian.shapes import Gaussian, View
 
 
-class Seen(Protocol):
-    """Rows as a cut sees them."""
+class Filled(Protocol):
+    """All that the plainest shapes need of a `View`."""
 
     @property
     def filled(self) -> Array:
@@ -34,45 +35,107 @@ class Cut(ABC):
 
 @dataclass(frozen=True, eq=False)
 class BallCut(Cut):
-    """Euclidean distance from a point: the pruning step when the covariance is spherical."""
+    """Euclidean distance from a point, after each column is multiplied by `stretch`."""
 
     center: Array
+    stretch: Array | float = 1.0
 
-    def measure(self, rows: Seen) -> Array:
+    def measure(self, rows: Filled) -> Array:
         """Give the distance from the centre."""
-        return np.linalg.norm(rows.filled - self.center, axis=1)
+        return np.linalg.norm(rows.filled * self.stretch - self.center, axis=1)
 
 
 @dataclass(frozen=True, eq=False)
 class SlabCut(Cut):
-    """Distance from a hyperplane, on either side: the cut of Theorems 3.1 and 3.2."""
+    """Distance from a hyperplane: on either side, or on one, which spares the tail opposite."""
 
     direction: Array
     offset: float
+    two_sided: bool = True
 
-    def measure(self, rows: Seen) -> Array:
-        """Give the size of the projection."""
-        return np.abs(rows.filled @ self.direction - self.offset)
-
-
-@dataclass(frozen=True, eq=False)
-class HalfSpaceCut(SlabCut):
-    """Distance from a hyperplane on one side only, which spares the honest tail opposite."""
-
-    def measure(self, rows: Seen) -> Array:
-        """Give the projection, which is negative on the spared side."""
-        return rows.filled @ self.direction - self.offset
+    def measure(self, rows: Filled) -> Array:
+        """Give the projection, or its size."""
+        along = rows.filled @ self.direction - self.offset
+        return np.abs(along) if self.two_sided else along
 
 
 @dataclass(frozen=True, eq=False)
 class QuadricCut(Cut):
-    """Size of a degree-2 polynomial: the cut of Theorem 3.3."""
+    """Size of a degree-2 polynomial: the cut of Theorem 3.3.
+
+    Filling gaps draws a row to the centre, so a cut on rows too near it spares those with more
+    than `most_missing` gaps.
+    """
 
     center: Array
     form: Array
     offset: float
+    most_missing: float = np.inf
 
-    def measure(self, rows: Seen) -> Array:
+    def measure(self, rows: Any) -> Array:
         """Give the size of the polynomial."""
         centred = rows.filled - self.center
-        return np.abs(np.einsum("ij,ij->i", centred @ self.form, centred) - self.offset)
+        sizes = np.abs(np.einsum("ij,ij->i", centred @ self.form, centred) - self.offset)
+        if self.most_missing == np.inf:
+            return sizes
+        return np.where(rows.missing > self.most_missing, 0.0, sizes)
+
+
+@dataclass(frozen=True, eq=False)
+class ConeCut(Cut):
+    """A mix of a row's place along one direction and its distance from that line.
+
+    `gaussian` measures that distance, if it is not the boundary's own.
+    """
+
+    direction: Array
+    offset: float
+    along: float
+    across: float
+    middle: float
+    gaussian: Gaussian | None = None
+
+    def measure(self, rows: View) -> Array:
+        """Give the mix in deviations of the kept rows, from their median."""
+        place = rows.filled @ self.direction - self.offset
+        if not self.across:
+            return self.along * place - self.middle
+        own = self.gaussian.view(rows.block, rows.gaps) if self.gaussian else rows
+        distance = np.sqrt(np.maximum(own.squared_radius - place**2, 0))
+        return self.along * place + self.across * distance - self.middle
+
+
+@dataclass(frozen=True, eq=False)
+class EllipsoidCut(Cut):
+    """Mahalanobis distance; under a low-rank Gaussian, also the distance from its axes.
+
+    `residual_weight` brings that second distance to the scale of `limit`, and is 0 if unused.
+    """
+
+    residual_weight: float = 0.0
+
+    def measure(self, rows: View) -> Array:
+        """Give the larger of the two distances."""
+        if not self.residual_weight:
+            return np.sqrt(rows.squared_radius)
+        # Errors in the axes add to the residual of a row that lies far along them.
+        residual = rows.squared_residual / (1 + rows.squared_radius / rows.gaussian.count)
+        return np.sqrt(np.maximum(rows.squared_radius, self.residual_weight**2 * residual))
+
+
+@dataclass(frozen=True, eq=False)
+class RelationCut(Cut):
+    """The largest breach of some exact linear relations, one to a column of `directions`.
+
+    It measures rows in the linear space, since a transform bends such a relation. A row that lacks
+    one of a relation's cells does not breach it.
+    """
+
+    directions: Array
+    offsets: Array
+
+    def measure(self, rows: Array) -> Array:
+        """Give the size of the largest residual."""
+        missing = np.isnan(rows)
+        sizes = np.abs(np.where(missing, 0.0, rows) @ self.directions - self.offsets)
+        return np.where(missing @ (self.directions != 0), 0.0, sizes).max(axis=1)

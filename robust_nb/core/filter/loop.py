@@ -1,4 +1,4 @@
-"""The one filter loop. It owns the keep-mask, the budget, the trace and the reason to stop."""
+"""The one filter loop. It owns the keep-mask, the trace and the reason to stop."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,17 +7,18 @@ from typing import Literal, Protocol
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
+from robust_nb.core.filter.budget import limit_for
 from robust_nb.core.filter.cuts import Cut
+from robust_nb.core.filter.reasons import Reason
 from robust_nb.core.filter.trace import Histogram, Round, Spectrum
 from robust_nb.core.progress import Callback, Progress, silent
-from robust_nb.core.quantiles import center_and_spread
+from robust_nb.core.robust_scale import center_and_spread
 
 Status = Literal["converged", "budget", "stalled"]
 
 # Far above the few dozen rounds that the hardest known attacks take; it only ends a runaway.
 MAX_ROUNDS = 200
 KEPT = -1
-_REASONS = {"prune": "grossly far from the rest", "filter": "too far out along one direction"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +32,8 @@ class Finding:
         cut measures.
     cut : Cut or None
         None when the rule has nothing to cut.
-    whole : bool
-        The rows past the cut are one group, which goes whole or not at all.
+    rows : ndarray of bool or None
+        The rows that the finding is about, if not all the kept ones.
     """
 
     stage: str
@@ -43,10 +44,10 @@ class Finding:
     values: Array
     cut: Cut | None = None
     two_sided: bool = False
-    whole: bool = False
+    rows: Mask | None = None
     direction: Array | None = None
     spectrum: Spectrum | None = None
-    reason: str = ""
+    reason: Reason = Reason.DIRECTION
 
 
 class Rule(Protocol):
@@ -71,8 +72,6 @@ class Filtered:
     status : {"converged", "budget", "stalled"}
     wanted : int
         Rows that the last round would have removed but for the budget.
-    spared : ndarray of bool
-        Those rows, unless they are a group that stays whole.
     """
 
     kept: Mask
@@ -81,36 +80,40 @@ class Filtered:
     cuts: dict[int, Cut]
     status: Status
     wanted: int
-    spared: Mask
 
 
 def run_filter(
-    rules: Sequence[Rule],
+    rules: Sequence[Rule | Finding],
     eligible: Mask,
     budget: int,
     *,
     progress: Callback = silent,
 ) -> Filtered:
-    """Apply each rule in turn until it is satisfied, removing at most `budget` rows in all."""
+    """Apply each rule in turn until it is satisfied, removing at most `budget` rows in all.
+
+    A finding among the rules is applied once, and has a round even if it removes nothing.
+    """
     kept = eligible.copy()
     removed_in = np.full(len(kept), KEPT, dtype=np.intp)
     rounds: list[Round] = []
     cuts: dict[int, Cut] = {}
     status: Status = "converged"
-    spared = np.zeros_like(kept)
     waiting, room, wanted = list(rules), budget, 0
     while waiting:
-        finding = waiting[0].inspect(kept, room)
+        rule = waiting[0]
+        finding = rule if isinstance(rule, Finding) else rule.inspect(kept, room)
+        seen = kept if finding.rows is None else kept & finding.rows
         cut = finding.cut if finding.statistic > finding.threshold else None
         sizes = np.abs(finding.values) if finding.two_sided else finding.values
-        doomed = kept & (sizes > (cut.limit if cut else np.inf))
+        doomed = seen & (sizes > (cut.limit if cut else np.inf))
         if cut and doomed.sum() > room:
             status, wanted = "budget", int(doomed.sum())
-            spared = spared if finding.whole else doomed
-            limit = np.inf if finding.whole else limit_for(sizes[doomed], room)
+            limit = limit_for(sizes[doomed], room)
             cut, doomed = replace(cut, limit=limit), doomed & (sizes > limit)
             wanted -= int(doomed.sum())
             waiting.clear()
+        elif finding is rule:
+            waiting.pop(0)
         elif not doomed.any():
             waiting.pop(0)
             if waiting:
@@ -123,19 +126,11 @@ def run_filter(
         if cut and doomed.any():
             cuts[len(rounds)] = cut
         removed_in[doomed] = len(rounds)
-        rounds.append(_record(finding, kept, doomed, cuts.get(len(rounds))))
+        rounds.append(_record(finding, seen, doomed, cuts.get(len(rounds))))
         kept = kept & ~doomed
         room -= int(doomed.sum())
         progress(Progress(finding.stage, len(rounds), budget - room))
-    return Filtered(kept, removed_in, tuple(rounds), cuts, status, wanted, spared & kept)
-
-
-def limit_for(sizes: Array, room: int) -> float:
-    """Give a limit that at most `room` of the sizes exceed, clear of rounding on both sides."""
-    ordered = np.sort(sizes)[::-1]
-    spared = ordered[room]
-    above = ordered[:room][ordered[:room] > spared * (1 + 1e-9)]
-    return float(min(spared / 2 + above[-1] / 2, 2 * spared) if len(above) else 2 * spared)
+    return Filtered(kept, removed_in, tuple(rounds), cuts, status, wanted)
 
 
 def _record(finding: Finding, kept: Mask, doomed: Mask, cut: Cut | None) -> Round:
@@ -152,12 +147,12 @@ def _record(finding: Finding, kept: Mask, doomed: Mask, cut: Cut | None) -> Roun
         histogram=Histogram.of(finding.values[kept], doomed[kept], limit),
         spectrum=finding.spectrum,
         direction=finding.direction,
-        reason=finding.reason or _REASONS[finding.stage],
+        reason=finding.reason,
         separation=_separation(finding, kept & ~doomed, doomed) if doomed.any() else np.nan,
     )
 
 
 def _separation(finding: Finding, survivors: Mask, doomed: Mask) -> float:
     middle, spread = center_and_spread(finding.values[survivors])
-    gap = float(np.median(np.abs(finding.values[doomed] - middle)))
-    return gap / spread if spread else np.inf
+    apart = float(np.median(np.abs(finding.values[doomed] - middle)))
+    return apart / spread if spread else np.inf

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from robust_nb._types import Array, Mask
-from robust_nb.core.quantiles import center_and_spread
+from robust_nb.core.robust_scale import center_and_spread
 
 LEADING_EIGENVALUES = 5
 HISTOGRAM_BINS = 60

@@ -7,13 +7,17 @@ import numpy as np
 from scipy.special import chdtri, ndtri
 
 from robust_nb._types import Array
-from robust_nb.core.quantiles import center_and_spread
-from robust_nb.core.thresholds import filter as limits
+from robust_nb.core.precision import LARGEST_CELL
+from robust_nb.core.robust_scale import center_and_spread
 
 # The level of the outlier map's guide lines, as in ROBPCA.
 _GUIDE_LEVEL = 0.975
 # Variances this far below the largest are rounding error.
 _RESOLUTION = 1e-15
+# Unless told otherwise, PCA keeps the fewest components that explain this share of the variance,
+# as rrcov's PcaHubert does, but two for a picture and no more than the next figure.
+EXPLAINED_SHARE = 0.8
+MOST_COMPONENTS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,13 +78,13 @@ def geometry(
         return stretch, 1.0
     unit = float(scale[varies].max()) if varies.any() else 1.0
     with np.errstate(over="ignore"):
-        return np.sqrt(weights) * np.minimum(scale / unit, limits.LARGEST_CELL**0.5), unit
+        return np.sqrt(weights) * np.minimum(scale / unit, LARGEST_CELL**0.5), unit
 
 
 def choose_components(variances: Array, total: float) -> int:
     """Give the number of components to keep when the user names none."""
-    needed = 1 + int(np.searchsorted(np.cumsum(variances), limits.EXPLAINED_SHARE * total))
-    return min(max(needed, 2), limits.MOST_COMPONENTS, len(variances))
+    needed = 1 + int(np.searchsorted(np.cumsum(variances), EXPLAINED_SHARE * total))
+    return min(max(needed, 2), MOST_COMPONENTS, len(variances))
 
 
 def fix_signs(axes: Array) -> Array:

@@ -1,4 +1,4 @@
-"""A fitted Gaussian shape, and rows as it sees them."""
+"""A fitted Gaussian, dense or of low rank, and rows as it sees them."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -6,20 +6,25 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 
-from robust_nb._types import Array, Index, Mask
-from robust_nb.core.thresholds import filter as limits
-from robust_nb.rows.base import BLOCK_CELLS
+from robust_nb._types import Array, Index
+from robust_nb.core.gaussian.gaps import Gaps, as_if_complete, has_gaps
+from robust_nb.core.precision import LARGEST_CELL, VARIANCE_FLOOR
 
 # A triangular product in panels of about this many columns skips most of the zeros.
 _PANEL = 96
+# From this many cells on, products take most of a fit and run in float32, provided that no
+# variance inflation factor exceeds the second figure. Distances then keep five digits.
+_SINGLE_CELLS = 1_000_000
+_SINGLE_VIF = 1e3
 
 
 @dataclass(frozen=True, eq=False)
 class Gaussian(ABC):
     """The mean and shape of `count` standardised rows.
 
-    `blur` is a variance added to each column, to hide the levels of tied ones.
+    `blur` is a variance added to each column, for the rounding with which it was written down.
     """
 
     mean: Array
@@ -31,13 +36,26 @@ class Gaussian(ABC):
     def whitener(self) -> Array:
         """The (d, q) matrix that takes centred rows to uncorrelated coordinates."""
 
+    @property
     @abstractmethod
-    def fill(self, block: Array) -> Array:
+    def column_variances(self) -> Array:
+        """The variance of each feature, without blur."""
+
+    @abstractmethod
+    def covariance_of(self, columns: Index) -> Array:
+        """Give the covariance of some features, without blur."""
+
+    @abstractmethod
+    def fill(self, block: Array, gaps: Gaps | None = None) -> Array:
         """Replace each gap by its expectation given the row's other cells."""
 
     @abstractmethod
-    def predict(self, filled: Array, gaps: Mask) -> tuple[Array, Array]:
-        """Give each cell's excess over its prediction from the others, and that error's size."""
+    def pull(self, centred: Array) -> Array:
+        """Multiply centred rows by the inverse covariance."""
+
+    @abstractmethod
+    def cell_precisions(self, gaps: Gaps | None) -> Array:
+        """Give each cell's inverse variance given its row's others, in a shape that broadcasts."""
 
     @abstractmethod
     def attribute(self, filled: Array) -> Array:
@@ -47,32 +65,22 @@ class Gaussian(ABC):
         the symmetric one. They are never negative, and collinear features share the blame.
         """
 
-    @abstractmethod
-    def covariance_of(self, columns: Index) -> Array:
-        """Give the covariance of some features, without blur."""
-
     @property
-    @abstractmethod
-    def column_variances(self) -> Array:
-        """The variance of each feature, without blur."""
-
-    @property
-    def constant(self) -> Mask:
-        """The features that do not vary."""
+    def constant(self) -> np.ndarray:
+        """Which features do not vary."""
         return self.column_variances <= 0
 
     def squared_distance(self, filled: Array) -> Array:
         """Give the squared Mahalanobis distance."""
-        white = self.whiten(filled)
-        return np.einsum("ij,ij->i", white, white).astype(np.float64, copy=False)
+        return squared_lengths(self.whiten(filled))
 
     def whiten(self, filled: Array) -> Array:
         """Give the uncorrelated coordinates of complete rows."""
         return (filled - self.mean) @ self.whitener
 
-    def view(self, block: Array) -> "View":
-        """See standardised rows, which may have gaps, in this gaussian."""
-        return View(self, block)
+    def view(self, block: Array, gaps: Gaps | None = None) -> "View":
+        """See standardised rows, which may have gaps. Pass `gaps` if they are already known."""
+        return View(self, block, gaps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,15 +93,24 @@ class DenseGaussian(Gaussian):
     def whitener(self) -> Array:
         """The inverse of the Cholesky factor, upper triangular."""
         spread, correlation = self._correlation()
-        return np.triu(np.linalg.inv(np.linalg.cholesky(correlation)).T) / spread[:, None]
+        return dtrtri(np.linalg.cholesky(correlation), lower=1)[0].T / spread[:, None]
+
+    @cached_property
+    def precision(self) -> Array:
+        """The inverse covariance."""
+        return self.whitener @ self.whitener.T
 
     @property
     def column_variances(self) -> Array:
         """The diagonal."""
         return np.diag(self.covariance)
 
+    def covariance_of(self, columns: Index) -> Array:
+        """Select a block."""
+        return self.covariance[np.ix_(columns, columns)]
+
     def _correlation(self) -> tuple[Array, Array]:
-        ridge = self.blur + limits.VARIANCE_FLOOR * np.maximum(self.column_variances, 1.0)
+        ridge = self.blur + VARIANCE_FLOOR * np.maximum(self.column_variances, 1.0)
         spread = np.sqrt(self.column_variances + ridge)
         return spread, (self.covariance + np.diag(ridge)) / np.outer(spread, spread)
 
@@ -107,21 +124,17 @@ class DenseGaussian(Gaussian):
         """Whiten by the inverse square root of the correlations."""
         return ((filled - self.mean) @ self._symmetric_whitener) ** 2
 
-    def covariance_of(self, columns: Index) -> Array:
-        """Select a block."""
-        return self.covariance[np.ix_(columns, columns)]
-
-    @cached_property
-    def precision(self) -> Array:
-        """The inverse covariance."""
-        return self.whitener @ self.whitener.T
-
     @cached_property
     def _single_whitener(self) -> np.ndarray | None:
-        large = self.count >= limits.SINGLE_ROWS and len(self.mean) >= limits.SINGLE_FEATURES
-        if not large or np.max(np.diag(self.precision) * self.column_variances) > limits.SINGLE_VIF:
+        if self.count * len(self.mean) < _SINGLE_CELLS:
+            return None
+        if np.max(np.diag(self.precision) * self.column_variances) > _SINGLE_VIF:
             return None
         return self.whitener.astype(np.float32)
+
+    @cached_property
+    def _single_precision(self) -> np.ndarray:
+        return self.precision.astype(np.float32)
 
     def whiten(self, filled: Array) -> Array:
         """Multiply by the triangle; in single precision where a large table can afford it."""
@@ -133,42 +146,32 @@ class DenseGaussian(Gaussian):
                     return white
         return _times_triangle(filled - self.mean, self.whitener)
 
-    def fill(self, block: Array) -> Array:
-        """Fill from the precision matrix, which needs a solve only as large as the row's gaps."""
-        return self.fill_with_doubt(block, None)[0]
+    def pull(self, centred: Array) -> Array:
+        """Multiply by the precision matrix, likewise."""
+        if self._single_whitener is not None:
+            with np.errstate(over="ignore", invalid="ignore"):
+                pull = centred.astype(np.float32) @ self._single_precision
+                if np.isfinite(np.vdot(pull, pull)):
+                    return pull
+        return centred @ self.precision
 
-    def fill_with_doubt(self, block: Array, weights: Array | None) -> tuple[Array, Array]:
+    def fill(self, block: Array, gaps: Gaps | None = None) -> Array:
+        """Fill from the precision matrix."""
+        return self.fill_with_scatter(block, None, gaps)[0]
+
+    def fill_with_scatter(
+        self, block: Array, weights: Array | None, gaps: Gaps | None = None
+    ) -> tuple[Array, Array]:
         """Also give the scatter that filling loses: the weighted sum of the gaps' covariances."""
-        width = len(self.mean)
-        lost = np.zeros(width * width)
-        gaps = np.isnan(block)
-        counts = np.count_nonzero(gaps, axis=1)
-        filled = np.where(gaps, self.mean, block)
-        for count in np.unique(counts[counts > 0]):
-            alike = np.flatnonzero(counts == count)
-            for rows in np.array_split(
-                alike, min(len(alike), 1 + len(alike) * count**2 // BLOCK_CELLS)
-            ):
-                columns = np.nonzero(gaps[rows])[1].reshape(-1, count)
-                pull = np.take_along_axis((filled[rows] - self.mean) @ self.precision, columns, 1)
-                cells = columns[:, :, None] * width + columns[:, None, :]
-                spread = np.linalg.inv(self.precision.ravel()[cells])
-                filled[rows[:, None], columns] -= (spread @ pull[:, :, None])[:, :, 0]
-                if weights is not None:
-                    spread *= weights[rows, None, None]
-                    lost += np.bincount(cells.ravel(), spread.ravel(), width * width)
+        gaps = gaps or Gaps(np.isnan(block))
+        centred, lost = gaps.fill(block - self.mean, self.precision, weights)
         # Gross rows in the fit can make a prediction larger than any cell.
-        np.clip(filled, -limits.LARGEST_CELL, limits.LARGEST_CELL, out=filled)
-        return filled, lost.reshape(width, width)
+        guesses = np.clip(centred + self.mean, -LARGEST_CELL, LARGEST_CELL)
+        return np.where(gaps.missing, guesses, block), lost
 
-    def predict(self, filled: Array, gaps: Mask) -> tuple[Array, Array]:
+    def cell_precisions(self, gaps: Gaps | None) -> Array:
         """Use the precision of each row's observed cells alone."""
-        diagonal = np.tile(np.diag(self.precision), (len(filled), 1))
-        for row in np.flatnonzero(gaps.any(axis=1)):
-            links = self.precision[gaps[row]]
-            known = np.sum(links * np.linalg.solve(links[:, gaps[row]], links), axis=0)
-            diagonal[row] = np.maximum(diagonal[row] - known, 1e-12 * diagonal[row])
-        return (filled - self.mean) @ self.precision / diagonal, diagonal**-0.5
+        return gaps.cell_precisions(self.precision) if gaps else np.diag(self.precision)
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,12 +203,12 @@ class LowRankGaussian(Gaussian):
     @cached_property
     def column_variances(self) -> Array:
         """What the axes explain, plus the noise."""
-        return self.noise + np.einsum("jk,jk->j", self.loadings, self.loadings)
+        return self.noise + squared_lengths(self.loadings)
 
     @property
-    def constant(self) -> Mask:
+    def constant(self) -> np.ndarray:
         """The features that have no part in the axes, and so only the floor for noise."""
-        return np.asarray(np.abs(self.loadings).max(axis=1) < limits.VARIANCE_FLOOR)
+        return np.asarray(np.abs(self.loadings).max(axis=1) < VARIANCE_FLOOR)
 
     def covariance_of(self, columns: Index) -> Array:
         """Build a block."""
@@ -225,37 +228,46 @@ class LowRankGaussian(Gaussian):
         white -= (white @ axes * shrink) @ axes.T
         return np.square(white, out=white)
 
+    def squared_distance(self, filled: Array) -> Array:
+        """Give the Mahalanobis distance under the whole regularised covariance."""
+        return self.attribute(filled).sum(axis=1)
+
     @cached_property
     def _weighted(self) -> Array:
         return self.loadings / self.noise[:, None]
 
     @cached_property
-    def _core(self) -> Array:
+    def _factor_precision(self) -> Array:
         return np.eye(len(self.variances)) + self.loadings.T @ self._weighted
 
-    def fill(self, block: Array) -> Array:
+    @cached_property
+    def _to_factors(self) -> Array:
+        return np.linalg.pinv(self._factor_precision, hermitian=True) @ self._weighted.T
+
+    def fill(self, block: Array, gaps: Gaps | None = None) -> Array:
         """Fill from the factors that best explain the observed cells."""
-        gaps = np.isnan(block)
-        filled = np.where(gaps, self.mean, block)
+        missing = gaps.missing if gaps else np.isnan(block)
+        filled = np.where(missing, self.mean, block)
         pulls = (filled - self.mean) @ self._weighted
-        for row in np.flatnonzero(gaps.any(axis=1)):
-            hole: Index = np.flatnonzero(gaps[row])
-            core = self._core - self.loadings[hole].T @ self._weighted[hole]
-            filled[row, hole] += self.loadings[hole] @ np.linalg.lstsq(core, pulls[row])[0]
+        for row in np.flatnonzero(missing.any(axis=1)):
+            hole: Index = np.flatnonzero(missing[row])
+            known = self._factor_precision - self.loadings[hole].T @ self._weighted[hole]
+            filled[row, hole] += self.loadings[hole] @ np.linalg.lstsq(known, pulls[row])[0]
         return filled
 
-    def predict(self, filled: Array, gaps: Mask) -> tuple[Array, Array]:
+    def pull(self, centred: Array) -> Array:
         """Apply the precision by Woodbury's identity."""
-        back = np.linalg.pinv(self._core, hermitian=True) @ self._weighted.T
-        centred = filled - self.mean
-        diagonal = 1 / self.noise - np.einsum("jk,kj->j", self._weighted, back)
-        diagonal = np.maximum(diagonal, 1 / self.column_variances)
-        excess = (centred / self.noise - centred @ self._weighted @ back) / diagonal
-        return excess, np.broadcast_to(diagonal**-0.5, excess.shape)
+        return centred / self.noise - centred @ self._weighted @ self._to_factors
 
-    def squared_distance(self, filled: Array) -> Array:
-        """Give the Mahalanobis distance under the whole regularised covariance."""
-        return self.attribute(filled).sum(axis=1)
+    def cell_precisions(self, gaps: Gaps | None) -> Array:
+        """Ignore the gaps: the other cells of a wide row still fix its few factors."""
+        diagonal = 1 / self.noise - np.einsum("jk,kj->j", self._weighted, self._to_factors)
+        return np.maximum(diagonal, 1 / self.column_variances)
+
+
+def squared_lengths(rows: np.ndarray) -> Array:
+    """Give each row's squared length."""
+    return np.einsum("ij,ij->i", rows, rows).astype(np.float64, copy=False)
 
 
 def _times_triangle(rows: np.ndarray, upper: np.ndarray) -> np.ndarray:
@@ -268,23 +280,24 @@ def _times_triangle(rows: np.ndarray, upper: np.ndarray) -> np.ndarray:
 
 
 class View:
-    """Rows in a gaussian. Each quantity is computed when first asked for."""
+    """Rows as one Gaussian sees them. Each quantity is computed when first asked for."""
 
-    def __init__(self, gaussian: Gaussian, block: Array) -> None:
+    def __init__(self, gaussian: Gaussian, block: Array, gaps: Gaps | None = None) -> None:
         self.gaussian = gaussian
         self.block = block
+        self.gaps = gaps or (Gaps(np.isnan(block)) if has_gaps(block) else None)
 
     @cached_property
     def missing(self) -> Index:
         """The number of gaps in each row."""
-        if has_gaps(self.block):
-            return np.count_nonzero(np.isnan(self.block), axis=1)
+        if self.gaps:
+            return np.count_nonzero(self.gaps.missing, axis=1)
         return np.zeros(len(self.block), dtype=np.intp)
 
     @cached_property
     def filled(self) -> Array:
         """The rows with their gaps filled."""
-        return self.gaussian.fill(self.block) if self.missing.any() else self.block
+        return self.gaussian.fill(self.block, self.gaps) if self.gaps else self.block
 
     @cached_property
     def white(self) -> Array:
@@ -294,7 +307,19 @@ class View:
     @cached_property
     def squared_length(self) -> Array:
         """The squared length of `white`."""
-        return np.einsum("ij,ij->i", self.white, self.white).astype(np.float64, copy=False)
+        return squared_lengths(self.white)
+
+    @cached_property
+    def squared_distance(self) -> Array:
+        """The squared Mahalanobis distance of the observed cells."""
+        if isinstance(self.gaussian, DenseGaussian):
+            return self.squared_length
+        return self.gaussian.squared_distance(self.filled)
+
+    @property
+    def distance(self) -> Array:
+        """The Mahalanobis distance, as an equally rare complete row would have it."""
+        return np.sqrt(as_if_complete(self.squared_distance, self.missing, self.block.shape[1]))
 
     @cached_property
     def squared_radius(self) -> Array:
@@ -311,29 +336,23 @@ class View:
         residual = self.white @ self.gaussian.loadings.T
         residual += self.gaussian.mean
         residual -= self.filled
-        squares = np.einsum("ij,ij->i", residual, residual)
-        if not self.missing.any():
+        squares = squared_lengths(residual)
+        if not self.gaps:
             return squares
         # Filled cells leave no residual, so each row is compared with its observed cells' noise.
         noise, width = self.gaussian.noise, residual.shape[1]
-        typical = np.maximum(~np.isnan(self.block) @ noise, noise.min())
+        typical = np.maximum(~self.gaps.missing @ noise, noise.min())
         relative = squares * np.maximum(width - self.missing, 1) / typical
         return as_if_complete(relative, self.missing, width) * noise.mean()
 
+    @cached_property
+    def cell_errors(self) -> Array:
+        """The deviation of each cell given its row's other cells, in a shape that broadcasts."""
+        return self.gaussian.cell_precisions(self.gaps) ** -0.5
 
-def as_if_complete(squares: Array, missing: Index, width: int) -> Array:
-    """Give rows with gaps the squared distance of an equally rare complete row.
-
-    The cube root of a chi-squared variable is close to Gaussian (Wilson and Hilferty), which
-    matches the quantiles in the body and stays monotone however far out a row is.
-    """
-    if not missing.any():
-        return squares
-    seen = np.maximum(width - missing, 1)
-    rarity = (np.cbrt(squares / seen) - 1 + 2 / (9 * seen)) * np.sqrt(seen / width)
-    return np.where(missing > 0, width * np.maximum(1 - 2 / (9 * width) + rarity, 0) ** 3, squares)
-
-
-def has_gaps(block: Array) -> bool:
-    """Look for NaN in one pass, with no temporary array."""
-    return bool(np.isnan(np.vdot(block, block)))
+    @cached_property
+    def cell_deviations(self) -> Array:
+        """Each cell's excess over what its row's other cells predict, in `cell_errors`."""
+        pull = self.gaussian.pull(self.filled - self.gaussian.mean)
+        pull *= self.cell_errors.astype(pull.dtype, copy=False)
+        return np.where(self.gaps.missing, 0.0, pull) if self.gaps else pull

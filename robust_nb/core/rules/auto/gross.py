@@ -1,32 +1,24 @@
-"""Pruning of rows so large that they would swamp any covariance."""
+"""The test for rows so large that they would swamp any covariance."""
 
 import numpy as np
 
-from robust_nb._types import Array, Mask
+from robust_nb._types import Array
 from robust_nb.core.filter.cuts import BallCut
-from robust_nb.core.filter.loop import Finding
-from robust_nb.core.thresholds.filter import GROSS_RATIO
+from robust_nb.core.gaussian.shapes import squared_lengths
+
+# Rows this many times further from the medians than the typical row are in no covariance.
+# Nearer ones cost it at most six digits.
+GROSS_RATIO = 1e3
 
 
-class GrossRule:
-    """NaivePrune without pairwise distances: a row far from most rows is far from the medians."""
+def gross_cut(sample: Array) -> tuple[BallCut, Array]:
+    """Give the cut, and each row's distance from the medians over the cells that it has.
 
-    def __init__(self, sample: Array) -> None:
-        self._lengths = np.einsum("ij,ij->i", sample, sample)
-        if np.isnan(self._lengths).any():
-            self._lengths = np.nansum(sample**2, axis=1)
-        self._lengths = np.sqrt(self._lengths)
-        typical = max(np.median(self._lengths), np.sqrt(sample.shape[1]))
-        self._cut = BallCut(GROSS_RATIO * typical, np.zeros(sample.shape[1]))
-
-    def inspect(self, kept: Mask, room: int) -> Finding:
-        """Compare the longest standardised row with the typical one."""
-        return Finding(
-            stage="prune",
-            test="largest distance from the medians",
-            statistic=self._lengths[kept].max(),
-            threshold=self._cut.limit,
-            axis="distance from the medians (column deviations)",
-            values=self._lengths,
-            cut=self._cut,
-        )
+    It is NaivePrune without pairwise distances: a row far from most rows is far from the medians.
+    """
+    squares = squared_lengths(sample)
+    if np.isnan(squares).any():
+        squares = np.nansum(sample**2, axis=1)
+    lengths = np.sqrt(squares)
+    typical = max(float(np.median(lengths)), np.sqrt(sample.shape[1]))
+    return BallCut(GROSS_RATIO * typical, np.zeros(sample.shape[1])), lengths

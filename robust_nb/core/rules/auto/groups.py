@@ -12,8 +12,10 @@ import numpy as np
 from scipy.special import gammaln, rel_entr
 
 from robust_nb._types import Array, Mask
-from robust_nb.core.rules.auto.valleys import find_valleys
-from robust_nb.core.thresholds import filter as limits
+from robust_nb.core.precision import EXACT_RELATION
+from robust_nb.core.robust_scale import GAUSSIAN_IQR
+from robust_nb.core.rules.auto.tails import FALSE_ALARM
+from robust_nb.core.rules.auto.valleys import MIN_GROUP, find_valleys
 
 # Starts polished for a hint of a valley, and for a full tail alone.
 _VALLEY_STARTS = 5
@@ -30,12 +32,12 @@ _SAME_GROUP = 0.8
 _SETTLED = 0.97
 # A left-out projection is stretched by at most the inverse of this.
 _LEAST_SHARED = 0.3
-# A Gaussian's interquartile range.
-IQR = 1.349
+# A cut that also uses the radius must have this many times the evidence of a plain direction.
+MIX_ADVANTAGE = 1.1
 
 
 @dataclass(frozen=True, eq=False)
-class Cloud:
+class WhiteRows:
     """Whitened rows, with what is needed to blur their discrete columns.
 
     Attributes
@@ -79,12 +81,12 @@ class Cloud:
         radial = np.sum(self.blur**2) / self.white.shape[1]
         return np.array([np.sum((self.blur @ direction) ** 2), radial])
 
-    def subset(self, rows: Mask) -> "Cloud":
+    def subset(self, rows: Mask) -> "WhiteRows":
         """Keep some rows."""
         if rows.all():
             return self
         squares = None if self.squares is None else self.squares[rows]
-        return Cloud(self.white[rows], squares, self.blur, self.jitter[rows])
+        return WhiteRows(self.white[rows], squares, self.blur, self.jitter[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,18 +117,15 @@ class Split:
         rest = len(ordered) - int(np.count_nonzero(self.members))
         low, middle, high = ordered[[rest // 4, rest // 2, 3 * rest // 4]]
         gap = ordered[(rest + len(ordered) - 1) // 2] - middle
-        return float(gap / max((high - low) / IQR, limits.EXACT_RELATION * gap, 1e-300))
+        return float(gap / max((high - low) / GAUSSIAN_IQR, EXACT_RELATION * gap, 1e-300))
 
 
-def find_groups(cloud: Cloud, directions: Array, largest: int, doubt: float) -> list[Split]:
-    """Give the most promising splits of at most `largest` rows; those above strength 1 count.
-
-    A valley needs `doubt` times the usual evidence.
-    """
+def find_groups(rows: WhiteRows, directions: Array, largest: int) -> list[Split]:
+    """Give the most promising splits of at most `largest` rows; those above strength 1 count."""
     found: list[Split] = []
     tried: list[Mask] = []
     for starts, most in zip(
-        _starts(cloud, _distinct(directions), largest), (_VALLEY_STARTS, _TAIL_STARTS), strict=True
+        _starts(rows, _distinct(directions), largest), (_VALLEY_STARTS, _TAIL_STARTS), strict=True
     ):
         stop = len(found) + most
         for start in starts:
@@ -136,9 +135,9 @@ def find_groups(cloud: Cloud, directions: Array, largest: int, doubt: float) -> 
                 break
             if not start.members.any() or any(_covers(other, start.members) for other in tried):
                 continue
-            split = _discount(_polish(cloud, start, largest), cloud.white.shape[1], doubt)
+            split = _discount(_polish(rows, start, largest), rows.white.shape[1])
             if split.strength <= 1 and not start.direction.any():
-                split = max(split, _discount(start, 1, doubt), key=lambda option: option.strength)
+                split = max(split, _discount(start, 1), key=lambda option: option.strength)
             found.append(split)
             tried += [start.members, split.members]
     return found
@@ -152,40 +151,40 @@ def _covers(tried: Mask, start: Mask) -> bool:
     return _overlap(tried, start) > _SAME_GROUP
 
 
-def split_around(cloud: Cloud, members: Mask, largest: int, *, leave_out: bool) -> Split:
+def split_around(rows: WhiteRows, members: Mask, largest: int, *, leave_out: bool) -> Split:
     """Point at a group, mix the two coordinates to set it apart, and cut at the valley.
 
     With `leave_out`, each row is projected on the direction that the other rows give, so a row
     cannot argue for its own membership. That needs rows whitened by their own covariance.
     """
     contrast = members - members.mean()
-    pull = contrast.astype(cloud.white.dtype) @ cloud.white
+    pull = contrast.astype(rows.white.dtype) @ rows.white
     length = np.linalg.norm(pull) or 1.0
     direction = pull.astype(np.float64) / length
-    along = cloud.project(direction)
-    across = cloud.across(along)
+    along = rows.project(direction)
+    across = rows.across(along)
     if leave_out:
-        along = along - cloud.leverage * contrast * (len(members) / length)
+        along = along - rows.leverage * contrast * (len(members) / length)
         # The others say next to nothing about a row that has a direction to itself.
-        along /= np.maximum(1 - cloud.leverage, _LEAST_SHARED)
+        along /= np.maximum(1 - rows.leverage, _LEAST_SHARED)
     plane = np.stack([along, across])
     outside = ~members / np.count_nonzero(~members)
     rest = plane @ outside
-    noise = cloud.noise(direction)
+    noise = rows.noise(direction)
     spread = (plane - rest[:, None]) ** 2 @ outside + noise + 1e-12
     mixed = (plane[:, members].mean(axis=1) - rest) / spread
     mixes = np.array([[1.0, 0.0], mixed / (np.linalg.norm(mixed) or 1.0)])
     values = mixes @ plane
-    if len(cloud.blur):
-        values += np.outer(np.sqrt(mixes**2 @ noise), cloud.jitter)
+    if len(rows.blur):
+        values += np.outer(np.sqrt(mixes**2 @ noise), rows.jitter)
     ordered = np.sort(values, axis=1)
     upper = ordered[:, (len(members) - 1) // 2 :]
-    valleys = find_valleys(upper, ordered[:, 0], largest, len(direction))
+    valleys = find_valleys(upper, largest)
     if valleys.strength.max() < _HINT:
         cut = _classifying_cut(values[1], members, largest)
         return Split(direction, mixes[1], values[1], cut, 0.0)
     # The plain direction is cheaper to store and to explain, so the mix must clearly beat it.
-    best = int(valleys.strength[1] > limits.MIX_ADVANTAGE * valleys.strength[0])
+    best = int(valleys.strength[1] > MIX_ADVANTAGE * valleys.strength[0])
     return Split(direction, mixes[best], values[best], valleys.cut[best], valleys.strength[best])
 
 
@@ -208,22 +207,25 @@ def _distinct(directions: Array) -> Array:
 
 
 def _starts(
-    cloud: Cloud, directions: Array, largest: int
+    rows: WhiteRows, directions: Array, largest: int
 ) -> tuple[Iterator[Split], Iterator[Split]]:
     """Look at both ends of each direction and of the radius: for valleys, and for full tails."""
-    values = directions.T.astype(np.float32) @ cloud.single.T
+    values = directions.T.astype(np.float32) @ rows.single.T
     lines = [(direction, np.array([1.0, 0.0])) for direction in directions.T]
-    if cloud.squares is not None:
-        values = np.vstack([values, np.sqrt(cloud.squares, dtype=np.float32)])
+    if rows.squares is not None:
+        values = np.vstack([values, np.sqrt(rows.squares, dtype=np.float32)])
         lines.append((np.zeros(len(directions)), np.array([0.0, 1.0])))
-    if len(cloud.blur):
-        values += np.outer([np.sqrt(mix @ cloud.noise(line)) for line, mix in lines], cloud.jitter)
+    if len(rows.blur):
+        values += np.outer([np.sqrt(mix @ rows.noise(line)) for line, mix in lines], rows.jitter)
     ordered = np.sort(values, axis=1)
     half = ordered.shape[1] // 2
     ends = np.vstack([ordered[:, -half - 1 :], -ordered[:, half::-1]])
-    valleys = find_valleys(ends, np.r_[ordered[:, 0], -ordered[:, -1]], largest, len(directions))
+    valleys = find_valleys(ends, largest)
     quarter = half // 2
-    tails = np.tile(_TAIL * (ordered[:, -1 - quarter] - ordered[:, quarter]) / IQR, 2) + ends[:, 0]
+    tails = (
+        np.tile(_TAIL * (ordered[:, -1 - quarter] - ordered[:, quarter]) / GAUSSIAN_IQR, 2)
+        + ends[:, 0]
+    )
     full = np.array(
         [len(end) - np.searchsorted(end, t, "right") for end, t in zip(ends, tails, strict=True)]
     )
@@ -236,15 +238,15 @@ def _starts(
             strength = valleys.strength[i] if cuts is valleys.cut else 0.0
             yield Split(direction, sign * mix, sign * values[line], cuts[i], strength)
 
-    least = max(_FULL_TAIL * len(cloud.white), limits.MIN_GROUP)
+    least = max(_FULL_TAIL * len(rows.white), MIN_GROUP)
     return splits(valleys.strength, _HINT, valleys.cut), splits(full * (full < half), least, tails)
 
 
-def _polish(cloud: Cloud, start: Split, largest: int) -> Split:
+def _polish(rows: WhiteRows, start: Split, largest: int) -> Split:
     """Alternate between aiming at the members and cutting again, while that gains anything."""
     before, best = start, None
     for _ in range(_POLISH_STEPS):
-        split = split_around(cloud, before.members, largest, leave_out=True)
+        split = split_around(rows, before.members, largest, leave_out=True)
         if best is not None and split.strength < best.strength:
             break
         best = split
@@ -256,7 +258,7 @@ def _polish(cloud: Cloud, start: Split, largest: int) -> Split:
     return best
 
 
-def _discount(split: Split, fitted: int, doubt: float) -> Split:
+def _discount(split: Split, fitted: int) -> Split:
     """Cap the strength by how far the group beats the best subset of a Gaussian sample.
 
     Regressing a fixed subset's indicator on `fitted` Gaussian columns gives a Beta-distributed
@@ -274,5 +276,5 @@ def _discount(split: Split, fitted: int, doubt: float) -> Split:
     chance = min(fitted / (count - 1), fit)
     evidence = rel_entr([chance, 1 - chance], [fit, 1 - fit]).sum()
     subsets = gammaln(count + 1) - gammaln(size + 1) - gammaln(rest + 1)
-    needed = subsets - np.log(limits.FALSE_ALARM)
-    return replace(split, strength=min(split.strength / doubt, (count - 1) / 2 * evidence / needed))
+    needed = subsets - np.log(FALSE_ALARM)
+    return replace(split, strength=min(split.strength, (count - 1) / 2 * evidence / needed))

@@ -3,45 +3,67 @@
 import numpy as np
 
 from robust_nb._types import Array, Mask
-from robust_nb.core.gaussian.fitting import draw_gaps, fit_gaussian, is_gappy, is_tall
+from robust_nb.core.gaussian.fitting import GAP_STEPS, draw_gaps, fit_gaussian, is_gappy, is_tall
+from robust_nb.core.gaussian.gaps import Gaps, has_gaps
 from robust_nb.core.gaussian.shapes import DenseGaussian, View
-from robust_nb.core.prepare.scaling import level_blur, tied_columns
-from robust_nb.core.rules.auto.groups import Cloud
+from robust_nb.core.prepare.rounding import LEVEL_BLUR, level_blur
+from robust_nb.core.rules.auto.groups import WhiteRows
+
+# Steps of EM for a fit that starts from that of nearly the same rows.
+WARM_STEPS = 8
 
 
 class Pilot:
-    """Standardised rows that stand for a table of `total` rows, seen from any subset's fit."""
+    """Working rows in random order that stand for `total` rows, seen from any subset's fit.
 
-    def __init__(self, sample: Array, total: int, rng: np.random.Generator) -> None:
+    `linear` holds the same rows in the linear space, and is `sample` itself if the two spaces are
+    one. `rounding` is the size of each column's last digit.
+    """
+
+    def __init__(
+        self, sample: Array, linear: Array, rounding: Array, total: int, rng: np.random.Generator
+    ) -> None:
         self.sample = sample
+        self.linear = linear
+        self.rounding = rounding
         self.total = total
         self.rng = rng
         self.tall = is_tall(*sample.shape)
-        self.tied = tied_columns(sample)
-        self._blur = level_blur(sample, self.tied)
+        self.level_blur = level_blur(sample)
+        self.blur = np.maximum(self.level_blur, (LEVEL_BLUR * rounding) ** 2)
         self._gappy = is_gappy(sample)
         self._jitter = rng.standard_normal(len(sample))
+        self._gaps = Gaps(np.isnan(sample)) if has_gaps(sample) else None
+        if self._gaps and self.tall:
+            # The other columns can fit a column of few cells exactly, by chance.
+            seen = np.maximum(np.count_nonzero(~self._gaps.missing, axis=0), 1)
+            self.blur += np.minimum(sample.shape[1] / seen, 1) ** 2 * (2 * seen < len(sample))
         self._last: tuple[Mask, View] | None = None
 
-    def view(self, kept: Mask) -> View:
-        """See every row in the gaussian of the kept ones."""
-        if self._last is None or not np.array_equal(kept, self._last[0]):
+    def without(self, cells: Mask) -> "Pilot":
+        """Give the same rows with gaps in some cells."""
+        sample = np.where(cells, np.nan, self.sample)
+        linear = sample if self.linear is self.sample else np.where(cells, np.nan, self.linear)
+        return Pilot(sample, linear, self.rounding, self.total, self.rng)
+
+    def view(self, fitted: Mask) -> View:
+        """See every row from the Gaussian of the `fitted` ones."""
+        if self._last is None or not np.array_equal(fitted, self._last[0]):
             start = self._last[1].gaussian if self._last else None
             self._last = None
-            rows = self.sample if kept.all() else self.sample[kept]
-            blur = self._blur if kept.all() else level_blur(rows, self.tied)
-            # A column that lost its rare levels is still discrete, so their rows can come back.
-            gaussian = fit_gaussian(rows, self.tall, np.where(blur > 0, blur, self._blur), start)
-            self._last = kept.copy(), gaussian.view(self.sample)
+            rows = self.sample if fitted.all() else self.sample[fitted]
+            steps = WARM_STEPS if start else GAP_STEPS
+            gaussian = fit_gaussian(rows, self.tall, self.blur, start, steps)
+            self._last = fitted.copy(), gaussian.view(self.sample, self._gaps)
         return self._last[1]
 
-    def cloud(self, view: View) -> Cloud:
-        """Give the whitened rows of a view, ready for the search."""
+    def white_rows(self, view: View) -> WhiteRows:
+        """Make a view's rows ready for the search for groups."""
         gaussian = view.gaussian
         if self._gappy:
-            # Expected values crowd at the centre, where they would pass for the honest body.
-            view = gaussian.view(draw_gaps(gaussian, self.sample, self.rng))
+            # Expected values crowd at the centre, where they would pass for a tight group.
+            view = gaussian.view(draw_gaps(gaussian, self.sample, self.rng, self._gaps))
         tied = np.flatnonzero(gaussian.blur)
         blur = np.sqrt(gaussian.blur[tied])[:, None] * gaussian.whitener[tied]
         squares = view.squared_radius if isinstance(gaussian, DenseGaussian) else None
-        return Cloud(view.white, squares, blur, self._jitter)
+        return WhiteRows(view.white, squares, blur, self._jitter)

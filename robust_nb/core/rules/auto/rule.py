@@ -1,234 +1,188 @@
-"""The default rule: cut only far rows, and groups beyond a valley in the density."""
+"""The default rule: a short list of tests, in order, that ends in one frozen boundary.
 
-from dataclasses import replace
+1. `damage`: do bad cells touch so many rows that they must be repaired instead?
+2. `gross`: rows that would swamp any covariance.
+3. `scouting`: groups beyond a valley in the density. `sparing` decides which of them go.
+4. `far` and `cells`: single rows and cells, against the `body` that remains.
+5. `relations`: breaches of exact sums, which a transform would hide.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from robust_nb._types import Array, Mask
-from robust_nb.core.filter.cuts import SlabCut
+from robust_nb.core.filter.boundary import Boundary, CellRule, Verdicts
+from robust_nb.core.filter.budget import within_budget
+from robust_nb.core.filter.cuts import ConeCut, Cut
 from robust_nb.core.filter.loop import Finding
-from robust_nb.core.frame_cuts import GroupCut
-from robust_nb.core.gaussian.fitting import subspace_size
-from robust_nb.core.gaussian.shapes import DenseGaussian, View
-from robust_nb.core.quantiles import center_and_spread
-from robust_nb.core.rules.auto.concentration import tight_core
-from robust_nb.core.rules.auto.directions import search_directions
-from robust_nb.core.rules.auto.fences import fence, log_fence, tail_weight
-from robust_nb.core.rules.auto.groups import Cloud, Split, find_groups
+from robust_nb.core.filter.reasons import Sparing
+from robust_nb.core.rules.auto.body import Body, fit_body, suspects
+from robust_nb.core.rules.auto.cells import cell_cut
+from robust_nb.core.rules.auto.damage import is_riddled, stray_cells, without_bad_cells
+from robust_nb.core.rules.auto.findings import distance_finding, findings_of, group_finding
+from robust_nb.core.rules.auto.gross import gross_cut
 from robust_nb.core.rules.auto.pilot import Pilot
-from robust_nb.core.rules.auto.spikes import find_spike, outlying
-from robust_nb.core.thresholds import filter as limits
+from robust_nb.core.rules.auto.ranking import ranking_core
+from robust_nb.core.rules.auto.scouting import Candidate, Scouted, aimed_again, scout
+from robust_nb.core.rules.auto.sparing import sparings
 
-_AXIS_STARTS = 4
-# Rows to search, their basis in the gaussian, and the directions found among them.
-_Space = tuple[Cloud, Array, Array]
-
-FAR = "far from the rest"
-FAR_TEST = "largest robust distance"
-FAR_AXIS = "robust distance (deviations)"
+# A group's cut accounts for rows up to this many times the distance of its furthest member.
+# Further ones are called far, since they merely lie on the same side.
+GROUP_REACH = 1.2
+# A spared group of this share stays in the Gaussian, so that the other tests spare it too.
+PINNED_SHARE = 0.03
 
 
-class AutoRule:
-    """Assumes only that honest rows have one mode and no wide gaps.
+@dataclass(frozen=True, eq=False)
+class SparedGroup:
+    """A group that stands apart but is kept."""
 
-    Each round prunes the far rows if there are any. Otherwise it whitens the kept rows, searches
-    for non-Gaussian directions, and cuts off the most separated group.
+    cut: ConeCut
+    reason: Sparing
+    separation: float
+
+
+@dataclass(frozen=True, eq=False)
+class Ruling:
+    """A boundary, and how it came about.
+
+    Attributes
+    ----------
+    findings : list of Finding
+        One for each cut, in order, then one for the cell cut if it rejects rows.
+    closing : Finding
+        What came nearest to another cut.
+    saved : int
+        Rows that only the budget saved.
+    pilot : Pilot
+        With gaps for the cells that were repaired before the fit.
     """
 
-    def __init__(self, pilot: Pilot, *, heavy_tails: bool = True) -> None:
-        self._pilot = pilot
-        self._heavy_tails = heavy_tails
-        self._first_look = True
+    boundary: Boundary
+    findings: list[Finding]
+    closing: Finding
+    spared: list[SparedGroup]
+    saved: int
+    pilot: Pilot
 
-    def inspect(self, kept: Mask, room: int) -> Finding:
-        """Look for far rows, then for groups, then for rows that hide one another."""
-        suspects = np.zeros_like(kept)
-        if self._first_look:
-            self._first_look = False
-            # Beside a light-tailed body they may be a group, which the search names better.
-            suspects = self._scattered(kept, heavy_body=True)
-        far = self._far_rows(kept, suspects, room)
-        if far.statistic > far.threshold or np.count_nonzero(kept) < limits.MIN_FILTER_ROWS:
-            return far
-        view = self._pilot.view(kept)
-        spaces = self._spaces(view, kept)
-        group = _best_group(view, kept, spaces, room)
-        found = group.statistic > group.threshold
-        if found and not _has_trail(group):
-            return group
-        cloud, _, directions = spaces[0]
-        if spike := _spike(view, cloud, directions):
-            return spike
-        if found:
-            return group
-        suspects = self._scattered(kept, heavy_body=False)
-        suspects[kept] |= outlying(cloud, directions)
-        if 1 < np.count_nonzero(suspects) < np.count_nonzero(kept) / 2:
-            far = self._far_rows(kept, suspects, room)
-        return far if far.statistic > far.threshold else group
 
-    def _far_rows(self, kept: Mask, suspects: Mask, room: int) -> Finding:
-        """Refit without the suspects, then without the far rows, until those stay the same."""
-        core = kept & ~suspects
-        for _ in range(limits.PRUNE_STEPS):
-            cut, values = fence(self._pilot.view(core), core, self._pilot.total, self._heavy_tails)
-            near = kept & (values <= cut.limit)
-            if np.array_equal(near, core) or np.count_nonzero(kept & ~(core | near)) > room:
-                break
-            core = near
-        return Finding(
-            stage="prune",
-            test=FAR_TEST,
-            statistic=values[kept].max(),
-            threshold=cut.limit,
-            axis=FAR_AXIS,
-            reason=FAR,
-            values=values,
-            cut=cut,
+@dataclass(frozen=True, eq=False)
+class AutoRule:
+    """Assumes only that honest rows have no wide empty stretch between them.
+
+    Attributes
+    ----------
+    gaussian : bool
+        The user vouches that honest rows are Gaussian, so no tail or group is spared.
+    tick : callable
+        Called at each step. It may raise to cancel.
+    """
+
+    cell_rule: CellRule
+    gaussian: bool
+    tick: Callable[[], object]
+
+    def rule(self, pilot: Pilot, eligible: Mask, room: int) -> Ruling:
+        """Draw a boundary that rejects at most `room` of the `eligible` rows."""
+        whole, (pilot, cell_rule) = pilot, self.repaired(pilot, eligible, room)
+        among, scouted, reasons = self._groups(pilot, eligible, room)
+        verdicts = list(zip(scouted.groups, reasons, strict=True))
+        rejected = [group for group, reason in verdicts if reason is None]
+        body = self._body(pilot, among, verdicts)
+        boundary = _boundary(pilot, body, eligible, among, rejected, cell_rule)
+
+        view = body.view if pilot is whole else body.view.gaussian.view(whole.sample)
+
+        def judge(trial: Boundary) -> tuple[Array, Verdicts]:
+            found = trial.judge(view, whole.linear)
+            return found.ratio[eligible], found
+
+        if cell_rule is CellRule.REJECT and np.count_nonzero(judge(boundary)[0] > 1) > room:
+            boundary = replace(boundary, cell_rule=CellRule.REPAIR)
+        boundary, judged, saved = within_budget(boundary, judge, room)
+        cones = [i for i, cut in enumerate(boundary.cuts) if isinstance(cut, ConeCut)]
+        evidence = {i: group.strength for i, group in zip(cones, rejected, strict=True)}
+        kept = eligible & (judged.ratio <= 1)
+        return Ruling(
+            boundary,
+            findings_of(boundary, judged, eligible, evidence),
+            _closing(scouted, body, kept),
+            [SparedGroup(g.cut, reason, g.separation) for g, reason in verdicts if reason],
+            saved + sum(int(g.members.sum()) for g, reason in verdicts if reason is Sparing.LARGE),
+            pilot,
         )
 
-    def _scattered(self, kept: Mask, heavy_body: bool) -> Mask:
-        """Under heavy tails, mark the rows past the fence of a tight core.
+    def repaired(self, pilot: Pilot, eligible: Mask, room: int) -> tuple[Pilot, CellRule]:
+        """Put gaps in the bad cells, if that was asked for or they touch too many rows."""
+        if self.cell_rule is not CellRule.IGNORE:
+            strays = stray_cells(pilot) & eligible[:, None]
+            if self.cell_rule is CellRule.REPAIR or is_riddled(strays, room):
+                return without_bad_cells(
+                    pilot, strays, eligible, not self.gaussian
+                ), CellRule.REPAIR
+        return pilot, self.cell_rule
 
-        So many scattered rows can inflate a covariance that none of them is far in it. With
-        `heavy_body`, the tails must be heavy without those rows too.
-        """
-        view, suspects = self._pilot.view(kept), np.zeros_like(kept)
-        for ranking in (True, False):
-            core = tight_core(view, kept, kept, ranking=ranking)
-            if core is None:
-                return suspects
-            distances = np.sqrt(core.view(view.block).squared_radius)
-            suspects |= kept & (distances > log_fence(distances[kept], len(core.mean)))
-        light = (
-            tail_weight(distances[kept & ~suspects], len(view.gaussian.mean)) < limits.HEAVY_TAIL
-        )
-        return suspects & (not (heavy_body and light))
+    def bad_groups(self, pilot: Pilot, room: int) -> Mask:
+        """Mark only the members of the groups that would go, if the budget allowed."""
+        found = np.zeros(len(pilot.sample), dtype=bool)
+        _, scouted, reasons = self._groups(pilot, ~found, room)
+        for group, reason in zip(scouted.groups, reasons, strict=True):
+            found |= group.members & (reason in (None, Sparing.LARGE))
+        return found
 
-    def _spaces(self, view: View, kept: Mask) -> list[_Space]:
-        """Search the whole gaussian and, when the rows are few, its leading principal subspaces."""
-        cloud = self._pilot.cloud(view).subset(kept)
-        count, width = cloud.white.shape
-        axes = _principal_directions(view)
-        spaces = [(cloud, np.eye(width), np.c_[axes[:, :_AXIS_STARTS], axes[:, -1]])]
-        if count < limits.SEARCH_ROWS_PER_FEATURE * width:
-            for size in {subspace_size(count, width), subspace_size(count // 3, width)}:
-                basis = axes[:, :size]
-                inner = Cloud(cloud.white @ basis, None, cloud.blur @ basis, cloud.jitter)
-                spaces.append((inner, basis, np.eye(size)[:, :_AXIS_STARTS]))
-        return [
-            (space, basis, search_directions(space.single, starts, self._pilot.rng))
-            for space, basis, starts in spaces
-        ]
+    def _groups(
+        self, pilot: Pilot, eligible: Mask, room: int
+    ) -> tuple[Mask, Scouted, list[Sparing | None]]:
+        """Give the rows that are not gross, the groups among them, and the reasons to keep any."""
+        gross, lengths = gross_cut(pilot.sample)
+        among = eligible & (lengths <= gross.limit)
+        scouted = scout(pilot, among, not self.gaussian, self.tick)
+        return among, scouted, sparings(pilot, scouted, among, room, self.gaussian)
 
-
-def _best_group(view: View, kept: Mask, spaces: list[_Space], room: int) -> Finding:
-    """Give the most separated group that the budget allows, or else the nearest miss."""
-    allowed = int(limits.BUDGET_OVERSHOOT * room)
-    weight = tail_weight(np.sqrt(view.squared_radius[kept]), view.white.shape[1])
-    doubt = float(np.clip(weight / limits.DOUBTED_TAIL, 1, limits.MOST_DOUBT))
-
-    def splits(largest: int) -> list[Split]:
-        return [
-            replace(split, direction=basis @ split.direction)
-            for cloud, basis, directions in spaces
-            for split in find_groups(cloud, directions, largest, doubt)
-        ]
-
-    tried = splits(len(kept))
-    real = [split for split in tried if split.strength > 1]
-    small = [split for split in real if split.members.sum() <= allowed]
-    if large := [split.separation for split in real if split.members.sum() > allowed]:
-        least = min(*large, limits.CLEAR_SEPARATION)
-        small = [s for s in small or splits(allowed) if s.strength > 1 and s.separation > least]
-        real = [split for split in real if split.members.sum() > allowed]
-    if real:
-        best = max(small or real, key=lambda split: split.separation)
-    else:
-        tried = [split for split in tried if split.members.any()] or [_no_split(view, kept)]
-        best = max(tried, key=lambda split: split.strength)
-    return _finding(view, kept, best, whole=not small)
+    def _body(
+        self, pilot: Pilot, among: Mask, groups: list[tuple[Candidate, Sparing | None]]
+    ) -> Body:
+        left, pinned = among.copy(), np.zeros_like(among)
+        for group, reason in groups:
+            if reason is None:
+                left &= ~group.members
+            elif group.members.sum() >= PINNED_SHARE * among.sum():
+                pinned |= group.members
+        start, cells = left & ~suspects(pilot, left), self.cell_rule is not CellRule.IGNORE
+        return fit_body(pilot, left, start, pinned, heavy_tails=not self.gaussian, cells=cells)
 
 
-def _has_trail(group: Finding) -> bool:
-    """Say whether rows trail from the body to the cut: the valley may be a dent in a long tail."""
-    limit = group.cut.limit if group.cut else np.inf
-    beyond = np.count_nonzero(group.values > limit)
-    trailing = np.count_nonzero(group.values > limits.BODY_EDGE) - beyond
-    return bool(not group.whole and trailing > max(limits.TRAIL_SHARE * beyond, limits.MIN_GROUP))
-
-
-def _spike(view: View, cloud: Cloud, directions: Array) -> Finding | None:
-    """Cut the tails of a direction that owes most of its variance to them."""
-    spike = find_spike(cloud, directions)
-    if spike.inflation <= spike.needed:
-        return None
-    direction = view.gaussian.whitener @ spike.direction / spike.spread
-    offset = float(view.gaussian.mean @ direction + spike.middle / spike.spread)
-    return Finding(
-        stage="filter",
-        test="variance along a direction over that of its body",
-        statistic=spike.inflation,
-        threshold=spike.needed,
-        axis="projection (deviations)",
-        values=view.filled @ direction - offset,
-        cut=SlabCut(spike.fence / spike.spread, direction, offset),
-        two_sided=True,
-        reason="a long tail along one direction",
-        direction=direction,
+def _boundary(
+    pilot: Pilot,
+    body: Body,
+    eligible: Mask,
+    among: Mask,
+    groups: list[Candidate],
+    cell_rule: CellRule,
+) -> Boundary:
+    cuts: list[tuple[Cut, float]] = []
+    if (eligible & ~among).any():
+        cuts.append((gross_cut(pilot.sample)[0], np.inf))
+    for group in groups:
+        reach = max(GROUP_REACH * body.distance[group.members].max(), body.far.limit)
+        cuts.append((aimed_again(pilot, body, group), reach))
+    cuts.append((body.far, np.inf))
+    return Boundary(
+        body.view.gaussian,
+        body.far,
+        tuple(cut for cut, _ in cuts),
+        np.array([reach for _, reach in cuts]),
+        body.cells or cell_cut(body.view, body.fitted, body.fitted, pilot.total)[0],
+        cell_rule,
+        *ranking_core(pilot, body),
     )
 
 
-def _principal_directions(view: View) -> Array:
-    """Give the principal axes of the standardised rows as unit vectors in the whitened space."""
-    gaussian = view.gaussian
-    if not isinstance(gaussian, DenseGaussian):
-        return np.eye(view.white.shape[1])
-    return np.linalg.eigh(gaussian.whitener.T @ gaussian.whitener)[1]
-
-
-def _no_split(view: View, kept: Mask) -> Split:
-    """Stand in for a split when nothing hints at one."""
-    direction = np.eye(view.white.shape[1])[0]
-    return Split(direction, np.array([1.0, 0.0]), view.white[kept, 0], np.inf, 0.0)
-
-
-def group_cut(view: View, split: Split, own_gaussian: bool) -> tuple[GroupCut, Array]:
-    """Freeze a split. Also give its values in deviations of the other rows, from their median."""
-    middle, spread = center_and_spread(split.values[~split.members])
-    spread = max(spread, limits.EXACT_RELATION * np.ptp(split.values)) or 1.0
-    direction = view.gaussian.whitener @ split.direction
-    along, across = split.weights / spread
-    cut = GroupCut(
-        limit=(split.cut - middle) / spread,
-        direction=direction,
-        offset=float(view.gaussian.mean @ direction),
-        along=along,
-        across=across,
-        middle=middle / spread,
-        gaussian=view.gaussian if own_gaussian and across else None,
-    )
-    return cut, (split.values - middle) / spread
-
-
-def _finding(view: View, kept: Mask, split: Split, whole: bool) -> Finding:
-    cut, scaled = group_cut(view, split, own_gaussian=True)
-    values = np.zeros(len(kept))
-    values[kept] = scaled
-    axis, reason = "projection", "a separate group to one side"
-    if cut.across > abs(cut.along):
-        axis, reason = "distance from the centre", "a group spread wider than the rest"
-    elif -cut.across > abs(cut.along):
-        axis, reason = "nearness to the group", "a group packed far tighter than the rest"
-    return Finding(
-        stage="filter",
-        test="evidence for a separate group",
-        statistic=split.strength,
-        threshold=1.0,
-        axis=f"{axis} (deviations)",
-        reason=reason,
-        values=values,
-        cut=cut,
-        whole=whole,
-        direction=np.sign(cut.along) * cut.direction if split.direction.any() else None,
-    )
+def _closing(scouted: Scouted, body: Body, kept: Mask) -> Finding:
+    miss, searched = scouted.miss, kept & scouted.body.fitted
+    if miss is not None and searched.any():
+        return group_finding(miss.cut, miss.values, searched, miss.strength)
+    distance = np.minimum(body.far.measure(body.view), body.far.limit)
+    return distance_finding(body.far, distance, kept)

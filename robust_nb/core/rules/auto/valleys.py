@@ -5,7 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from robust_nb._types import Array, Index
-from robust_nb.core.thresholds import filter as limits
+
+# Smaller groups are left to the test for far rows.
+MIN_GROUP = 3
+# Log-likelihood ratio that a valley needs against a density that only falls. About 2000 windows
+# are tried on 100 projections, and log(2000 * 100) is 12.2. A group of k rows needs
+# sqrt(k) if that is more: a real one has it to spare, and flat densities then raise no alarm.
+VALLEY_EVIDENCE = 12.0
+# The tail starts this many median-to-quartile steps from the median: 2 deviations in a Gaussian.
+# From there on an honest density falls at least as this power of the distance. At that point the
+# exponential, a lognormal with sigma 0.75 and the Cauchy all fall with a power of 1.6 or more.
+TAIL_START = 3.0
+SLOWEST_DECAY = 1.5
+# The valley's density is at most this share of the density on either side. A 10% Gaussian group
+# passes from about 4.5 deviations on; nearer in, a cut takes too many honest rows.
+VALLEY_DEPTH = 0.5
 
 _BINS = 64
 _EDGES = np.arange(_BINS + 1)
@@ -32,22 +46,16 @@ class Valleys:
     cut: Array
 
 
-def find_valleys(ordered: Array, lowest: Array, largest: int, width: int) -> Valleys:
-    """Split at most `largest` rows off projections that are sorted from their medians up.
-
-    `lowest` is the other end of each projection, and `width` the dimension of the space in
-    which they were chosen.
-    """
+def find_valleys(ordered: Array, largest: int) -> Valleys:
+    """Split at most `largest` rows off projections that are sorted from their medians up."""
     largest = min(largest, ordered.shape[1] - 2)
-    if largest < limits.MIN_GROUP:
+    if largest < MIN_GROUP:
         return Valleys(np.zeros(len(ordered)), np.full(len(ordered), np.inf))
     upper = ordered - ordered[:, :1]
-    tail = limits.TAIL_START * upper[:, upper.shape[1] // 2] + 1e-9 * upper[:, -1] + 1e-30
-    dip, dip_size = _dips(upper, tail, largest)
-    gap, gap_size = _gaps(upper, tail, ordered[:, 0] - lowest, largest, width)
-    size = np.maximum(np.where(gap > dip, gap_size, dip_size), 1)
-    rows = np.arange(len(ordered))
-    return Valleys(np.maximum(dip, gap), ordered[rows, -size] / 2 + ordered[rows, -size - 1] / 2)
+    tail = TAIL_START * upper[:, upper.shape[1] // 2] + 1e-9 * upper[:, -1] + 1e-30
+    strength, size = _dips(upper, tail, largest)
+    rows, size = np.arange(len(ordered)), np.maximum(size, 1)
+    return Valleys(strength, ordered[rows, -size] / 2 + ordered[rows, -size - 1] / 2)
 
 
 def _dips(upper: Array, tail: Array, largest: int) -> tuple[Array, Index]:
@@ -59,14 +67,14 @@ def _dips(upper: Array, tail: Array, largest: int) -> tuple[Array, Index]:
 
     valleys = below[:, _VALLEY_ENDS] - below[:, None]
     inside = np.maximum.accumulate(below / np.maximum(_EDGES, 1), axis=1)[:, None]
-    deep = valleys < limits.VALLEY_DEPTH * inside * _VALLEY_WIDTHS[:, None]
+    deep = valleys < VALLEY_DEPTH * inside * _VALLEY_WIDTHS[:, None]
     # Position rides in the low bits, so that one running maximum finds the fullest window.
     peaks = (below[:, _PEAK_ENDS] - below[:, None]) * 128 + (_BINS - _EDGES)
     peaks = np.maximum.accumulate(peaks[:, :, ::-1], axis=2)[:, :, ::-1]
     densest = np.max(peaks // 128 / _PEAK_WIDTHS[:, None], axis=1)[:, _VALLEY_ENDS]
-    deep &= valleys <= limits.VALLEY_DEPTH * densest * _VALLEY_WIDTHS[:, None]
+    deep &= valleys <= VALLEY_DEPTH * densest * _VALLEY_WIDTHS[:, None]
     deep &= count - below[:, _VALLEY_MIDDLES] <= largest
-    which, width, start = np.nonzero(deep & (count - below[:, _VALLEY_ENDS] >= limits.MIN_GROUP))
+    which, width, start = np.nonzero(deep & (count - below[:, _VALLEY_ENDS] >= MIN_GROUP))
 
     if not len(which):
         return np.zeros(len(upper)), np.ones(len(upper), dtype=np.intp)
@@ -79,7 +87,7 @@ def _dips(upper: Array, tail: Array, largest: int) -> tuple[Array, Index]:
     peak_room = room[which[:, None], np.minimum(place + _PEAK_WIDTHS, _BINS)]
     peak_room -= room[which[:, None], place]
     ratio = _log_ratio(peak, peak_room, low[:, None], low_room[:, None])
-    ratio *= low[:, None] * _PEAK_WIDTHS <= limits.VALLEY_DEPTH * peak * (end - start)[:, None]
+    ratio *= low[:, None] * _PEAK_WIDTHS <= VALLEY_DEPTH * peak * (end - start)[:, None]
     evidence = np.zeros(valleys.shape)
     evidence[which, width, start] = ratio.max(axis=1, initial=0)
 
@@ -89,12 +97,12 @@ def _dips(upper: Array, tail: Array, largest: int) -> tuple[Array, Index]:
     for i in np.flatnonzero(best):
         span = below[i, start[i]], below[i, _VALLEY_ENDS[width[i], start[i]]]
         sizes[i] = _thinnest(upper[i], *span, largest)
-    return best / np.maximum(limits.VALLEY_EVIDENCE, np.sqrt(sizes)), sizes
+    return best / np.maximum(VALLEY_EVIDENCE, np.sqrt(sizes)), sizes
 
 
 def _exposure(edges: Array, tail: Array) -> Array:
     """Integrate the slowest honest density: flat up to the tail, then falling as a power."""
-    ratio, power = edges.astype(np.float64) / tail[:, None], limits.SLOWEST_DECAY - 1
+    ratio, power = edges.astype(np.float64) / tail[:, None], SLOWEST_DECAY - 1
     return np.minimum(ratio, 1) + (1 - np.maximum(ratio, 1) ** -power) / power
 
 
@@ -114,21 +122,3 @@ def _thinnest(row: Array, first: int, last: int, largest: int) -> int:
     reach = max((last - first) // 4, 1)
     start = first + np.argmax(row[first + reach : last + 1] - row[first : last + 1 - reach])
     return int(len(row) - 1 - start - np.argmax(np.diff(row[start : start + reach + 1])))
-
-
-def _gaps(
-    upper: Array, tail: Array, opposite: Array, largest: int, width: int
-) -> tuple[Array, Index]:
-    """Weigh each empty stretch of the tail against a power law."""
-    sizes = np.arange(limits.MIN_GROUP, min(largest, limits.LARGEST_GAP_GROUP) + 1)
-    outer, inner = (np.maximum(upper[:, -sizes - i], tail[:, None]) for i in (0, 1))
-    evidence = sizes * limits.GAP_TAIL_INDEX * np.log(outer / inner)
-    # Where the rest is symmetric, an honest tail would also have put half of these rows opposite.
-    reach = opposite[:, None] / inner
-    symmetric = (reach > limits.SYMMETRIC_REACH) & (reach * limits.SYMMETRIC_REACH < 1)
-    strength = evidence / (limits.GAP_EVIDENCE + 2 * np.log(width))
-    wide = np.where(symmetric, limits.WIDE_SYMMETRIC_GAP, limits.WIDE_GAP)
-    strength = np.where(outer > wide * inner, strength, np.minimum(strength, 0.5))
-    # The outermost gap that counts: rows nearer in get their own look once these are gone.
-    best = np.minimum(strength, 1 + 1e-6).argmax(axis=1)
-    return strength[np.arange(len(upper)), best], sizes[best]

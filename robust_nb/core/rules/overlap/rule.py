@@ -7,23 +7,23 @@ import numpy as np
 from scipy.special import ndtr
 
 from robust_nb._types import Array, Index, Mask
-from robust_nb.core.filter.cuts import Cut, HalfSpaceCut, QuadricCut
+from robust_nb.core.filter.cuts import QuadricCut, SlabCut
 from robust_nb.core.filter.loop import Finding
-from robust_nb.core.frame_cuts import SparingCut
+from robust_nb.core.filter.reasons import Reason
 from robust_nb.core.gaussian.fitting import draw_gaps
 from robust_nb.core.gaussian.shapes import View
+from robust_nb.core.precision import EXACT_RELATION
+from robust_nb.core.rules.auto.findings import FAR_AXIS
 from robust_nb.core.rules.auto.pilot import Pilot
-from robust_nb.core.rules.auto.rule import FAR_AXIS
 from robust_nb.core.rules.overlap import limits
 from robust_nb.core.rules.overlap.lines import Line, Tail, strongest_line
 from robust_nb.core.rules.overlap.space import Border, Space, free_space
 from robust_nb.core.rules.theorems.limits import LEAST_ROWS_PER_FEATURE, MAX_POLYNOMIAL_FEATURES
 from robust_nb.core.rules.theorems.polynomial import PolynomialRule
-from robust_nb.core.thresholds.filter import EXACT_RELATION
 from robust_nb.rows import as_rows
 
 # The cuts that take honest rows with them.
-TRIMMING = (HalfSpaceCut, QuadricCut, SparingCut)
+TRIMMING = (SlabCut, QuadricCut)
 
 _TEST = "evidence for a tail fuller than a Gaussian's"
 _SKIPPED = 'model="gaussian" skipped {}. Bad samples that overlap the others may remain.'
@@ -60,7 +60,7 @@ class GaussianRule:
         view = self._pilot.view(kept)
         self._uncut[: len(kept)] &= kept
         varies = view.gaussian.column_variances > EXACT_RELATION**2
-        columns = np.flatnonzero(varies & (view.gaussian.blur == 0))
+        columns = np.flatnonzero(varies & (self._pilot.level_blur == 0))
         if self._rows is None:
             if obstacle := self._obstacle(len(columns)):
                 self.notes = (_SKIPPED.format(f"its tail tests, {obstacle}"),)
@@ -156,9 +156,9 @@ def _tail_finding(space: Space, tail: Tail, evidence: float) -> Finding:
         threshold=1.0,
         axis="projection (deviations)",
         values=np.empty(0),
-        cut=HalfSpaceCut(tail.limit, direction, float(space.mean @ direction + tail.offset)),
+        cut=SlabCut(tail.limit, direction, float(space.mean @ direction + tail.offset), False),
         direction=direction,
-        reason="a tail to one side that is too full for a Gaussian",
+        reason=Reason.FULL_TAIL,
     )
 
 
@@ -166,11 +166,11 @@ def _polynomial_finding(space: Space, found: Finding) -> Finding:
     """Restate a finding on whitened rows for the standardised ones."""
     white = cast(QuadricCut, found.cut)
     center = space.mean + space.lift @ white.center
-    cut: Cut = replace(white, center=center, form=space.basis @ white.form @ space.basis.T)
+    cut = replace(white, center=center, form=space.basis @ white.form @ space.basis.T)
     if found.direction is not None:
-        reason = "tails along one direction that are too full for a Gaussian"
+        reason = Reason.FULL_TAILS
         return replace(found, cut=cut, direction=space.basis @ found.direction, reason=reason)
     if not white.offset:
-        return replace(found, cut=cut, reason="too spread out for a Gaussian in several directions")
-    cut = SparingCut(cut.limit, cut, int(limits.MOST_MISSING * len(center)))
-    return replace(found, cut=cut, reason="too central for a Gaussian in several directions")
+        return replace(found, cut=cut, reason=Reason.TOO_SPREAD)
+    cut = replace(cut, most_missing=int(limits.MOST_MISSING * len(center)))
+    return replace(found, cut=cut, reason=Reason.TOO_CENTRAL)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
+from robust_nb.core.gaussian.fitting import GAP_TOLERANCE
+from robust_nb.core.precision import EXACT_RELATION
 from robust_nb.core.rules.theorems.polynomial import whitening
-from robust_nb.core.thresholds.filter import EXACT_RELATION, GAP_TOLERANCE
 from robust_nb.rows import Moments
 
 

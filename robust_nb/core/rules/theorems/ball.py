@@ -5,6 +5,7 @@ import numpy as np
 from robust_nb._types import Array, Mask
 from robust_nb.core.filter.cuts import BallCut
 from robust_nb.core.filter.loop import Finding
+from robust_nb.core.filter.reasons import Reason
 from robust_nb.core.rules.theorems import limits
 from robust_nb.core.rules.theorems.sphere import Sphere, SphericalRule
 
@@ -39,6 +40,7 @@ class BallRule(SphericalRule):
             sphere.prepare(kept & (sphere.distances <= radius))
         return Finding(
             stage="prune",
+            reason=Reason.GROSS,
             test="largest distance from the centre",
             statistic=sphere.distances[kept].max(),
             threshold=self.cut.limit,

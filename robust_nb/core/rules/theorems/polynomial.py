@@ -10,6 +10,7 @@ from scipy.special import betaincinv, ndtr
 from robust_nb._types import Array, Mask
 from robust_nb.core.filter.cuts import QuadricCut
 from robust_nb.core.filter.loop import Finding
+from robust_nb.core.filter.reasons import Reason
 from robust_nb.core.rules.theorems import limits, quadrics, tails
 from robust_nb.core.rules.theorems.sphere import lengths, subsample
 from robust_nb.rows import Moments, Part, Rows
@@ -87,6 +88,7 @@ class PolynomialRule:
         values = self._measure(cut)
         return Finding(
             stage="prune",
+            reason=Reason.GROSS,
             test="largest squared distance from the median",
             statistic=values[kept].max(),
             threshold=cut.limit,

@@ -1,0 +1,137 @@
+"""The verdict on each cell in the user's units and features, and the likely cause of a bad one."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from robust_nb._types import Array, Index, Mask
+from robust_nb.core.boundaries import Boundaries
+from robust_nb.core.prepare.preparation import Preparation
+
+# A slip is offered as the cause if undoing it leaves the cell within this many deviations.
+SLIP_FITS = 2.5
+# Slips of up to this many decimal places are tried, which covers thousands and millions.
+MOST_PLACES = 6
+# Another cell is as likely to be the bad one if setting it aside leaves a squared distance at most
+# this much larger: a likelihood ratio of 20.
+RIVAL_MARGIN = 6.0
+NO_FEATURE = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Leading:
+    """The worst cell of each of some rows.
+
+    Attributes
+    ----------
+    feature, rival : ndarray of int
+        The cell's feature, and another whose cell is as likely to be the bad one, or `NO_FEATURE`.
+    flagged : ndarray of int
+        How many of the row's cells are flagged.
+    slip : ndarray
+        A power of ten, with a sign, by which the cell would fit its row; otherwise NaN.
+    """
+
+    feature: Index
+    observed: Array
+    expected: Array
+    flagged: Index
+    slip: Array
+    rival: Index
+
+
+class Cells:
+    """The cells of some rows of the user's matrix, each against its row's unflagged cells.
+
+    Codes and infinite cells are always flagged. In the `trusted` rows nothing else is.
+    """
+
+    def __init__(
+        self,
+        preparation: Preparation,
+        boundaries: Boundaries,
+        block: Array,
+        context: Array,
+        trusted: Mask | bool = False,
+    ) -> None:
+        self._preparation, self._block = preparation, block
+        self._observed = preparation.select(block)
+        self._unusable = np.isinf(self._observed) | preparation.codes.cells(self._observed)
+        self._rows = preparation(np.where(np.isinf(block), np.nan, block), context)
+        shape = self._observed.shape
+        flagged, self._aside = np.zeros((2, *shape), dtype=bool)
+        self._expected, deviation, self._error, self._first = np.zeros((4, *shape))
+        for i, own, view, linear in boundaries.views(
+            self._rows, boundaries.clusters(self._rows)[1]
+        ):
+            found = boundaries.each[i].assess(view, linear)
+            flagged[own], self._aside[own], deviation[own] = (
+                found.flagged,
+                found.aside,
+                found.deviation,
+            )
+            self._expected[own], self._error[own] = found.expected, found.error
+            self._first[own] = view.cell_deviations
+        self._flagged = flagged & np.logical_not(trusted).reshape(-1, 1) | self._unusable
+        if self._unusable.any():
+            deviation = np.where(self._unusable, self._deviations(self._observed), deviation)
+        self._deviation = np.where(np.isnan(self._observed), np.nan, deviation)
+
+    def _deviations(self, values: Array) -> Array:
+        plain = replace(self._preparation, heaps=self._preparation.heaps[:0])
+        unrolled = plain.transforms.unroll(values)
+        working = plain.working(plain.residuals(unrolled, self._rows.centre, self._rows.spread))
+        return np.where(np.isinf(values), values, (working - self._expected) / self._error)
+
+    @cached_property
+    def _in_units(self) -> Array:
+        return self._preparation.restore(self._expected, self._rows)
+
+    @property
+    def flagged(self) -> Mask:
+        """The bad cells."""
+        return self._preparation.spread_out(self._flagged, fill=False) | np.isinf(self._block)
+
+    @property
+    def expected(self) -> Array:
+        """What each cell's row predicts for it."""
+        return self._preparation.spread_out(self._in_units)
+
+    @property
+    def deviation(self) -> Array:
+        """The signed excess over `expected`, on the column's scale. NaN for a gap."""
+        spread = self._preparation.spread_out(self._deviation)
+        return np.where(np.isinf(self._block), self._block, spread)
+
+    @cached_property
+    def slips(self) -> Array:
+        """For a flagged cell, a signed power of ten by which it would fit; otherwise NaN."""
+        with np.errstate(all="ignore"):
+            ratio = self._in_units / self._observed
+            places = np.rint(np.log10(np.abs(ratio)))
+            factor = np.sign(ratio) * 10.0 ** np.where(
+                np.abs(places) <= MOST_PLACES, places, np.nan
+            )
+            fits = np.abs(self._deviations(self._observed * factor)) < SLIP_FITS
+        fits &= self._flagged & ~self._unusable & (factor != 1)
+        return self._preparation.spread_out(np.where(fits, factor, np.nan))
+
+    @cached_property
+    def rivals(self) -> Mask:
+        """In a row with one bad cell, the others that would account for it as well."""
+        blamed = self._aside & self._flagged
+        own = np.sum(np.where(blamed, self._first, 0) ** 2, axis=1, keepdims=True)
+        alone = self._aside.sum(axis=1, keepdims=True) == 1
+        found = alone & (own > 0) & ~blamed & (self._first**2 >= own - RIVAL_MARGIN)
+        return self._preparation.spread_out(found & (self._first != 0), fill=False)
+
+    def leading(self) -> Leading:
+        """Name each row's worst cell: a flagged one if there is any."""
+        flagged = self.flagged
+        sizes = np.nan_to_num(np.abs(self.deviation), nan=-1.0)
+        sizes[flagged.any(axis=1, keepdims=True) & ~flagged] = -1
+        cell = np.arange(len(sizes)), sizes.argmax(axis=1)
+        rival = np.where(self.rivals.any(axis=1), self.rivals.argmax(axis=1), NO_FEATURE)
+        found = self._block[cell], self.expected[cell], flagged.sum(axis=1), self.slips[cell]
+        return Leading(cell[1], *found, rival)

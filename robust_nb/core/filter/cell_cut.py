@@ -1,0 +1,128 @@
+"""The cut on single cells: each is compared with what its row's unflagged cells predict."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robust_nb._types import Array, Index, Mask
+from robust_nb.core.filter.cuts import Cut
+from robust_nb.core.gaussian.shapes import View
+from robust_nb.core.robust_scale import GAUSSIAN_IQR
+
+# The search sets aside one cell a step at first, since one bad cell makes good ones look bad.
+# After this many it takes as many again at each step, so that a long bad stretch costs few.
+SINGLE_STEPS = 3
+# Cells within this share of the worst deviation explain a row about equally well.
+RIVAL = 0.9
+# A row with more bad cells than this share is strange as a whole.
+MOST_FLAGGED = 0.5
+# The search also gives up at this many, since a step costs the cube of their number.
+MOST_SEARCHED = 256
+
+
+@dataclass(frozen=True, eq=False)
+class CellVerdicts:
+    """For each cell of some rows: the verdict, the prediction, and the signed excess over it.
+
+    `error` is the unit of `deviation`, and `aside` marks the cells that predict no others.
+    """
+
+    flagged: Mask
+    expected: Array
+    deviation: Array
+    error: Array
+    aside: Mask
+
+
+@dataclass(frozen=True, eq=False)
+class CellCut(Cut):
+    """The largest size of a row's cell deviations.
+
+    A deviation is a cell's prediction error over three things: its deviation under the Gaussian;
+    its column's `allowance` for a heavy tail; and the row's noise, if the row's other cells are
+    noisier than the `typical` squared distance a cell. `steadiness` is the number of typical cells
+    that are counted with those others.
+    """
+
+    allowance: Array
+    typical: float
+    steadiness: float
+
+    def measure(self, rows: View, settled: Mask | bool = False) -> Array:
+        """Search only the rows with a cell past the limit whose verdict is not yet `settled`."""
+        worst = self.worst_columns(rows)
+        errors = np.take_along_axis(rows.cell_deviations, worst[:, None], 1).astype(np.float64)
+        sizes = np.abs(errors[:, 0]) / self.allowance[worst]
+        suspects = (sizes > self.limit) & np.logical_not(settled)
+        sizes /= self._noise(rows, errors)[:, 0]
+        if suspects.any():
+            found = self.assess(rows.gaussian.view(rows.block[suspects]))
+            sizes[suspects] = np.abs(found.deviation).max(axis=1)
+        return sizes
+
+    def flag(self, rows: View) -> Mask:
+        """Give only the verdicts of `assess`, at less cost."""
+        flagged = np.abs(rows.cell_deviations) > self.limit * self.allowance
+        suspects = flagged.any(axis=1)
+        if suspects.any():
+            flagged[suspects] = self.assess(rows.gaussian.view(rows.block[suspects])).flagged
+        return flagged
+
+    def worst_columns(self, rows: View) -> Index:
+        """Give the column that each row's other cells predict worst."""
+        sizes = np.abs(rows.cell_deviations)
+        sizes *= (1 / self.allowance).astype(sizes.dtype)
+        return sizes.argmax(axis=1)
+
+    def assess(self, rows: View) -> CellVerdicts:
+        """Set aside the fewest cells that leave each row ordinary; predict all from the rest."""
+        aside = self._search(rows)
+        rest = rows.gaussian.view(np.where(aside, np.nan, rows.block)) if aside.any() else rows
+        own = rest.cell_deviations
+        expected = rest.filled - own * rest.cell_errors
+        unit = self.allowance * self._noise(rest, own)
+        deviation = np.where(aside, (rows.block - expected) / rest.cell_errors, own) / unit
+        flagged = np.abs(deviation) > self.limit
+        return CellVerdicts(flagged, expected, deviation, unit * rest.cell_errors, aside)
+
+    def row_noise(self, squares: Array, seen: Index, own: Array) -> Array:
+        """Give each row's noise, from 1 up, without a cell whose squared error is `own`.
+
+        The rows have these squared distances over this many cells.
+        """
+        others = np.maximum(seen[:, None] - (own != 0), 0)
+        left = np.maximum(squares[:, None] - own, 0) / self.typical
+        return np.sqrt(np.maximum((self.steadiness + left) / (self.steadiness + others), 1))
+
+    def _noise(self, rows: View, errors: Array) -> Array:
+        seen = rows.block.shape[1] - rows.missing
+        return self.row_noise(rows.squared_distance, seen, np.square(errors, dtype=float))
+
+    def _search(self, rows: View) -> Mask:
+        block, view = rows.block, rows
+        aside, active, taken = np.zeros(block.shape, dtype=bool), np.arange(len(block)), 0
+        most = np.clip(MOST_FLAGGED * (block.shape[1] - rows.missing), 1, MOST_SEARCHED)
+        while len(active):
+            sizes = np.abs(view.cell_deviations) / self.allowance
+            # A row that is noisy all over has no cells to single out.
+            noise = 2 * np.median(sizes, axis=1) / GAUSSIAN_IQR if taken >= SINGLE_STEPS else 1
+            going = sizes.max(axis=1) > self.limit * np.maximum(noise, 1)
+            hopeless = going & (np.count_nonzero(aside[active], axis=1) + 1 > most[active])
+            aside[active[hopeless]] = False
+            going &= ~hopeless
+            active, count = active[going], 1 if taken < SINGLE_STEPS else taken
+            aside[active] |= self._worst(view.block[going], sizes[going], count)
+            taken += count
+            view = rows.gaussian.view(np.where(aside[active], np.nan, block[active]))
+        return aside
+
+    def _worst(self, block: Array, sizes: Array, count: int) -> Mask:
+        chosen = np.zeros(sizes.shape, dtype=bool)
+        if count == 1:
+            # Among rivals, take the strangest in its own column.
+            rivals = sizes >= np.maximum(self.limit, RIVAL * sizes.max(axis=1, keepdims=True))
+            picks = np.where(rivals, np.abs(block), -1).argmax(axis=1)[:, None]
+        else:
+            picks = np.argsort(-sizes, axis=1, kind="stable")[:, :count]
+        np.put_along_axis(chosen, picks, True, 1)
+        return chosen & (sizes >= self.limit)

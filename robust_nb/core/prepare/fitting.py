@@ -1,0 +1,104 @@
+"""Learning a preparation from a sample of rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from robust_nb._types import Array, Index, Mask
+from robust_nb.core.prepare.ordering import canonical_order
+from robust_nb.core.prepare.preparation import Preparation
+from robust_nb.core.prepare.repeats import NO_REPEATS, find_repeats
+from robust_nb.core.prepare.rounding import last_digits
+from robust_nb.core.prepare.scaling import Scaler
+from robust_nb.core.prepare.transforms import TURNS, Transforms, choose_transforms
+from robust_nb.core.robust_scale import sorted_columns
+
+# A column needs this many finite cells to have a centre and a spread.
+MIN_OBSERVED = 2
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Which steps a preparation may take.
+
+    Attributes
+    ----------
+    codes, heaps, transforms : bool
+        Whether to look for each.
+    asked : mapping
+        The scales that the user named, by position among the features.
+    """
+
+    codes: bool = False
+    heaps: bool = False
+    transforms: bool = False
+    asked: Mapping[int, str | None] = field(default_factory=dict)
+
+
+def fit_preparation(sample: Array, used: Index, steps: Steps) -> tuple[Preparation, Index]:
+    """Fit on rows of the user's matrix, none with an infinite cell, and its `used` columns.
+
+    Also gives an order for the rows. It looks random but depends only on their content, so that
+    the first rows in that order are a fair sample.
+    """
+    width = sample.shape[1]
+    sample = sample if len(used) == width else sample[:, used]
+    ordered = sorted_columns(sample)
+    scaler = Scaler.fit(ordered)
+    rows, columns = canonical_order(sample, scaler)
+    rows = rows[np.random.default_rng(0).permutation(len(rows))]
+    used, ordered = used[columns], ordered[columns]
+    values = np.take(sample[rows], columns, axis=1)
+
+    codes, heaps = find_repeats(values, ordered) if steps.codes or steps.heaps else [NO_REPEATS] * 2
+    angles = [j for j, name in steps.asked.items() if name in TURNS]
+    scaler = Scaler(scaler.center[columns], scaler.scale[columns])
+    plain = Preparation(
+        width,
+        used,
+        codes if steps.codes else NO_REPEATS,
+        heaps[~np.isin(used[heaps.columns], angles) & steps.heaps],
+        Transforms.none(len(used)),
+        None,
+        scaler,
+        scaler,
+    )
+    unchanged = not len(plain.codes) and not len(plain.heaps)
+    return _with_scales(plain, values, steps, ordered if unchanged else None), rows
+
+
+def rescaled(preparation: Preparation, sample: Array, rows: Mask, steps: Steps) -> Preparation:
+    """Choose the scales again from some `rows` of a sample of the user's matrix."""
+    return _with_scales(preparation, preparation.select(sample[rows]), steps, None)
+
+
+def _with_scales(
+    preparation: Preparation, values: Array, steps: Steps, ordered: Array | None
+) -> Preparation:
+    """Fit the transforms and both scalers. `ordered` holds the sorted readings, if known."""
+    values = preparation.codes.blank(values)
+    readings = preparation.heaps.blank(values)
+    ordered = sorted_columns(readings) if ordered is None else ordered
+    place = {feature: j for j, feature in enumerate(preparation.used.tolist())}
+    asked = {place[j]: name for j, name in steps.asked.items() if j in place}
+    linear = Scaler.fit(ordered)
+    transforms = choose_transforms(
+        ordered, last_digits(readings, linear.scale), asked, steps.transforms
+    )
+    if len(preparation.heaps) or len(transforms.angles):
+        linear = Scaler.fit(sorted_columns(transforms.unroll(values)))
+    preparation = replace(preparation, transforms=transforms, linear=linear, working=linear)
+    if preparation.is_linear:
+        return preparation
+    bent = transforms(transforms.unroll(readings))
+    return replace(preparation, working=Scaler.fit(sorted_columns(bent)))
+
+
+def rounding_steps(preparation: Preparation, values: Array) -> Array:
+    """Give the size of each column's last digit in the working space, at the column's median."""
+    digits = last_digits(preparation.heaps.blank(values), preparation.linear.scale)
+    middle = preparation.transforms.restore(preparation.working.center)
+    with np.errstate(over="ignore", invalid="ignore"):
+        low, high = preparation.transforms(np.array([middle - digits / 2, middle + digits / 2]))
+        return np.nan_to_num((high - low) / preparation.working.scale)

@@ -1,0 +1,127 @@
+"""The one map from the user's columns to the spaces in which a fit works, and back.
+
+Rows are judged in the *working* space: codes and heaps are gaps, each column is on its own scale,
+and the baseline of the row's context is taken off. They are estimated in the *linear* space, which
+only takes off that baseline and standardises, so that moments can return to the data's units.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from robust_nb._types import Array, Index, Mask
+from robust_nb.core.prepare.repeats import Repeats
+from robust_nb.core.prepare.scaling import Scaler
+from robust_nb.core.prepare.transforms import Transforms
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """Some rows in both spaces.
+
+    Attributes
+    ----------
+    values : ndarray
+        The used columns in the data's units, with angles unrolled and NaN for codes.
+    centre, spread : ndarray or None
+        The baseline of each cell, on its column's scale.
+    infinite, blank : ndarray of bool
+        The rows with an infinite cell, and the others with no reading at all.
+    """
+
+    values: Array
+    linear: Array
+    working: Array
+    centre: Array | None
+    spread: Array | None
+    infinite: Mask
+    blank: Mask
+
+    def without(self, cells: Mask | None) -> Self:
+        """Give the same rows with gaps in some cells of both spaces."""
+        if cells is None or not cells.any():
+            return self
+        linear = np.where(cells, np.nan, self.linear)
+        working = linear if self.working is self.linear else np.where(cells, np.nan, self.working)
+        return replace(self, linear=linear, working=working)
+
+
+@dataclass(frozen=True, eq=False)
+class Preparation:
+    """The frozen map. All but `width` run over the `used` columns, in the order given there."""
+
+    width: int
+    used: Index
+    codes: Repeats
+    heaps: Repeats
+    transforms: Transforms
+    baseline: Any
+    linear: Scaler
+    working: Scaler
+
+    def __call__(self, block: Array, context: Array) -> Prepared:
+        """Map rows of the user's matrix, given the context of each."""
+        values = self.transforms.unroll(self.codes.blank(self.select(block)))
+        infinite, blank = odd_rows(values)
+        if len(self.used) < self.width:
+            infinite = odd_rows(block)[0]
+            blank &= ~infinite
+        centre, spread = self.baseline.at(context) if self.baseline else (None, None)
+        linear = self.linear(values if centre is None else values - self.transforms.restore(centre))
+        working = linear if self.is_linear else self.working(self.residuals(values, centre, spread))
+        return Prepared(values, linear, working, centre, spread, infinite, blank)
+
+    @cached_property
+    def is_linear(self) -> bool:
+        """Whether the two spaces are one."""
+        return not (self.baseline or len(self.heaps) or len(self.transforms.bent))
+
+    def select(self, block: Array) -> Array:
+        """Take the used columns from rows of the user's matrix."""
+        return np.take(block, self.used, axis=-1)
+
+    def residuals(self, values: Array, centre: Array | None, spread: Array | None) -> Array:
+        """Give working rows that are not yet standardised."""
+        bent = self.transforms(self.heaps.blank(values))
+        with np.errstate(over="ignore"):
+            return bent if centre is None or spread is None else (bent - centre) / spread
+
+    def restore(self, working: Array, rows: Prepared) -> Array:
+        """Take working cells back to the data's units, in the context of `rows`."""
+        bent = self.working.restore(working)
+        if rows.centre is not None and rows.spread is not None:
+            bent = rows.centre + bent * rows.spread
+        return self.transforms.roll(self.transforms.restore(bent))
+
+    def spread_out(self, values: Array, axes: int = 1, fill: Any = np.nan) -> np.ndarray:
+        """Put the last `axes` axes in the user's order, with `fill` for the unused features."""
+        full = np.full(values.shape[:-axes] + (self.width,) * axes, fill)
+        cells: Any = (..., *np.ix_(*[self.used] * axes))
+        full[cells] = values
+        return full
+
+    def covariances(self, linear: Array) -> Array:
+        """Take covariances from the linear space to the user's units and features."""
+        with np.errstate(over="ignore"):
+            scaled = linear * self.linear.scale * self.linear.scale[:, None]
+            return self.spread_out(scaled / 2 + scaled.swapaxes(-1, -2) / 2, axes=2)
+
+
+def odd_rows(block: Array) -> tuple[Mask, Mask]:
+    """Mark the rows with an infinite cell, and those with nothing but gaps."""
+    if all_finite(block):
+        return np.zeros(len(block), dtype=bool), np.zeros(len(block), dtype=bool)
+    return np.asarray(np.isinf(block).any(axis=1)), np.asarray(np.isnan(block).all(axis=1))
+
+
+def all_finite(block: Array) -> bool:
+    """Check at the speed of BLAS. Overflow only sends a block down the slow path."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bool(np.isfinite(np.vdot(block, block)))
+
+
+def no_context(count: int) -> Array:
+    """Give the context of rows that have none."""
+    return np.empty((count, 0))

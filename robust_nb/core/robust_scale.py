@@ -1,0 +1,48 @@
+"""Quantiles, and the one robust measure of spread."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import ndtri
+
+from robust_nb._types import Array
+
+# A Gaussian's interquartile range, in deviations.
+GAUSSIAN_IQR = float(2 * ndtri(0.75))
+
+
+def quantiles(values: Array, levels: Sequence[float] | Array) -> Array:
+    """Give what `np.quantile` does for finite values, several times faster at a pilot's size."""
+    return sorted_quantiles(np.sort(values)[None], levels)[:, 0]
+
+
+def sorted_columns(sample: Array) -> Array:
+    """Give one increasing row for each column, with its gaps last."""
+    ordered = np.array(sample.T, order="C")
+    ordered.sort(axis=1)
+    return ordered
+
+
+def sorted_quantiles(ordered: Array, levels: Sequence[float] | Array) -> Array:
+    """Give one row a level, with that quantile of each of the `sorted_columns`."""
+    last = np.full(len(ordered), ordered.shape[1] - 1)
+    gappy = np.isnan(ordered[:, -1])
+    last[gappy] -= np.count_nonzero(np.isnan(ordered[gappy]), axis=1)
+    places = np.outer(levels, np.maximum(last, 0))
+    below, columns = places.astype(np.intp), np.arange(len(ordered))
+    low, high = ordered[columns, below], ordered[columns, np.ceil(places).astype(np.intp)]
+    share = places - below
+    with np.errstate(invalid="ignore"):
+        return np.where(low == high, low, (1 - share) * low + share * high)
+
+
+def center_and_spread(values: Array) -> tuple[float, float]:
+    """Give the median, and the deviation of a Gaussian with the same quartiles."""
+    center, spread = sorted_center_and_spread(np.sort(values)[None])
+    return float(center[0]), float(spread[0])
+
+
+def sorted_center_and_spread(ordered: Array) -> tuple[Array, Array]:
+    """Give `center_and_spread` for each of the `sorted_columns`."""
+    low, middle, high = sorted_quantiles(ordered, [0.25, 0.5, 0.75])
+    return middle, high / GAUSSIAN_IQR - low / GAUSSIAN_IQR

@@ -1,0 +1,62 @@
+"""The body of a population: the rows that pass the tests of their own Gaussian."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robust_nb._types import Array, Mask
+from robust_nb.core.filter.cell_cut import CellCut
+from robust_nb.core.filter.cuts import EllipsoidCut
+from robust_nb.core.gaussian.shapes import View
+from robust_nb.core.robust_scale import quantiles
+from robust_nb.core.rules.auto.cells import cell_cut
+from robust_nb.core.rules.auto.far import far_cut
+from robust_nb.core.rules.auto.pilot import Pilot
+
+# Fitting and testing alternate until the rows stay the same, or this often.
+STEPS = 4
+# Bad rows can hide one another, so the first fit leaves out together all rows with a cell this many
+# deviations from its column's median, up to this share. Those that pass the tests come back.
+SUSPECT_CELL, MOST_SUSPECTS = 4.0, 0.25
+# Fewer rows than this have no quartiles to speak of.
+MIN_FILTER_ROWS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """The `fitted` rows, all rows as their Gaussian sees them, and the cuts that go with it.
+
+    `distance` is the measure of `far` for each row as if it were new.
+    """
+
+    fitted: Mask
+    view: View
+    far: EllipsoidCut
+    distance: Array
+    cells: CellCut | None
+
+
+def fit_body(
+    pilot: Pilot, among: Mask, start: Mask, pinned: Mask, *, heavy_tails: bool, cells: bool
+) -> Body:
+    """Refit on the rows `among` that pass, from `start` on. The `pinned` ones are always fitted."""
+    passed = start | pinned
+    for _ in range(STEPS):
+        fitted, view, cut = passed, pilot.view(passed), None
+        far, distance = far_cut(view, fitted, among, pilot.total, heavy_tails)
+        passed = among & (distance <= far.limit)
+        if cells:
+            cut, sizes = cell_cut(view, fitted, among, pilot.total)
+            passed &= sizes <= cut.limit
+        passed |= pinned
+        if np.array_equal(passed, fitted) or 2 * passed.sum() <= max(among.sum(), 2):
+            break
+    return Body(fitted, view, far, distance, cut)
+
+
+def suspects(pilot: Pilot, among: Mask) -> Mask:
+    """Mark the rows that the first fit leaves out."""
+    if np.count_nonzero(among) < MIN_FILTER_ROWS:
+        return np.zeros_like(among)
+    sizes = np.fmax.reduce(np.abs(pilot.sample) / np.sqrt(1 + pilot.blur), axis=1, initial=0)
+    return among & (sizes > max(SUSPECT_CELL, quantiles(sizes[among], [1 - MOST_SUSPECTS])[0]))

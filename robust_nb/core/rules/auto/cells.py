@@ -1,0 +1,55 @@
+"""The test for bad cells: each against its row's others, with a limit for each column's tail."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import stdtrit
+
+from robust_nb._types import Array, Mask
+from robust_nb.core.filter.cell_cut import CellCut
+from robust_nb.core.gaussian.shapes import View
+from robust_nb.core.robust_scale import sorted_columns
+from robust_nb.core.rules.auto.far import unpulled
+from robust_nb.core.rules.auto.tails import FALSE_ALARM, TAIL_ROWS, tail_limits
+
+# The share of the rows that Student columns may cost, all together.
+CELL_LOSS = 0.005
+# A row's noise is estimated from its other cells and this many typical ones.
+STEADINESS = 4.0
+
+
+def cell_cut(view: View, fitted: Mask, among: Mask, total: int) -> tuple[CellCut, Array]:
+    """Give the cut for a table of `total` rows, and each row's worst cell as if the row were new.
+
+    The tails are those of the rows `among`.
+    """
+    count, width = int(np.count_nonzero(fitted)), view.block.shape[1]
+    spare = max(count - view.white.shape[1] - 1, 1)
+    limit = float(-stdtrit(spare, FALSE_ALARM / (2 * total * width)) * count / spare)
+    share = unpulled(view, fitted)
+    squares, seen = view.squared_distance / share, width - view.missing
+    typical = max(float(np.median((squares / np.maximum(seen, 1))[among])), 1.0)
+    cut = CellCut(limit, np.ones(width), typical, STEADINESS)
+
+    def as_if_new(errors: Array, rows: slice | Mask) -> Array:
+        own = np.square(errors, dtype=float) / share[rows, None]
+        own /= share[rows, None] * (1 + own * fitted[rows, None] / count)
+        return np.sqrt(own) / cut.row_noise(squares[rows], seen[rows], own)
+
+    errors = view.cell_deviations
+    read = among & (np.cumsum(among) <= TAIL_ROWS)
+    sizes = np.where(np.isnan(view.block[read]), np.nan, as_if_new(errors[read], read))
+    allowance = tail_limits(sorted_columns(sizes), 1, CELL_LOSS / width, limit) / limit
+    cut = replace(cut, allowance=allowance)
+    worst = cut.worst_columns(view)
+    sizes = as_if_new(np.take_along_axis(errors, worst[:, None], 1), slice(None))
+    return cut, sizes[:, 0] / allowance[worst]
+
+
+def column_outliers(sample: Array, blur: Array, total: int) -> Mask:
+    """Mark the cells that are strange in their own column, whatever the rest of their row."""
+    width = sample.shape[1]
+    sizes = np.abs(sample) / np.sqrt(1 + blur)
+    least = -stdtrit(max(len(sample) // 3, 1), FALSE_ALARM / (2 * total * width))
+    limits = tail_limits(sorted_columns(sizes[:TAIL_ROWS]), 1, CELL_LOSS / width, least)
+    return np.asarray(sizes > limits)

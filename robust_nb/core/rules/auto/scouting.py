@@ -1,0 +1,138 @@
+"""The test for groups: peel off the most separated one, refit, and search again."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from robust_nb._types import Array, Mask
+from robust_nb.core.filter.cuts import ConeCut
+from robust_nb.core.gaussian.fitting import subspace_size
+from robust_nb.core.gaussian.shapes import DenseGaussian, View
+from robust_nb.core.precision import EXACT_RELATION
+from robust_nb.core.robust_scale import center_and_spread
+from robust_nb.core.rules.auto.body import MIN_FILTER_ROWS, Body, fit_body
+from robust_nb.core.rules.auto.directions import search_directions
+from robust_nb.core.rules.auto.groups import Split, WhiteRows, find_groups, split_around
+from robust_nb.core.rules.auto.pilot import Pilot
+from robust_nb.core.rules.auto.valleys import MIN_GROUP
+
+# The search ends after this many groups, twice what the hardest known attack plants.
+MOST_GROUPS = 50
+# Under this many rows a feature the search also runs in the leading principal subspace, because
+# a direction fitted in all dimensions is too noisy to show a valley.
+SEARCH_ROWS_PER_FEATURE = 10
+# A cut aimed again in the final Gaussian may let this share of its group back in. More suggests
+# that the group was several. 3% of a 10% group moves the mean 0.02 deviations.
+SLIP = 0.03
+_AXIS_STARTS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A group that stands apart, or the nearest miss if `strength` is at most 1.
+
+    `values` is the measure of `cut` for each row that was searched, and 0 for the others.
+    """
+
+    cut: ConeCut
+    members: Mask
+    values: Array
+    strength: float
+    separation: float
+
+
+@dataclass(frozen=True, eq=False)
+class Scouted:
+    """The groups in the order found, the `body` that they leave, and its best failed split.
+
+    `miss` is None if the search gave up, with half of the rows in groups.
+    """
+
+    groups: tuple[Candidate, ...]
+    body: Body
+    miss: Candidate | None
+
+
+def scout(pilot: Pilot, among: Mask, heavy_tails: bool, tick: Callable[[], object]) -> Scouted:
+    """Search the rows `among`, without the far ones, which would hide any group."""
+    groups: list[Candidate] = []
+    left, start, nobody = among, among, np.zeros_like(among)
+    while True:
+        tick()
+        body = fit_body(pilot, left, start, nobody, heavy_tails=heavy_tails, cells=False)
+        if len(groups) == MOST_GROUPS or 2 * left.sum() <= among.sum():
+            return Scouted(tuple(groups), body, None)
+        best = _best_candidate(pilot, body.view, body.fitted)
+        if best.strength <= 1:
+            return Scouted(tuple(groups), body, best)
+        groups.append(best)
+        left, start = left & ~best.members, body.fitted & ~best.members
+
+
+def _best_candidate(pilot: Pilot, view: View, searched: Mask) -> Candidate:
+    count = int(np.count_nonzero(searched))
+    splits = _splits(pilot, view, searched) if count >= MIN_FILTER_ROWS else []
+    splits = [split for split in splits if split.members.any()]
+    if real := [split for split in splits if split.strength > 1]:
+        best = max(real, key=lambda split: split.separation)
+    elif splits:
+        best = max(splits, key=lambda split: split.strength)
+    else:
+        axis = np.eye(view.white.shape[1])[0]
+        best = Split(axis, np.array([1.0, 0.0]), view.white[searched, 0], np.inf, 0.0)
+    cut, scaled = _frozen(view, best)
+    members, values = searched.copy(), np.zeros(len(searched))
+    members[searched], values[searched] = best.members, scaled
+    cut = replace(cut, gaussian=view.gaussian if cut.across else None)
+    return Candidate(cut, members, values, best.strength, best.separation if members.any() else 0)
+
+
+def _splits(pilot: Pilot, view: View, searched: Mask) -> list[Split]:
+    """Search all directions and, when the rows are few, the leading principal subspaces."""
+    rows = pilot.white_rows(view).subset(searched)
+    count, width = rows.white.shape
+    axes = np.eye(width)
+    if isinstance(view.gaussian, DenseGaussian):
+        axes = np.linalg.eigh(view.gaussian.whitener.T @ view.gaussian.whitener)[1]
+    spaces = [(rows, np.eye(width), np.c_[axes[:, :_AXIS_STARTS], axes[:, -1]])]
+    if count < SEARCH_ROWS_PER_FEATURE * width:
+        for size in sorted({subspace_size(count, width), subspace_size(count // 3, width)}):
+            basis = axes[:, :size]
+            inner = WhiteRows(rows.white @ basis, None, rows.blur @ basis, rows.jitter)
+            spaces.append((inner, basis, np.eye(size)[:, :_AXIS_STARTS]))
+    return [
+        replace(split, direction=basis @ split.direction)
+        for space, basis, starts in spaces
+        for split in find_groups(space, search_directions(space.single, starts, pilot.rng), count)
+    ]
+
+
+def _frozen(view: View, split: Split) -> tuple[ConeCut, Array]:
+    """Also give the split's values in deviations of the other rows, from their median."""
+    middle, spread = center_and_spread(split.values[~split.members])
+    spread = max(spread, EXACT_RELATION * np.ptp(split.values)) or 1.0
+    direction = view.gaussian.whitener @ split.direction
+    along, across = split.weights / spread
+    offset = float(view.gaussian.mean @ direction)
+    cut = ConeCut((split.cut - middle) / spread, direction, offset, along, across, middle / spread)
+    return cut, (split.values - middle) / spread
+
+
+def aimed_again(pilot: Pilot, body: Body, group: Candidate) -> ConeCut:
+    """Give a group's cut in the final Gaussian, unless one cut there cannot hold the group.
+
+    The first cut was aimed with a contaminated covariance. A new one lets back in the rows that
+    the final fit finds ordinary, and lets one whitening serve all cuts.
+    """
+    rows, size = body.fitted | group.members, int(group.members.sum())
+    white = pilot.white_rows(body.view).subset(rows)
+    split = split_around(white, group.members[rows], 2 * size + MIN_GROUP, leave_out=False)
+    if not split.members.any():
+        return group.cut
+    cut = _frozen(body.view, split)[0]
+    beyond = cut.measure(body.view) > cut.limit
+    slipped = np.count_nonzero(group.members & ~beyond & (body.distance <= body.far.limit))
+    # More rows may well lie beyond the new cut if a valley vouches for it.
+    gained = np.count_nonzero(body.fitted & beyond) if split.strength <= 1 else 0
+    return cut if max(slipped, gained) <= SLIP * size else group.cut

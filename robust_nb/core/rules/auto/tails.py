@@ -1,0 +1,43 @@
+"""How far out an honest row or cell may lie, given the weight of the tail that the data shows."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import fdtri
+
+from robust_nb._types import Array
+from robust_nb.core.robust_scale import sorted_quantiles
+
+# The chance that a clean Gaussian table loses any row to one test.
+FALSE_ALARM = 0.01
+# Degrees of freedom of the heaviest honest tail. Without a bound, outliers that reach the upper
+# quantile would push the limit out past themselves.
+HEAVIEST_TAIL = 2.0
+# Rows from which a tail is read: its ninth decile then has an error under 2%.
+TAIL_ROWS = 4_000
+# The tail is read first where a fifth of outliers cannot reach, then further out without them.
+_LEVELS = (0.75, 0.9, 0.9)
+_FREEDOMS = 1 / np.linspace(1e-5, 1 / HEAVIEST_TAIL, 26)
+
+
+@lru_cache(maxsize=256)
+def _log_ratios(width: int, level: float) -> Array:
+    """Give the log of a quantile over the median of a Student distance, for each of `_FREEDOMS`."""
+    return np.log(fdtri(width, _FREEDOMS, level) / fdtri(width, _FREEDOMS, 0.5)) / 2
+
+
+def tail_limits(ordered: Array, width: int, loss: float, least: Array | float) -> Array:
+    """Give a limit for each of the `sorted_columns` of some distances in `width` dimensions.
+
+    It is where a Student law with the same median and upper quantile loses the share `loss`, or
+    else `least`. The limit grows from below, so that detached outliers have no say in it.
+    """
+    inside = ordered
+    for level in _LEVELS:
+        middle, upper = sorted_quantiles(inside, [0.5, level])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            seen = np.nan_to_num(np.log(upper / middle))
+        reach = np.interp(seen, _log_ratios(width, level), _log_ratios(width, 1 - loss))
+        limits = np.fmax(middle * np.exp(reach), least)
+        inside = np.where(ordered <= limits[:, None], ordered, np.nan)
+    return limits

@@ -1,1 +1,0 @@
-"""Every statistical threshold, with its derivation or calibration."""

@@ -1,0 +1,86 @@
+"""Plain sentences on codes, repaired cells, lone spikes and rows of one value."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from robust_nb._types import Array
+from robust_nb.core.robust_scale import sorted_columns
+from robust_nb.labelled import Layout
+from robust_nb.labelled.wording import counted, listing, text
+from robust_nb.pipeline.census import Census
+from robust_nb.pipeline.judging import Judgement
+from robust_nb.pipeline.notes import feature_listing
+from robust_nb.results.options import Options
+
+_LISTED_CODES = 5
+# A column is otherwise constant when at most this share of its cells, or one, differ.
+SPIKE_SHARE = 0.005
+# Under this many rows, one cell that differs may well be an ordinary level.
+SPIKE_ROWS = 20
+# Rows of one value are noted when they are this many times as common as independent columns give.
+STUCK_EXCESS = 10
+
+
+def cell_notes(
+    census: Census, judged: Judgement, layout: Layout, options: Options
+) -> Iterator[str]:
+    """Describe all that was found about single cells."""
+    preparation = judged.reader.preparation
+    codes, used = preparation.codes, preparation.used
+    values = np.unique(codes.values)
+    for value in values[:_LISTED_CODES]:
+        own = codes.values == value
+        yield (
+            f"Took {text(value)} for a missing-value code in "
+            f"{feature_listing(layout, used[codes.columns[own]])}, since it recurs far from the "
+            f"other values: {counted(judged.coded[own].sum(), 'cell')}, which count as missing. "
+            "If it is a true value, pass cells=False."
+        )
+    if len(values) > _LISTED_CODES:
+        yield f"Took these for missing-value codes too: {listing(values[_LISTED_CODES:].tolist())}."
+    if judged.repaired.any():
+        why = "" if options.cells == "repair" else ", too many to reject within the budget"
+        yield (
+            f"Flagged {counted(judged.repaired_cells.sum(), 'cell')} in "
+            f"{counted(judged.repaired.sum(), 'sample')}{why}. The samples are kept and the cells "
+            "count as missing; see report.cells and report.repair()."
+        )
+    if options.cells and len(spiked := _spiked(census.sample)):
+        yield (
+            f"Constant but for a lone spike or two: {feature_listing(layout, spiked)}. With no "
+            "spread to judge by, such a cell may be kept; check it."
+        )
+    if options.cells and len(census.stuck) > _stuck_by_chance(census):
+        yield (
+            f"Found {counted(len(census.stuck), 'sample')} with one value in every feature, as "
+            "from a stuck logger or a careless answer, first "
+            f"{listing(layout.sample_names(census.stuck[:3]))}."
+        )
+
+
+def _spiked(sample: Array) -> np.ndarray:
+    """Give the columns that are constant but for a few cells, unless they hold only 0 and 1."""
+    if len(sample) < SPIKE_ROWS:
+        return np.empty(0, dtype=np.intp)
+    # Most columns are ruled out by their first cells.
+    first = sample[:SPIKE_ROWS]
+    varied = np.count_nonzero(np.abs(np.sign(np.diff(first, axis=0))) > 0, axis=0)
+    columns = np.flatnonzero(varied <= 4)
+    ordered = sorted_columns(sample[:, columns])
+    seen = np.count_nonzero(~np.isnan(ordered), axis=1)
+    usual = ordered[np.arange(len(columns)), seen // 2]
+    others = seen - np.count_nonzero(ordered == usual[:, None], axis=1)
+    binary = (np.isin(ordered, [0, 1]) | np.isnan(ordered)).all(axis=1)
+    rare = (others > 0) & (others <= np.maximum(SPIKE_SHARE * seen, 1)) & (seen >= SPIKE_ROWS)
+    return columns[rare & ~binary]
+
+
+def _stuck_by_chance(census: Census) -> float:
+    """Give the most rows of one value that independent columns would explain."""
+    if not len(census.stuck):
+        return 0.0
+    sample = census.sample
+    values = np.unique(sample[np.isin(census.positions, census.stuck), 0])[:_LISTED_CODES]
+    chance = sum(np.prod(np.mean(sample == value, axis=0)) for value in values)
+    return float(STUCK_EXCESS * chance * len(census.usable))

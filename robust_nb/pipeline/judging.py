@@ -1,0 +1,188 @@
+"""The second read: every row's verdict, and the moments of the kept rows and of the rest."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from robust_nb._types import Array, Index, Mask
+from robust_nb.core.boundaries import Boundaries, Judged
+from robust_nb.core.filter.budget import budget_of, within_budget
+from robust_nb.core.filter.cuts import Cut
+from robust_nb.core.gaussian.fitting import expected_moments
+from robust_nb.core.gaussian.shapes import DenseGaussian
+from robust_nb.core.prepare.preparation import Preparation
+from robust_nb.rows import Moments, Part, Rows
+
+# What the user asked for each row.
+FREE, KEEP, DROP = 0, 1, 2
+
+
+@dataclass(frozen=True, eq=False)
+class Reader:
+    """A table's rows with the context of each, and the preparation that they pass through."""
+
+    rows: Rows
+    context: Array
+    preparation: Preparation
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """The verdicts on a whole table. Fields shared with `Judged` mean the same.
+
+    Attributes
+    ----------
+    filtered, kept, repaired : ndarray of bool
+        The rows that the filter rejects; those that the estimates use; and those of the latter
+        with flagged cells that count as gaps. Forced verdicts are allowed for.
+    coded : ndarray of int
+        The number of cells that hold each of the preparation's codes.
+    repaired_cells : ndarray of int
+        The number of flagged cells that count as gaps, for each used feature.
+    saved : int
+        Rows that the sample's boundaries rejected, but the table's budget saved.
+    moments : dict
+        In the linear space, of the ``"kept"`` rows and of ``"all"`` with their flagged cells.
+        Empty for a wide table.
+    """
+
+    reader: Reader
+    boundaries: Boundaries
+    infinite: Mask
+    blank: Mask
+    filtered: Mask
+    kept: Mask
+    repaired: Mask
+    score: Array
+    ratio: Array
+    cut: Index
+    cluster: Index
+    marker: Index
+    probabilities: Array | None
+    coded: Index
+    repaired_cells: Index
+    saved: int
+    moments: dict[str, Moments]
+
+    @property
+    def usable(self) -> Mask:
+        """The rows that can be scored."""
+        return ~(self.infinite | self.blank)
+
+    def scan(self, work: Callable[..., Part], *vectors: Any) -> Part:
+        """Read again, calling ``work(rows, *vectors)`` on prepared rows with their repairs."""
+        step = partial(_with_repairs, self.reader.preparation, self.boundaries, work)
+        return self.reader.rows.scan(step, self.reader.context, self.repaired, *vectors)
+
+    def linear(self, block: Array, positions: Index) -> tuple[Array, Array]:
+        """Give rows of the table in the linear space: as they are, and with their repairs."""
+        rows = self.reader.preparation(block, self.reader.context[positions])
+        return rows.linear, self.boundaries.repair(rows, self.repaired[positions]).linear
+
+
+def judge_rows(
+    reader: Reader,
+    boundaries: Boundaries,
+    markers: Sequence[Sequence[Cut]],
+    forced: np.ndarray,
+    budget: int,
+    filler: DenseGaussian | bool,
+) -> Judgement:
+    """Judge every row, again if the sample's boundaries reject more than the `budget`.
+
+    `filler` fills gaps for the moments. It is True if there are no gaps, and False for no moments.
+    """
+
+    def judge(trial: Boundaries) -> tuple[Array, Part]:
+        work = partial(_judge, reader.preparation, trial, markers, filler)
+        found = reader.rows.scan(work, reader.context, forced)
+        return found.each["ratio"][found.each["filtered"]], found
+
+    boundaries, found, saved = within_budget(boundaries, judge, budget)
+    total, each = found.total, found.each
+    each.setdefault("probabilities", None)
+    moments = {}
+    if filler:
+        moments = {
+            "kept": total["whole"] + total["repaired"],
+            "all": total["whole"] + total["rest"],
+        }
+    return Judgement(
+        reader,
+        boundaries,
+        **each,
+        coded=total["coded"],
+        repaired_cells=total["cells"],
+        saved=saved,
+        moments=moments,
+    )
+
+
+def table_budget(share: float, usable: Mask, forced: np.ndarray) -> int:
+    """Give the most rows that the filter may reject. Forced verdicts do not count against it."""
+    return budget_of(share, int(usable.sum()), int(np.count_nonzero(usable & (forced != DROP))))
+
+
+def _judge(
+    preparation: Preparation,
+    boundaries: Boundaries,
+    markers: Sequence[Sequence[Cut]],
+    filler: DenseGaussian | bool,
+    block: Array,
+    context: Array,
+    forced: np.ndarray,
+) -> Part:
+    rows = preparation(block, context)
+    judged = boundaries.judge(rows, markers)
+    usable = ~(rows.infinite | rows.blank)
+    filtered = judged.rejected & usable & (forced == FREE)
+    kept = usable & ~filtered & (forced != DROP)
+    flagged = np.zeros((0, rows.linear.shape[1]), dtype=bool)
+    repaired = np.zeros(len(block), dtype=bool)
+    if judged.flagged is not None:
+        repaired = judged.flagged.any(axis=1) & kept & (forced == FREE)
+        flagged = judged.flagged[repaired]
+    codes = preparation.codes
+    total: dict[str, Any] = {
+        "coded": (block[:, preparation.used[codes.columns]] == codes.values).sum(axis=0),
+        "cells": flagged.sum(axis=0),
+    }
+    if filler:
+        # The sides are summed apart, so that gross rows cost the kept ones no digits.
+        whole = kept & ~repaired
+        sides = {
+            "whole": rows.linear if whole.all() else rows.linear[whole],
+            "repaired": np.where(flagged, np.nan, rows.linear[repaired]),
+            "rest": rows.linear[usable & ~whole],
+        }
+        gaussian = None if filler is True else filler
+        total |= {name: expected_moments(gaussian, side) for name, side in sides.items()}
+    each = {"infinite": rows.infinite, "blank": rows.blank, "filtered": filtered, "kept": kept}
+    return Part(each | {"repaired": repaired} | _per_row(judged, boundaries), total)
+
+
+def _per_row(judged: Judged, boundaries: Boundaries) -> dict[str, Any]:
+    """Give what the client holds for every row, in the smallest types that will do."""
+    each = {
+        "score": judged.score,
+        "ratio": judged.ratio,
+        "cut": judged.cut.astype(np.int16),
+        "marker": judged.marker.astype(np.int8),
+        "cluster": judged.cluster.astype(np.min_scalar_type(-len(boundaries.each))),
+    }
+    return each | ({"probabilities": judged.probabilities} if boundaries.mixture else {})
+
+
+def _with_repairs(
+    preparation: Preparation,
+    boundaries: Boundaries,
+    work: Callable[..., Part],
+    block: Array,
+    context: Array,
+    repaired: Mask,
+    *vectors: Any,
+) -> Part:
+    return work(boundaries.repair(preparation(block, context), repaired), *vectors)

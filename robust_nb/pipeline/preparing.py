@@ -1,0 +1,97 @@
+"""Learning the preparation, and putting the pilot sample through it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from robust_nb._types import Array, Index, Mask
+from robust_nb.core.filter.budget import budget_of
+from robust_nb.core.prepare.fitting import Steps, fit_preparation, rescaled, rounding_steps
+from robust_nb.core.prepare.preparation import Preparation, Prepared
+from robust_nb.core.prepare.rounding import originals
+from robust_nb.core.progress import Callback
+from robust_nb.core.rules.auto.body import MIN_FILTER_ROWS
+from robust_nb.core.rules.auto.pilot import Pilot
+from robust_nb.labelled import Layout
+from robust_nb.pipeline.census import Census
+from robust_nb.pipeline.screening import auto_rule
+from robust_nb.results.options import Options, asked_transforms
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The prepared rows from which the boundaries are learnt, in an order set by their content.
+
+    Attributes
+    ----------
+    positions : ndarray of int
+        Of the rows in the table.
+    total : int
+        The rows of the table that they stand for.
+    room : int
+        How many of them may be rejected.
+    without_copies : bool
+        Whether repeated rows are here only once.
+    """
+
+    preparation: Preparation
+    rows: Prepared
+    positions: Index
+    total: int
+    room: int
+    without_copies: bool
+
+    def pilot(self, rng: np.random.Generator, own: Index | None = None) -> Pilot:
+        """Make all the rows, or some, ready for a rule."""
+        working, linear = self.rows.working, self.rows.linear
+        if own is not None:
+            working = working[own]
+            linear = working if self.preparation.is_linear else linear[own]
+        rounding = rounding_steps(self.preparation, self.rows.values)
+        return Pilot(working, linear, rounding, self.total, rng)
+
+
+def prepare_sample(
+    census: Census,
+    context: Array,
+    free: Mask,
+    layout: Layout,
+    options: Options,
+    rng: np.random.Generator,
+    progress: Callback,
+) -> Sample:
+    """Learn from the `free` rows, those whose verdicts the user has not forced."""
+    chosen = np.flatnonzero(free[census.positions])
+    block = census.sample if len(chosen) == len(census.sample) else census.sample[chosen]
+    distinct = originals(block, MIN_FILTER_ROWS)
+    if distinct is not None:
+        block, chosen = block[distinct], chosen[distinct]
+    steps = _steps(options, layout)
+    preparation, order = fit_preparation(block, census.used, steps)
+    block, positions = block[order], census.positions[chosen[order]]
+    rows = preparation(block, context[positions])
+    if rows.blank.any():
+        block, positions = block[~rows.blank], positions[~rows.blank]
+        rows = preparation(block, context[positions])
+    total = int(np.count_nonzero(free))
+    room = budget_of(options.max_contamination * census.usable.sum() / total, len(block))
+    sample = Sample(preparation, rows, positions, total, room, distinct is not None)
+
+    def with_scales(which: Mask, steps: Steps) -> Sample:
+        scaled = rescaled(preparation, block, which, steps)
+        return replace(sample, preparation=scaled, rows=scaled(block, context[positions]))
+
+    if not steps.transforms or not len(preparation.transforms.bent):
+        return sample
+    # A bad group to one side makes a straight column look skewed, and bending would blur the group.
+    straight = with_scales(np.ones(len(block), dtype=bool), replace(steps, transforms=False))
+    bad = auto_rule(options, progress).bad_groups(straight.pilot(rng), room)
+    return with_scales(~bad, steps) if bad.any() else sample
+
+
+def _steps(options: Options, layout: Layout) -> Steps:
+    """Models other than the default take the data as it is, unless asked."""
+    automatic = options.model == "auto"
+    shaping = automatic and options.transform is not None and options.n_clusters is None
+    codes = options.cells == "repair" or (automatic and options.cells == "auto")
+    return Steps(codes, shaping, shaping, asked_transforms(options, layout))

@@ -1,0 +1,80 @@
+"""Estimates restated in the user's units and features."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from robust_nb._types import Array, Index, Mask
+from robust_nb.core.filter.trace import Round
+from robust_nb.core.gaussian.pca import Projection, guide_lines
+from robust_nb.core.gaussian.shapes import Gaussian
+from robust_nb.core.prepare.preparation import Preparation
+from robust_nb.pipeline.placing import PLACES
+from robust_nb.results.result import Correlations, Pca
+
+# As many as a heat map can label, chosen among this many whose variances changed most.
+_CORRELATED_FEATURES = 30
+_CORRELATION_CANDIDATES = 500
+
+
+def center_in_units(linear: Array, preparation: Preparation) -> Array:
+    """Restate one or more means."""
+    return preparation.spread_out(preparation.transforms.roll(preparation.linear.restore(linear)))
+
+
+def round_in_units(round_: Round, preparation: Preparation) -> Round:
+    """Express a round's direction as a unit vector over the user's features, in their units."""
+    if round_.direction is None:
+        return round_
+    scale = preparation.linear.scale
+    direction = round_.direction * (scale.min() / scale)
+    direction /= np.abs(direction).max() or 1.0
+    direction /= np.linalg.norm(direction) or 1.0
+    return replace(round_, direction=preparation.spread_out(direction))
+
+
+def pca_result(
+    projection: Projection,
+    preparation: Preparation,
+    places: dict[str, Array],
+    prefix: str,
+    fitted: Mask,
+) -> Pca:
+    """Put a projection in the user's units and features."""
+    count = projection.axes.shape[1]
+    shares = projection.variances / (projection.total or 1.0)
+    scores, score_distance, orthogonal = (places[prefix + name] for name in PLACES)
+    with np.errstate(over="ignore"):
+        multiplier = projection.stretch * (projection.unit / preparation.linear.scale)
+        variances = projection.variances[:count] * projection.unit * projection.unit
+    return Pca(
+        center_in_units(projection.mean, preparation),
+        preparation.spread_out(multiplier),
+        preparation.spread_out(projection.axes.T),
+        variances,
+        shares[:count],
+        scores,
+        score_distance,
+        orthogonal,
+        *guide_lines(count, orthogonal[fitted]),
+        shares,
+    )
+
+
+def compare_correlations(robust: Gaussian, classical: Gaussian, used: Index) -> Correlations:
+    """Pick the features whose correlations the rejected rows change most."""
+    varying = np.flatnonzero(robust.column_variances > 0)
+    inflation = np.log(classical.column_variances[varying]) - np.log(
+        robust.column_variances[varying]
+    )
+    chosen = varying[np.argsort(-inflation, kind="stable")[:_CORRELATION_CANDIDATES]]
+    change = np.abs(_correlation(robust, chosen) - _correlation(classical, chosen))
+    order = np.argsort(-change.max(axis=1, initial=0), kind="stable")
+    chosen = chosen[order[:_CORRELATED_FEATURES]]
+    chosen = chosen[np.argsort(used[chosen])]
+    return Correlations(used[chosen], _correlation(robust, chosen), _correlation(classical, chosen))
+
+
+def _correlation(gaussian: Gaussian, columns: Index) -> Array:
+    spread = np.sqrt(gaussian.column_variances[columns])
+    return np.clip(gaussian.covariance_of(columns) / spread / spread[:, None], -1, 1)
