@@ -12,7 +12,7 @@ import pandas as pd
 from nbformat.v4 import new_code_cell
 
 from benchmarks._output import is_quick, publish
-from tests.dashboard.lab import Notebook, chromium, jupyterlab
+from tests.dashboard.lab import Notebook, jupyterlab, launch
 
 REPEATS = 5
 FIT = """
@@ -65,7 +65,7 @@ def measure(n: int) -> pd.DataFrame:
     with (
         tempfile.TemporaryDirectory() as folder,
         jupyterlab(Path(folder)) as lab,
-        chromium() as browser,
+        launch() as browser,
     ):
         tab = lab.open(browser, "benchmark", [new_code_cell("(board := report.dashboard())")])
         tab.python(FIT.format(n=n))

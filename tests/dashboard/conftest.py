@@ -7,12 +7,12 @@ from tests.dashboard import lab as harness
 
 @pytest.fixture(scope="module")
 def browser():
-    if harness.CHROMIUM is None:
-        reason = "Browser tests need chromium on PATH"
+    if harness.EXECUTABLE is None:
+        reason = f"Browser tests need {harness.BROWSER} on PATH"
         if os.environ.get("ROBUST_NB_REQUIRE_BROWSER"):
             pytest.fail(f"{reason}, and ROBUST_NB_REQUIRE_BROWSER is set")
         pytest.skip(reason)
-    with harness.chromium() as browser:
+    with harness.launch() as browser:
         yield browser
 
 

@@ -1,4 +1,7 @@
-"""A private JupyterLab, and a browser tab that can reach nothing else."""
+"""A private JupyterLab, and a browser tab that can reach nothing else.
+
+ROBUST_NB_FRONT=notebook serves Notebook 7 instead, and ROBUST_NB_BROWSER=firefox drives Firefox.
+"""
 
 import json
 import os
@@ -14,7 +17,9 @@ from pathlib import Path
 import nbformat
 from playwright.sync_api import expect, sync_playwright
 
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+FRONT = os.environ.get("ROBUST_NB_FRONT", "jupyterlab")
+BROWSER = os.environ.get("ROBUST_NB_BROWSER", "chromium")
+EXECUTABLE = next(filter(None, (shutil.which(BROWSER + e) for e in ("", "-browser", "-esr"))), None)
 PATIENCE = 90
 WINDOW = {"width": 1280, "height": 1400}
 ROOT = Path(__file__).parents[2]
@@ -37,9 +42,11 @@ MARKS = """(host) => {
 
 
 @contextmanager
-def chromium():
+def launch():
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        # Without this channel, Playwright expects its own build of Firefox.
+        channel = "moz-firefox" if BROWSER == "firefox" else None
+        browser = getattr(playwright, BROWSER).launch(executable_path=EXECUTABLE, channel=channel)
         try:
             yield browser
         finally:
@@ -59,11 +66,12 @@ def jupyterlab(folder):
     settings.mkdir(parents=True)
     (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
     command = [
-        *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root"),
+        *(sys.executable, "-m", FRONT, "--no-browser", "--allow-root"),
         *("--ip=127.0.0.1", f"--port={port}", f"--IdentityProvider.token={token}"),
         *("--LabApp.expose_app_in_browser=True", "--LabApp.news_url=None"),
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         "--LabApp.extension_manager=readonly",
+        "--JupyterNotebookApp.expose_app_in_browser=True",
     ]
     log = folder / "server.log"
     with log.open("w") as output:
@@ -123,7 +131,8 @@ class Lab:
         notebook = nbformat.v4.new_notebook(cells=cells, metadata=metadata)
         (self.folder / f"{name}.ipynb").write_text(json.dumps(notebook))
         tab = Notebook(browser, self.address, **options)
-        tab.page.goto(f"{self.address}/lab/workspaces/{name}/tree/{name}.ipynb?token={self.token}")
+        route = "notebooks" if FRONT == "notebook" else f"lab/workspaces/{name}/tree"
+        tab.page.goto(f"{self.address}/{route}/{name}.ipynb?token={self.token}")
         tab.page.wait_for_selector(".jp-Notebook .jp-Cell")
         return tab
 

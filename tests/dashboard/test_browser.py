@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 import robust_nb as rn
 from tests.charts import inputs
-from tests.dashboard.lab import WINDOW, Tab
+from tests.dashboard.lab import FRONT, WINDOW, Tab
 
 SETUP = """
 import threading
@@ -38,7 +38,8 @@ VIEWS = {
 def notebook(lab, browser):
     tab = lab.open(browser, "live", [new_code_cell(SETUP + "(board := first.dashboard())")])
     tab.python("pass")
-    tab.command("application:toggle-left-area")
+    if FRONT == "jupyterlab":
+        tab.command("application:toggle-left-area")
     tab.command("notebook:run-all-cells")
     expect(tab.canvas).to_have_attribute("data-view", "Overview")
     yield tab
@@ -159,7 +160,6 @@ def test_a_double_click_puts_back_one_group_and_can_be_undone_and_redone(tab):
 
 
 def test_the_copied_code_runs_as_pasted(tab):
-    tab.page.context.grant_permissions(["clipboard-read"])
     tab.show("Settings")
     with tab.redrawing():
         tab.page.get_by_label("Reject at most").fill("10%")
@@ -167,7 +167,11 @@ def test_the_copied_code_runs_as_pasted(tab):
     tab.python("board.keep(['s0']); board.wait()")
     tab.show("Code")
     tab.page.get_by_role("button", name="Copy", exact=True).click()
-    code = tab.page.evaluate("navigator.clipboard.readText()")
+    search = tab.page.get_by_role("searchbox")
+    search.press("ControlOrMeta+v")
+    code = tab.page.locator(".rn-code pre").inner_text()
+    expect(search).to_have_value(code.replace("\n", " "))
+    search.fill("")
     assert "max_contamination=0.1," in code
     same = "print(report is not board.report, report.rejected.equals(board.report.rejected))"
     assert tab.python(f"{code}\n{same}") == "True True"
