@@ -444,11 +444,17 @@ class RobustReport:
         source = Source(result) if data is None else reunite(result, data)
         return object.__new__(cls)._hold(result, source)
 
-    def to_html(self, path: str | PathLike[str]) -> None:
-        """Write one page with the summary and interactive charts. It makes no network request."""
+    def to_html(
+        self, path: str | PathLike[str], title: str | None = None, columns: Any = None
+    ) -> None:
+        """Write one page with the findings, the rejected rows and interactive charts.
+
+        It makes no network request, and shows only those set-aside columns that `columns` names.
+        """
         from robust_nb.charts.page import page_html
 
-        Path(path).write_text(page_html(self._result), encoding="utf-8")
+        page = page_html(self._result, self._source, title, columns)
+        Path(path).write_text(page, encoding="utf-8")
 
 
 def _spared(result: Result, which: Any) -> set[int]:

@@ -6,7 +6,7 @@ from scipy.special import chdtr
 
 from robust_nb._types import Array
 from robust_nb.charts import safe, style
-from robust_nb.charts.picture import pictured
+from robust_nb.charts.picture import finished
 
 BINS = 60
 # The axis ends this many half-widths from the shell, so that one gross row cannot squash it.
@@ -64,4 +64,4 @@ def annulus(radii: Array, d: int, beta: float, inside: float, expected: float) -
         f"The end bars include {safe.count(pinned, 'row')} beyond the axis." if pinned else "",
     )
     chart = alt.LayerChart(layer=[shell, bars, curve], title=title)
-    return pictured(chart.properties(width=style.FULL_WIDTH, height=style.PANEL_HEIGHT))
+    return finished(chart.properties(width=style.FULL_WIDTH, height=style.PANEL_HEIGHT))

@@ -10,7 +10,7 @@ import xarray as xr
 
 from robust_nb._types import Index
 from robust_nb.charts import rulers, safe, style
-from robust_nb.charts.geometry import feature_title
+from robust_nb.charts.naming import feature_title
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
 
@@ -19,6 +19,7 @@ GROUP_COLOURS = (style.VERMILION, style.GREEN, style.PURPLE, style.ORANGE, style
 SHAPES = {"kept": "circle", "rejected": "cross"}
 OTHER = "(other)"
 MISSING = "(missing)"
+LONGEST_LEVEL = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,7 @@ class Colouring:
 
     def colour(self, name: str) -> Any:
         """Colour marks by the field `name`."""
-        legend = _legend(labelLimit=100, gradientThickness=10, tickCount=4)
+        legend = _legend(labelLimit=0, gradientThickness=10, tickCount=4)
         if self.colours is not None:
             scale = style.colour_scale(self.colours)
             return alt.Color(f"{name}:N", title=self.title, scale=scale, legend=legend)
@@ -166,7 +167,7 @@ def _by_level(column: pd.Series, title: str) -> Colouring:
     counts = np.bincount(codes[codes >= 0], minlength=len(levels))
     common = np.sort(np.argsort(-counts, kind="stable")[: len(style.CATEGORIES)])
     names = np.array([OTHER] * len(levels) + [MISSING], dtype=object)
-    names[common] = safe.distinct(levels[common])
+    names[common] = safe.distinct(levels[common], LONGEST_LEVEL)
     colours = dict(zip(names[common], style.CATEGORIES, strict=False))
     colours |= {name: style.GREY for name in (OTHER, MISSING) if name in names[codes]}
     return Colouring(title, names[codes], colours)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from robust_nb.charts import rulers, safe, style
-from robust_nb.charts.picture import pictured
+from robust_nb.charts.picture import finished
 
 PANEL_WIDTH = 135
 ROW_HEIGHT = 18
@@ -43,7 +43,7 @@ def comparison(table: pd.DataFrame, caption: str, left_out: Sequence[str]) -> al
         f"Methods for the mean alone have no dot in the middle panels. {absent}",
         FOOTNOTE_CHARACTERS,
     )
-    return pictured(alt.hconcat(*panels, spacing=18, title=style.footnote(*remarks)))
+    return finished(alt.hconcat(*panels, spacing=18, title=style.footnote(*remarks)))
 
 
 def _panel(

@@ -61,7 +61,7 @@ def loading_chart(result: Result, wanted: Sequence[int]) -> alt.ConcatChart:
         else {"classical": np.full_like(robust[k], np.nan), "robust": robust[k]}
         for k in shown
     }
-    shape = geometry(result.layout, np.sum(robust[shown] ** 2, axis=0))
+    shape = geometry(result, np.sum(robust[shown] ** 2, axis=0))
     panels: list[Any] = []
     for k, fits in loadings.items():
         if len(shape.axes) == 2:
@@ -93,7 +93,11 @@ def _loading_bars(result: Result, k: int, fits: dict[str, Array]) -> Any:
     x = alt.X("value:Q", title="Loading", axis=alt.Axis(tickCount=5))
     robust, classical = fits["robust"][features], fits["classical"][features]
     base = profiles.bars(layout, features, robust, x, classical=classical)
-    tips = ["feature:N", alt.Tooltip("value:Q", title="robust"), "classical:Q"]
+    tips = [
+        alt.Tooltip("name:N", title="feature"),
+        alt.Tooltip("value:Q", title="robust"),
+        "classical:Q",
+    ]
     return alt.layer(
         base.mark_bar(color=style.ROBUST, size=12).encode(tooltip=tips),
         base.mark_tick(color=style.CLASSICAL, thickness=3, size=18, opacity=1).encode(

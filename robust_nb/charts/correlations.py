@@ -6,9 +6,11 @@ import altair as alt
 import numpy as np
 
 from robust_nb.charts import safe, style
+from robust_nb.charts.naming import feature_labels
 from robust_nb.results.result import Result
 
 SIDE = 215
+LONGEST_NAME = 22
 # Up to this many features, a cell has room for its number.
 MOST_NUMBERED = 7
 
@@ -16,7 +18,7 @@ MOST_NUMBERED = 7
 def correlation_chart(result: Result) -> alt.HConcatChart:
     """Draw both matrices and their difference, on one colour scale."""
     found = result.correlations
-    names = np.array(safe.distinct(result.layout.feature_names(found.features)), dtype=object)
+    names = np.array(feature_labels(result.layout, found.features, LONGEST_NAME), dtype=object)
     m = len(names)
     panels = [
         _matrix("robust", "Robust correlation", "Of the kept rows", names.tolist(), labelled=True),
@@ -42,7 +44,7 @@ def _matrix(
     labels: dict[str, Any] = {
         "ticks": False,
         "domain": False,
-        "labelLimit": 110,
+        "labelLimit": 0,
         "labelOverlap": "greedy",
     }
     axis = alt.Axis(labelFontSize=11 if len(order) < 16 else 9, labelPadding=4, **labels)
@@ -51,14 +53,15 @@ def _matrix(
         alt.X("column:N", title=None, scale=places, axis=axis),
         alt.Y("row:N", title=None, scale=places, axis=axis if labelled else None),
     )
-    scale = alt.Scale(scheme=style.DIVERGING, domain=[-1, 1], clamp=True)
-    shade = alt.Color(f"{name}:Q", title=None, scale=scale, legend=alt.Legend(gradientLength=SIDE))
+    scale = alt.Scale(range=style.DIVERGING, interpolate="lab", domain=[-1, 1], clamp=True)
+    legend = alt.Legend(orient="bottom", gradientLength=180, gradientThickness=10)
+    shade = alt.Color(f"{name}:Q", title=None, scale=scale, legend=legend)
     tips = ["row:N", "column:N", "robust:Q", "classical:Q", "difference:Q"]
     layers = [base.mark_rect().encode(shade, tooltip=tips)]
     if len(order) <= MOST_NUMBERED:
         ink = alt.when(f"abs(datum.{name}) > 0.65").then(alt.value("white"))
         numbers = base.mark_text(fontSize=10).encode(
-            text=alt.Text(f"{name}:Q", format=".2f"), color=ink.otherwise(alt.value("black"))
+            text=alt.Text(f"{name}:Q", format=".2f"), color=ink
         )
         layers.append(numbers)
     return alt.LayerChart(layer=layers, title=style.heading(title, remark), width=SIDE, height=SIDE)

@@ -1,22 +1,27 @@
-// Draws live charts for the dashboard and the exported page. script.py supplies vegaEmbed and THEMES.
+// Draws live charts in a notebook and on the exported page. script.py supplies vegaEmbed, THEMES and fit().
 
 // A pointer that moves fewer pixels than this has clicked, not brushed.
 const CLICK_SLACK = 3;
 
 // Calls onSelect with {brush: {field: [low, high]}} after a drag, or {row} after a click.
-async function draw(element, spec, dark, onSelect) {
+// Given a width in pixels, a chart that is wider is laid out anew to fit it.
+async function draw(element, spec, dark, onSelect, width) {
   const theme = dark ? "dark" : "light";
-  const { view, finalize } = await vegaEmbed(element, spec, {
-    actions: false,
-    config: THEMES[theme],
-    renderer: "canvas",
-    tooltip: { theme },
+  const config = { ...THEMES[theme], background: "transparent" };
+  const options = { actions: false, config, renderer: "canvas", tooltip: { theme } };
+  let view, finalize;
+  await fit(spec, width, async (fitted) => {
+    finalize?.();
+    ({ view, finalize } = await vegaEmbed(element, fitted, options));
+    // Vega states the width in a style only on a dense screen.
+    const canvas = element.querySelector("canvas");
+    return parseFloat(canvas.style.width) || canvas.width;
   });
   // Lets a script, such as a test, ask what is drawn.
   element.vega = view;
   const names = new Set((spec.params ?? []).map((param) => param.name));
 
-  if (names.has("brush")) {
+  if (onSelect && names.has("brush")) {
     view.addEventListener("pointerdown", (down, item) => {
       const release = (up) => {
         const moved = Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY);

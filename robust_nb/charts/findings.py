@@ -10,6 +10,7 @@ import numpy as np
 
 from robust_nb._types import Array
 from robust_nb.charts import safe
+from robust_nb.charts.naming import short_names
 from robust_nb.results.result import Result
 
 # The smallest changes worth a sentence: of a mean, in standard deviations (half of what is by
@@ -115,8 +116,8 @@ def _moved(result: Result) -> Iterator[str]:
 
 def _deviations(result: Result) -> Array:
     """Give each feature's standard deviation among the kept rows."""
-    columns = result.model.preparation
-    return columns.spread_out(columns.scaler.scale * result.model.gaussian.column_variances**0.5)
+    preparation, variances = result.model.preparation, result.model.gaussian.column_variances
+    return preparation.spread_out(preparation.linear.scale * variances**0.5)
 
 
 def _turn(result: Result) -> float:
@@ -129,7 +130,7 @@ def _turn(result: Result) -> float:
 
 def _names(result: Result, features: object) -> list[str]:
     """Name features. A bare number would not read as a name."""
-    names = safe.abbreviate(result.layout.feature_names(features), LONGEST_NAME)
+    names = short_names(result.layout, features, LONGEST_NAME)
     return [f"column {name}" if name.replace(".", "").isdigit() else name for name in names]
 
 

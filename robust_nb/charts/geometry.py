@@ -8,11 +8,19 @@ import pandas as pd
 from robust_nb._types import Array, Index
 from robust_nb.charts import safe
 from robust_nb.labelled import Layout
+from robust_nb.labelled.wording import listing
+from robust_nb.results.result import Result
 
 # Fewer features than this read better by name than as a curve.
 SHORTEST_CURVE = 25
 # Scattered stations have two coordinates too, but fill almost none of the grid that these span.
 EMPTIEST_GRID = 0.1
+# A table of spectra may hold a few other measurements. This share of its columns makes it one.
+CURVE_SHARE = 0.8
+# The variance of the steps between neighbours, over that of the values. It is 2 for values in no
+# order, and this for a correlation of 0.75 between neighbours.
+ROUGHEST_CURVE = 0.5
+_HEADER = r"^(\D*)(\d+(?:[.,]\d+)?)(\D*(?:-1)?\D*)$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +43,9 @@ class Geometry:
     remark: str = ""
 
 
-def geometry(layout: Layout, strength: Array) -> Geometry:
+def geometry(result: Result, strength: Array) -> Geometry:
     """Choose how to draw values over features. Of several slices, take that of most `strength`."""
+    layout = result.layout
     keys = _keys(layout)
     numbers = {name: found for name in keys if (found := _numbers(keys[name])) is not None}
     names = list(numbers)[::-1][:2]
@@ -47,16 +56,43 @@ def geometry(layout: Layout, strength: Array) -> Geometry:
     is_curve = len(names) == 1 and cells >= SHORTEST_CURVE
     is_map = len(names) == 2 and len(features) >= EMPTIEST_GRID * cells
     if not (is_curve or is_map):
-        return Geometry(np.arange(layout.n_features), {})
+        return _from_headers(result)
     units = layout.coordinate_units
     titles = safe.distinct(safe.with_unit(name, units[name]) for name in names)
     axes = {title: numbers[name][features] for title, name in zip(titles, names, strict=True)}
     return Geometry(features, axes, remark)
 
 
-def feature_title(layout: Layout, position: int) -> str:
-    """Name one feature, with its unit."""
-    return safe.with_unit(layout.feature_names([position])[0], layout.feature_units([position])[0])
+def _from_headers(result: Result) -> Geometry:
+    """Read headers such as "nm1102" or "1102.5 nm" as a curve, even beside a few other columns."""
+    layout = result.layout
+    listed = Geometry(np.arange(layout.n_features), {})
+    if len(layout.feature_dims) != 1 or layout.n_features < SHORTEST_CURVE:
+        return listed
+    names = pd.Series(layout.feature_names())
+    parts = names.str.extract(_HEADER).dropna()
+    if parts.empty:
+        return listed
+    (before, after), family = max(parts.groupby([0, 2]), key=lambda group: len(group[1]))
+    features = family.index.to_numpy()
+    along = family[1].str.replace(",", ".").to_numpy(dtype=float)
+    steps = np.diff(along)
+    enough = len(features) >= max(SHORTEST_CURVE, CURVE_SHARE * layout.n_features)
+    if not (enough and ((steps > 0).all() or (steps < 0).all())):
+        return listed
+    # "ch1, ch2..." and "question1, question2..." differ only in their values.
+    if along.min() <= 1 and (np.abs(steps) == 1).all() and not _smooth(result, features):
+        return listed
+    others = safe.text(listing(names.drop(features).tolist()))
+    title = safe.text(f"{before} {after}".strip(" _-.=()[]")) or "feature"
+    remark = f"Not on the curve: {others}." if len(features) < len(names) else ""
+    return Geometry(features, {title: along}, remark)
+
+
+def _smooth(result: Result, features: Index) -> bool:
+    """Tell whether neighbouring features have much the same loading on the first component."""
+    loading = np.nan_to_num(result.pca.components[:1, features]).ravel()
+    return bool(len(loading) and np.var(np.diff(loading)) < ROUGHEST_CURVE * np.var(loading))
 
 
 def _keys(layout: Layout) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from typing import Any
 import altair as alt
 import numpy as np
 
+from robust_nb._types import Array
 from robust_nb.charts import rulers, safe, style
 from robust_nb.charts.colouring import by_cluster
 from robust_nb.charts.panels import SamplePanels
@@ -14,6 +15,10 @@ from robust_nb.results.result import Clusters, Result
 
 OUTLINE_SDS = 2
 OUTLINE_POINTS = 49
+MOST_EIGENVALUES = 12
+# Eigenvalues of exact relations are drawn here, since a logarithmic axis has no zero.
+LEAST_EIGENVALUE = 1e-4
+TOGETHER = "together"
 
 
 def mixture_chart(panels: SamplePanels, pair: Pair) -> alt.HConcatChart:
@@ -37,6 +42,57 @@ def mixture_chart(panels: SamplePanels, pair: Pair) -> alt.HConcatChart:
     if len(clusters.tried) > 1:
         side.append(_criterion(clusters))
     return panels.finish(panel, alt.vconcat(*side))
+
+
+def spectra_panel(result: Result) -> alt.LayerChart:
+    """Draw the eigenvalues of each cluster under those of all clusters together."""
+    clusters = result.clusters
+    assert clusters is not None
+    spectra = _spectra(clusters)
+    colours = dict(list((by_cluster(result).colours or {}).items())[: len(clusters.weights)])
+    if clusters.covariance_type == "tied":
+        spectra, colours = spectra[-2:], {"each alike": style.ROBUST}
+    count, length = spectra.shape
+    colours[TOGETHER] = style.GUIDE
+    drawn = np.maximum(spectra, LEAST_EIGENVALUE).ravel()
+    data = safe.table(
+        cluster=np.repeat(list(colours), length),
+        rank=np.tile(1 + np.arange(length), count),
+        eigenvalue=drawn,
+    )
+    ends = [drawn.min(initial=1) / 1.3, drawn.max(initial=1) * 1.3]
+    axis = alt.Axis(values=rulers.log_ticks(*ends, fine=True), tickCount=100, format=",~g")
+    legend = alt.Legend(orient="bottom", titleOrient="left", columns=8, symbolOpacity=1)
+    base = alt.Chart(data).encode(
+        alt.X("rank:O", title="Eigenvalue, largest first", axis=alt.Axis(labelAngle=0)),
+        alt.Y(
+            "eigenvalue:Q",
+            title="Variance, with each feature's as 1",
+            scale=alt.Scale(type="log", domain=ends, nice=False),
+            axis=axis,
+        ),
+        alt.Color("cluster:N", title="Cluster", scale=style.colour_scale(colours), legend=legend),
+    )
+    tips = ["cluster:N", "rank:O", alt.Tooltip("eigenvalue:Q", format=".3~g")]
+    return alt.LayerChart(
+        layer=[base.mark_line(), base.mark_circle(size=45, opacity=1).encode(tooltip=tips)],
+        title=style.heading(
+            "Eigenvalues by cluster", "The drop from the grey line is what the clusters explain"
+        ),
+        width=style.PANEL_WIDTH,
+        height=style.PANEL_HEIGHT,
+    )
+
+
+def _spectra(clusters: Clusters) -> Array:
+    """Give a row of eigenvalues for each cluster, and a last for the mixture, in standard units."""
+    means, within = np.nan_to_num(clusters.means), np.nan_to_num(clusters.covariances)
+    apart = means - clusters.weights @ means
+    together = np.tensordot(clusters.weights, within, 1) + (apart.T * clusters.weights) @ apart
+    spread = np.sqrt(np.diag(together))
+    unit = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+    standard = np.array([*within, together]) * unit * unit[:, None]
+    return np.linalg.eigvalsh(standard)[:, ::-1][:, : min(MOST_EIGENVALUES, np.count_nonzero(unit))]
 
 
 def _outlines(result: Result, clusters: Clusters, pair: Pair, x: Ruler, y: Ruler) -> list[Any]:

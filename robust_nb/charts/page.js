@@ -1,7 +1,9 @@
-// Draws the exported page's charts, and shares one selection among them.
+// Draws the exported page's charts, searches and sorts its tables, and shares one selection.
 
 const dark = matchMedia("(prefers-color-scheme: dark)");
+const main = document.querySelector("main");
 const charts = new Map();
+const sampleLines = document.querySelectorAll("#rows tbody tr");
 
 function selectedRows(spec, { brush, row }) {
   if (!brush) return row === null ? null : [row];
@@ -15,20 +17,65 @@ function selectedRows(spec, { brush, row }) {
   return ranges.length ? points.filter(within).map((point) => point.row) : null;
 }
 
+// `brushed` is the figure in which the rows were brushed, if they were.
+function select(rows, brushed) {
+  for (const [figure, chart] of charts) {
+    chart.update({ rows, ringed: !brushed, brushed: figure === brushed });
+  }
+  const chosen = new Set(rows);
+  for (const line of sampleLines) line.classList.toggle("chosen", chosen.has(+line.dataset.row));
+}
+
 async function drawAll() {
+  delete document.body.dataset.drawn;
   for (const figure of document.querySelectorAll("figure")) {
     const spec = JSON.parse(figure.querySelector("script").textContent);
-    const select = (gesture) => {
-      const rows = selectedRows(spec, gesture);
-      for (const [other, chart] of charts) {
-        chart.update({ rows, ringed: !gesture.brush, brushed: other === figure });
-      }
-    };
+    const onSelect = (gesture) => select(selectedRows(spec, gesture), gesture.brush && figure);
+    const stage = figure.querySelector("div");
     charts.get(figure)?.finalize();
-    charts.set(figure, await draw(figure.querySelector("div"), spec, dark.matches, select));
+    charts.set(figure, await draw(stage, spec, dark.matches, onSelect, main.clientWidth));
+    // Lets the reader scroll while the later charts are drawn.
+    await new Promise((resume) => setTimeout(resume));
   }
   document.body.dataset.drawn = charts.size;
 }
 
-dark.addEventListener("change", drawAll);
-drawAll();
+function search(listing, query) {
+  const lines = [...listing.querySelector("tbody").rows];
+  const holds = (cell) => cell.textContent.toLowerCase().includes(query.trim().toLowerCase());
+  for (const line of lines) line.hidden = ![...line.cells].some(holds);
+  const found = lines.filter((line) => !line.hidden).length;
+  listing.querySelector("output").value = query ? `${found} of ${lines.length}` : "";
+}
+
+function sort(head) {
+  const sign = head.getAttribute("aria-sort") === "ascending" ? -1 : 1;
+  for (const other of head.parentElement.cells) other.removeAttribute("aria-sort");
+  head.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+  const body = head.closest("table").tBodies[0];
+  const cell = (line) => line.cells[head.cellIndex];
+  const empty = (line) => cell(line).classList.contains("nothing");
+  const order = (a, b) => empty(a) - empty(b) || sign * (cell(a).dataset.rank - cell(b).dataset.rank);
+  body.append(...[...body.rows].sort(order));
+}
+
+for (const listing of document.querySelectorAll(".listing")) {
+  listing.querySelector("input")?.addEventListener("input", ({ target }) => search(listing, target.value));
+  for (const head of listing.querySelectorAll("th")) head.addEventListener("click", () => sort(head));
+}
+for (const line of sampleLines) {
+  line.addEventListener("click", () => select(line.matches(".chosen") ? null : [+line.dataset.row]));
+}
+
+let drawing = drawAll();
+let width = main.clientWidth;
+let settling;
+const redraw = () => (drawing = drawing.then(drawAll));
+dark.addEventListener("change", redraw);
+addEventListener("resize", () => {
+  // A phone also reports a resize when its address bar slides away.
+  if (main.clientWidth === width) return;
+  width = main.clientWidth;
+  clearTimeout(settling);
+  settling = setTimeout(redraw, 200);
+});

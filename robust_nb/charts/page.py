@@ -1,90 +1,174 @@
-"""The whole report as one page that needs no network and no Python."""
+"""The whole report as one page, for a reader with no network and no Python."""
 
-import json
+from dataclasses import dataclass, field
+from typing import Any
 
 import altair as alt
+import jinja2
 import numpy as np
 
-from robust_nb.charts import components, samples
-from robust_nb.charts.colouring import by_cluster, by_group
+from robust_nb._types import Index
+from robust_nb.charts import components, safe, samples, tables
+from robust_nb.charts.colouring import by_cluster, by_group, largest_groups
 from robust_nb.charts.correlations import correlation_chart
+from robust_nb.charts.disclosure import gives_away, named_columns
+from robust_nb.charts.findings import findings
 from robust_nb.charts.groups import overview_chart
 from robust_nb.charts.mixture import mixture_chart
-from robust_nb.charts.panels import SamplePanels
+from robust_nb.charts.panels import MOST_POINTS, SamplePanels
 from robust_nb.charts.picture import specification
 from robust_nb.charts.rounds import eigenvalue_chart, replay_chart
 from robust_nb.charts.script import asset, bundle
-from robust_nb.charts.summary import findings_html, groups_html, notes_html
-from robust_nb.charts.tables import sample_columns, table_html
+from robust_nb.labelled.wording import listing
 from robust_nb.results.result import Result
+from robust_nb.results.source import Source
 
 MOST_GROUPS = 50
-MOST_ROWS = 25
-# The browser itself then refuses any request. Vega compiles its expressions with eval.
-POLICY = (
-    "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; "
-    "style-src 'unsafe-inline'; img-src data:"
-)
+# About 1 MB of the page.
+MOST_ROWS = 2000
+# A table this long needs no search box.
+SEEN_AT_ONCE = 10
+PAIR = (0, 1)
 
 
-def page_html(result: Result) -> str:
-    """Write the summary and the interactive charts as one HTML document."""
-    sections = "".join(
-        f"<h2>{title}</h2>{''.join(parts)}" for title, parts in _sections(result).items()
+@dataclass(frozen=True)
+class _Listing:
+    columns: list[tables.Column]
+    rows: Index
+    caption: str = ""
+    remark: str = ""
+
+    @property
+    def searchable(self) -> bool:
+        return len(self.rows) > SEEN_AT_ONCE
+
+    @property
+    def lines(self) -> list[tuple[int, Any]]:
+        """Give each row with its cells: the column, the text, and the place when sorted."""
+        cells = []
+        for column in self.columns:
+            place = {row: i for i, row in enumerate(column.sort(self.rows, False).tolist())}
+            texts = zip(self.rows.tolist(), column.write(self.rows), strict=True)
+            cells.append([(column, text, place[row]) for row, text in texts])
+        return list(zip(self.rows.tolist(), zip(*cells, strict=True), strict=True))
+
+
+@dataclass(frozen=True)
+class _Section:
+    anchor: str
+    title: str
+    about: str
+    drawn: list[alt.TopLevelMixin] = field(default_factory=list)
+    tables: list[_Listing] = field(default_factory=list)
+
+    @property
+    def charts(self) -> list[dict[str, Any]]:
+        return [specification(chart) for chart in self.drawn]
+
+
+def page_html(result: Result, source: Source, title: str | None = None, columns: Any = None) -> str:
+    """Write the findings, the rejected rows and the interactive charts as one HTML document.
+
+    Of the set-aside columns, only those that `columns` names are shown.
+    """
+    layout = result.layout
+    shown = named_columns(layout, columns)
+    hidden = {name: values for name, values in layout.extras.items() if name not in shown}
+    notes = [note for note in result.notes if not gives_away(note, hidden)]
+    sections = [_rows(result, shown), *_groups(result), *_background(result)]
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    page = environment.from_string(asset(__package__, "page.html")).render(
+        title="Data check" if title is None else title,
+        size=f"{safe.count(layout.n_samples, 'row')} of "
+        f"{safe.count(layout.n_features, 'measurement')}",
+        findings=findings(result),
+        warnings=[note for note in notes if note in result.warnings],
+        notes=[note for note in notes if note not in result.warnings],
+        sections=sections,
+        disclosed=_disclosed(result, shown),
+        withheld=_withheld(list(hidden), len(result.notes) - len(notes)),
+        nothing=tables.NOTHING,
+        licences=asset(__package__, "licences.txt"),
+        css=asset(__package__, "page.css"),
+        script=bundle(__package__, "page.js"),
     )
-    return f"""<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="{POLICY}">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Robust report</title>
-<link rel="icon" href="data:,">
-<style>{asset(__package__, "page.css")}</style>
-</head>
-<body>
-<h1>Robust report</h1>
-{findings_html(result)}{notes_html(result)}
-<p>Point at a mark to read it. Drag over samples to highlight them in every chart.</p>
-<noscript><p>The charts need JavaScript.</p></noscript>
-{sections}
-<script type="module">{bundle(__package__, "page.js")}</script>
-</body>
-</html>
-"""
+    # A label can hold half of a surrogate pair, which no file can.
+    return page.encode(errors="replace").decode()
 
 
-def _sections(result: Result) -> dict[str, list[str]]:
-    highest = np.argsort(-result.score, kind="stable")[:MOST_ROWS]
-    pair = (0, 1)
-    sections = {
-        "Groups": [
-            _figure(overview_chart(SamplePanels(result, by_group(result), linked=True))),
-            groups_html(result, MOST_GROUPS),
-        ],
-        "Rejected rows": [
-            _figure(samples.rejected_chart(SamplePanels(result, linked=True))),
-            f"<p>The {len(highest)} highest scores:</p>",
-            table_html(sample_columns(result), highest),
-        ],
-        "The filter, round by round": [
-            _figure(replay_chart(result, slider=True)),
-            _figure(eigenvalue_chart(result)),
-        ],
-        "Principal components": [
-            _figure(samples.pca_chart(SamplePanels(result, linked=True), pair)),
-            _figure(components.diagnostic_chart(SamplePanels(result, linked=True))),
-            _figure(components.loading_chart(result, pair)),
-        ],
-        "Correlations": [_figure(correlation_chart(result))],
-    }
+def _rows(result: Result, shown: list[str]) -> _Section:
+    rejected = np.flatnonzero(result.rejected)
+    rows = rejected[np.argsort(-result.score[rejected], kind="stable")[:MOST_ROWS]]
+    about = "A score above 1 rejects a row."
+    listings = []
+    if len(rows):
+        about = f"The strangest come first. {about}"
+        limit = f"This page lists {len(rows):,} of the {len(rejected):,} rows, its limit."
+        columns = tables.fault_columns(result, shown)
+        listings = [_Listing(columns, rows, remark=limit * (len(rows) < len(rejected)))]
+    about += " Point at a mark to read it; drag over marks to find them in every chart."
+    chart = samples.rejected_chart(SamplePanels(result, linked=True))
+    return _Section("rows", "Rows", about, [chart], listings)
+
+
+def _groups(result: Result) -> list[_Section]:
+    largest = np.array(largest_groups(result, MOST_GROUPS), dtype=np.intp)
+    if not len(largest):
+        return []
+    limit = f"This page lists the {len(largest)} largest of {len(result.groups):,} groups."
+    listed = _Listing(
+        tables.group_columns(result), largest, remark=limit * (len(largest) < len(result.groups))
+    )
+    chart = overview_chart(SamplePanels(result, by_group(result), linked=True))
+    about = "Rows that were rejected together, for one reason."
+    return [_Section("groups", "Groups", about, [chart], [listed])]
+
+
+def _background(result: Result) -> list[_Section]:
+    """Give the sections on the estimates and the method."""
+    sections = [
+        _Section(
+            "estimates",
+            "Estimates",
+            '"Classical" uses all rows, and "robust" only the kept ones. Principal components '
+            "(PC1, PC2) are the directions in which the rows vary most.",
+            [
+                correlation_chart(result),
+                samples.pca_chart(SamplePanels(result, linked=True), PAIR),
+                components.loading_chart(result, PAIR),
+                components.diagnostic_chart(SamplePanels(result, linked=True)),
+            ],
+        ),
+        _Section(
+            "method",
+            "Method",
+            "The filter works in rounds. Each looks for the direction in which the rows depart "
+            "most from one cloud, and cuts off those that stand out along it.",
+            [replay_chart(result, slider=True), eigenvalue_chart(result)],
+        ),
+    ]
     if result.clusters is not None:
-        panels = SamplePanels(result, by_cluster(result), linked=True)
-        sections["Mixture"] = [_figure(mixture_chart(panels, pair))]
+        chart = mixture_chart(SamplePanels(result, by_cluster(result), linked=True), PAIR)
+        about = "The kept rows fall into clusters. Each row is judged against its own."
+        sections.insert(0, _Section("clusters", "Clusters", about, [chart]))
     return sections
 
 
-def _figure(chart: alt.TopLevelMixin) -> str:
-    # No "<" may reach a script element, whatever a label holds.
-    spec = json.dumps(specification(chart), separators=(",", ":")).replace("<", "\\u003c")
-    return f'<figure><div></div><script type="application/json">{spec}</script></figure>'
+def _disclosed(result: Result, shown: list[str]) -> list[str]:
+    n = result.layout.n_samples
+    drawn = "every row" if n <= MOST_POINTS else f"{MOST_POINTS:,} of the rows"
+    sentences = [
+        "The names of the columns, and summaries such as correlations and components.",
+        f"The label, score, distances and principal components of {drawn}. With few columns, "
+        "the components give a row's values away.",
+        "The label of each row in the table, and the values that stand beside it.",
+    ]
+    return sentences + [f"For the rows in the table, {listing(shown)}."] * bool(shown)
+
+
+def _withheld(hidden: list[str], notes: int) -> str:
+    if not hidden:
+        return ""
+    left_out = f" For that reason it leaves out {safe.count(notes, 'note')}." if notes else ""
+    return f"It holds no value of {listing(hidden)}.{left_out}"

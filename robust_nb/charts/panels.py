@@ -72,10 +72,12 @@ class SamplePanels:
         self._rulers |= {across: x, up: y}
         self._views.append(f"samples{number}_points")
         placed = alt.Chart().encode(x.encode(alt.X, across), y.encode(alt.Y, up))
-        layers = [self._points(placed).properties(name=self._views[-1]), *guides]
+        # Only a brush needs names, and they would collide when a user joins two charts.
+        points = self._points(placed)
+        layers = [points.properties(name=self._views[-1]) if self.linked else points, *guides]
         if (pinned := x.pinned | y.pinned).any():
             self._pinned[f"off{number}"] = pinned
-            box = placed.mark_point(shape="square", size=190, strokeWidth=1, color=style.GUIDE)
+            box = placed.mark_square(filled=False, size=190, strokeWidth=1, color=style.GUIDE)
             layers.append(box.transform_filter(f"datum.off{number}"))
         if self.linked:
             ring = placed.mark_point(size=220, strokeWidth=2, color=style.ORANGE, opacity=1)
@@ -125,9 +127,10 @@ class SamplePanels:
         result, rows = self.result, self.rows
         columns = {name: ruler.cells(rows) for name, ruler in self._rulers.items()}
         columns |= {name: mask[rows].astype(int).tolist() for name, mask in self._pinned.items()}
+        names = result.layout.sample_names(rows)
         return safe.table(
             row=rows,
-            name=[safe.text(name, LONGEST_NAME) for name in result.layout.sample_names(rows)],
+            name=[safe.text(name) for name in safe.abbreviate(names, LONGEST_NAME)],
             verdict=by_verdict(result).cells(rows),
             score=[safe.number(score) for score in result.score[rows].tolist()],
             group=["none" if g == NO_GROUP else g for g in result.group[rows].tolist()],
@@ -181,7 +184,7 @@ def _link(chart: alt.HConcatChart, views: list[str]) -> list[Any]:
         for layer in getattr(panel, "layer", ())
         if str(layer.name).startswith(tuple(views))
     ]
-    box = alt.BrushConfig(fill=style.GREY, fillOpacity=0.15, stroke=style.GREY)
+    box = alt.BrushConfig(fill=style.ORANGE, fillOpacity=0.12, stroke=style.ORANGE, strokeWidth=1.5)
     select = alt.IntervalSelectionConfig(type="interval", zoom=False, translate=False, mark=box)
     return [
         alt.TopLevelSelectionParameter(name=BRUSH, select=select, views=names),

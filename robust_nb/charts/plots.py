@@ -14,7 +14,7 @@ from robust_nb.charts.correlations import correlation_chart
 from robust_nb.charts.groups import group_chart
 from robust_nb.charts.mixture import mixture_chart
 from robust_nb.charts.panels import SamplePanels
-from robust_nb.charts.picture import pictured
+from robust_nb.charts.picture import finished
 from robust_nb.charts.why import why_chart
 from robust_nb.labelled.wording import listing, quote, text
 from robust_nb.results.result import Result
@@ -39,11 +39,11 @@ class Plots:
 
     def groups(self) -> alt.LayerChart:
         """Show the rows that each stage and group removed."""
-        return pictured(group_chart(self._result))
+        return finished(group_chart(self._result))
 
     def eigenvalues(self) -> alt.HConcatChart:
         """Show the eigenvalue trajectories by round, and the statistic that stops the filter."""
-        return pictured(rounds.eigenvalue_chart(self._result))
+        return finished(rounds.eigenvalue_chart(self._result))
 
     def replay(self, round: int = 0) -> alt.HConcatChart:
         """Show one round's histogram, expected tail and cut, beside the trajectories so far.
@@ -54,11 +54,11 @@ class Plots:
             As in ``report.trace``, from 0. A live chart has a slider for it.
         """
         _check_range("round", round, 0, len(self._result.rounds) - 1, "")
-        return pictured(rounds.replay_chart(self._result, int(round), slider=True))
+        return finished(rounds.replay_chart(self._result, int(round), slider=True))
 
     def rejected(self, *, color: Any = None) -> alt.HConcatChart:
         """Show score against sample label, and robust against classical distance."""
-        return pictured(samples.rejected_chart(self._panels(color)))
+        return finished(samples.rejected_chart(self._panels(color)))
 
     def pca(self, x: int = 0, y: int | None = None, *, color: Any = None) -> alt.HConcatChart:
         """Show classical beside robust PCA, with the rejected samples marked.
@@ -71,16 +71,16 @@ class Plots:
         color : str or array_like, optional
             See `Plots`.
         """
-        return pictured(samples.pca_chart(self._panels(color), self._pair(x, y)))
+        return finished(samples.pca_chart(self._panels(color), self._pair(x, y)))
 
     def scree(self) -> alt.LayerChart:
         """Show each component's share of the variance, robust and classical."""
-        return pictured(scree_chart(self._result))
+        return finished(scree_chart(self._result))
 
     def outlier_map(self, *, color: Any = None) -> alt.HConcatChart:
         """Show score distance against orthogonal distance."""
         panels = self._panels(color)
-        return pictured(panels.finish(samples.outlier_panel(panels)))
+        return finished(panels.finish(samples.outlier_panel(panels)))
 
     def loadings(self, components: int | Sequence[int] | None = None) -> alt.ConcatChart:
         """Show loadings: bars for a table, curves for spectra, maps for a grid.
@@ -92,11 +92,11 @@ class Plots:
         """
         asked = [] if components is None else np.atleast_1d(components).tolist()
         wanted = [self._component("components", k) for k in asked] or [0, 1]
-        return pictured(loading_chart(self._result, wanted))
+        return finished(loading_chart(self._result, wanted))
 
     def covariance(self) -> alt.HConcatChart:
         """Show robust and classical correlations, and their difference."""
-        return pictured(correlation_chart(self._result))
+        return finished(correlation_chart(self._result))
 
     def mixture(self, x: int = 0, y: int | None = None, *, color: Any = None) -> alt.HConcatChart:
         """Show the mixture's components, the rejected samples and the choice of their number.
@@ -104,7 +104,7 @@ class Plots:
         The arguments are those of `pca`. The colour is the cluster, unless given.
         """
         panels = self._panels("report.cluster" if color is None else color)
-        return pictured(mixture_chart(panels, self._pair(x, y)))
+        return finished(mixture_chart(panels, self._pair(x, y)))
 
     def scatter(self, x: Any, y: Any, *, color: Any = None) -> alt.HConcatChart:
         """Show two features against each other, with the rejected samples marked.
@@ -118,7 +118,7 @@ class Plots:
         """
         pair = self._feature("x", x), self._feature("y", y)
         columns = {j: self._source.column(j) for j in pair}
-        return pictured(samples.columns_chart(self._panels(color), columns, pair))
+        return finished(samples.columns_chart(self._panels(color), columns, pair))
 
     def explain(self, label: Any = None, *, position: int | None = None) -> alt.ConcatChart:
         """Show why one sample has its score: contributions, and observed against expected.
@@ -138,7 +138,7 @@ class Plots:
         elif position is None:
             position = int(np.argsort(-result.score)[0])
         _check_range("position", position, -n, n - 1, "")
-        return pictured(why_chart(result, self._source.explain(int(position) % n)))
+        return finished(why_chart(result, self._source.explain(int(position) % n)))
 
     def _panels(self, color: Any) -> SamplePanels:
         return SamplePanels(self._result, None if color is None else self._colouring(color))

@@ -8,9 +8,11 @@ import numpy as np
 from robust_nb._types import Array, Index
 from robust_nb.charts import rulers, safe, style
 from robust_nb.charts.geometry import Geometry
+from robust_nb.charts.naming import feature_labels
 from robust_nb.labelled import Layout
 
 BAR_STEP = 20
+LONGEST_NAME = 30
 # A thinned curve keeps the lowest and the highest point of each of this many stretches.
 CURVE_STRETCHES = 500
 # A thinned map keeps the strongest cell of each block. Three such maps take about 1 MB.
@@ -25,9 +27,10 @@ def strongest(strength: Array, most: int) -> Index:
 
 def bars(layout: Layout, features: Index, values: Array, x: alt.X, **columns: Any) -> alt.Chart:
     """Start a chart with one line for each of `features`, whose `values` are the field "value"."""
-    names = safe.distinct(layout.feature_names(features))
-    data = safe.table(feature=names, value=values, **columns)
-    axis = alt.Axis(ticks=False, domain=False, labelPadding=6, labelLimit=170)
+    names = feature_labels(layout, features, LONGEST_NAME)
+    whole = feature_labels(layout, features, safe.LONGEST_TEXT)
+    data = safe.table(feature=names, name=whole, value=values, **columns)
+    axis = alt.Axis(ticks=False, domain=False, labelPadding=6, labelLimit=0)
     y = alt.Y("feature:N", title=None, scale=alt.Scale(domain=names), axis=axis)
     return alt.Chart(data, height=BAR_STEP * max(len(names), 3)).encode(x, y)
 
@@ -49,14 +52,17 @@ def curves(
         value=y.cells(np.concatenate([i * len(order) + p for i, p in enumerate(picks.values())])),
     )
     scale = style.colour_scale(dict(zip(series, colours, strict=True)))
-    legend = alt.Legend(orient="bottom", title=None)
+    legend = alt.Legend(orient="bottom", title=None, symbolType="stroke", symbolOpacity=1)
+    # A line has one tooltip for all its length, so unseen points carry them.
+    points = alt.OverlayMarkDef(opacity=0, size=60)
     return (
         alt.Chart(data)
-        .mark_line(strokeWidth=1.5, strokeJoin="round")
+        .mark_line(strokeWidth=1.5, strokeJoin="round", point=points)
         .encode(
             x.encode(alt.X, "at"),
             y.encode(alt.Y, "value"),
             alt.Color("line:N", scale=scale, legend=legend),
+            tooltip=["line:N", "at:Q", "value:Q"],
         )
     )
 
@@ -74,6 +80,7 @@ def field(geometry: Geometry, values: Array, colours: alt.Scale, width: int) -> 
         y=y_edges[row[cell]],
         y2=y_edges[row[cell] + 1],
         value=safe.cells(np.clip(values[cell], -1e150, 1e150), 4),
+        place=[f"{y_title} {y[i]:g}, {x_title} {x[i]:g}" for i in cell],
     )
 
     def place(channel: Any, name: str, title: str, edges: Array) -> Any:
@@ -90,15 +97,15 @@ def field(geometry: Geometry, values: Array, colours: alt.Scale, width: int) -> 
         alt.X2("x2:Q"),
         alt.Y2("y2:Q"),
         alt.Color("value:Q", scale=colours, legend=legend),
-        tooltip=["value:Q"],
+        tooltip=["place:N", "value:Q"],
     )
 
 
 def diverging(*values: Array) -> alt.Scale:
-    """Give a colour scale that is pale at zero and holds all the values."""
+    """Give a colour scale that fades at zero and holds all the values."""
     sizes = np.abs(np.concatenate(values))
     end = rulers.reach(sizes, sizes > 0, rulers.CURVE_REACH)[1] or 1.0
-    return alt.Scale(scheme=style.DIVERGING, domain=[-end, end], clamp=True)
+    return alt.Scale(range=style.DIVERGING, interpolate="lab", domain=[-end, end], clamp=True)
 
 
 def thinning(geometry: Geometry) -> str:

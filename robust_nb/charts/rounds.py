@@ -8,6 +8,7 @@ import numpy as np
 from robust_nb._types import Array
 from robust_nb.charts import rulers, safe, style
 from robust_nb.charts.colouring import VERDICTS
+from robust_nb.charts.mixture import spectra_panel
 from robust_nb.charts.panels import guide
 from robust_nb.core.filter.trace import HISTOGRAM_REACH, Round
 from robust_nb.results.result import Result
@@ -36,13 +37,13 @@ ENDINGS = {
 CAPTIONS: dict[str, dict[str, Any]] = {
     "title": {"x": 0, "y": -30, "align": "left", "fontSize": 13, "fontWeight": "bold"},
     "test": {"x": 0, "y": -14, "align": "left", "limit": style.PANEL_WIDTH + 20},
-    "axis": {"x": style.PANEL_WIDTH / 2, "y": style.PANEL_HEIGHT + 29, "fontSize": 12},
+    "axis": {"x": 0, "y": "height", "dy": 29, "align": "left", "limit": style.PANEL_WIDTH + 20},
 }
 
 
 def eigenvalue_chart(result: Result) -> alt.HConcatChart:
-    """Draw the trajectories beside the statistic that stops the filter."""
-    return _beside(_trajectories(result.rounds), _stopping(result))
+    """Draw the eigenvalues, by round or by cluster, beside the statistic that stops the filter."""
+    return _beside(_eigenvalue_panel(result), _stopping(result))
 
 
 def replay_chart(result: Result, step: int = 0, *, slider: bool = False) -> alt.HConcatChart:
@@ -51,9 +52,16 @@ def replay_chart(result: Result, step: int = 0, *, slider: bool = False) -> alt.
     control: Any = alt.Undefined
     if slider and len(rounds) > 1:
         control = alt.binding_range(min=0, max=len(rounds) - 1, step=1, name="Round ")
-    chart = _beside(_trajectories(rounds, replayed=True), _histograms(rounds))
-    chart.params = [alt.VariableParameter(name=STEP, value=step, bind=control)]
+    # Two replays that a user joins need a parameter each.
+    name = f"{STEP}_{step}_of_{len(rounds)}" if slider else STEP
+    chart = _beside(_eigenvalue_panel(result, name), _histograms(rounds, name))
+    chart.params = [alt.VariableParameter(name=name, value=step, bind=control)]
     return chart
+
+
+def _eigenvalue_panel(result: Result, step: str = "") -> alt.LayerChart:
+    # A mixture's clusters are already robust fits when its rounds begin, so those move nothing.
+    return _trajectories(result.rounds, step) if result.clusters is None else spectra_panel(result)
 
 
 def _beside(*panels: alt.LayerChart) -> alt.HConcatChart:
@@ -84,9 +92,10 @@ def _ratio_axis(values: Array, title: str, limits: tuple[float, float]) -> tuple
     return alt.Y("drawn:Q", title=title, scale=scale, axis=axis), drawn
 
 
-def _trajectories(rounds: tuple[Round, ...], replayed: bool = False) -> alt.LayerChart:
+def _trajectories(rounds: tuple[Round, ...], step: str = "") -> alt.LayerChart:
+    """Draw the eigenvalues by round: up to that in the parameter `step`, if one is named."""
     points = [
-        (i, kind, f"{record.cluster} {line}", value)
+        (i, kind, line, value)
         for i, record in enumerate(rounds)
         for line, (kind, value) in enumerate(_eigenvalues(record))
     ]
@@ -118,14 +127,12 @@ def _trajectories(rounds: tuple[Round, ...], replayed: bool = False) -> alt.Laye
         shape=clean.then(alt.value("M-2,-.2H2V.2H-2Z")).otherwise(alt.value("circle")),
     )
     layers = [path, dots]
-    if replayed:
-        now = alt.Chart(safe.table(one=[1])).transform_calculate(round=STEP)
+    if step:
+        now = alt.Chart(safe.table(one=[1])).transform_calculate(round=step)
         now = now.mark_rule(color=style.GUIDE, strokeWidth=18, opacity=0.2, clip=True)
-        past = [layer.transform_filter(f"datum.round <= {STEP}") for layer in layers]
+        past = [layer.transform_filter(f"datum.round <= {step}") for layer in layers]
         layers = [now.encode(_round_axis(rounds)), path.encode(opacity=alt.value(0.2)), *past]
     about = "Bad rows lift the largest above the clean level"
-    if any(record.cluster for record in rounds):
-        about = "One stretch of rounds for each cluster"
     chart = _panel(layers, style.heading("Eigenvalues by round", about))
     chart.data = data
     return chart
@@ -159,7 +166,12 @@ def _stopping(result: Result) -> alt.LayerChart:
     outcomes = {"removed rows": style.REJECTED, "removed none": style.KEPT}
     legend = alt.Legend(orient="bottom", title=None)
     shapes = alt.Scale(domain=list(outcomes), range=["cross", "circle"])
-    base = alt.Chart(data).encode(_round_axis(rounds), y)
+    x = _round_axis(rounds)
+    if result.clusters is not None:
+        owners = [int(record.cluster) for record in rounds]
+        x["title"] = "Round (cluster)"
+        x["axis"]["labelExpr"] = f"datum.value + ' (' + {owners}[datum.value] + ')'"
+    base = alt.Chart(data).encode(x, y)
     stems = base.mark_rule(color=style.GUIDE).encode(y2=alt.datum(1))
     dots = base.mark_point(filled=True, size=90, opacity=1).encode(
         alt.Color("outcome:N", scale=style.colour_scale(outcomes), legend=legend),
@@ -177,12 +189,17 @@ def _stopping(result: Result) -> alt.LayerChart:
 
 def _test(record: Round) -> str:
     statistic, threshold = safe.number(record.statistic), safe.number(record.threshold)
-    return f"{record.test}: {statistic}, threshold {threshold}"
+    return f"{_of_round(record.test)}: {statistic}, threshold {threshold}"
 
 
-def _histograms(rounds: tuple[Round, ...]) -> alt.LayerChart:
-    """Hold every round's histogram, and draw that of the round in `STEP`."""
-    now = alt.Chart().transform_filter(f"datum.round == {STEP}")
+def _of_round(words: str) -> str:
+    """Keep the name "robust distance" for that under the final fit, which the tables show."""
+    return words.replace("robust distance", "distance from this round's fit")
+
+
+def _histograms(rounds: tuple[Round, ...], step: str) -> alt.LayerChart:
+    """Hold every round's histogram, and draw that of the round in the parameter `step`."""
+    now = alt.Chart().transform_filter(f"datum.round == {step}")
     bins = now.transform_flatten(["left", "right", "kept", "removed", "expected"])
     top = max((r.histogram.kept.max() + r.histogram.removed.max() for r in rounds), default=1) * 1.5
     axis = alt.Axis(values=rulers.log_ticks(1, max(top, 2)), tickCount=100, format=",d")
@@ -239,7 +256,7 @@ def _histogram(step: int, record: Round, mixed: bool) -> dict[str, Any]:
         "round": step,
         "title": f"Round {step} ({stage}) {outcome}",
         "test": _test(record),
-        "axis": record.axis + ("; the end bar holds all beyond" if clipped else ""),
+        "axis": _of_round(record.axis) + ("; end bar: all beyond" if clipped else ""),
         "cut": [cut for cut in safe.cells(np.array(cuts)) if cut is not None],
         "left": safe.cells(bins.edges[:-1]),
         "right": safe.cells(bins.edges[1:]),

@@ -49,7 +49,9 @@ class Ruler:
     def encode(self, channel: Any, name: str) -> Any:
         """Put the field `name` on `alt.X` or `alt.Y`."""
         scale = alt.Scale(domain=self.domain, nice=False, zero=False, padding=PADDING, **self.scale)
-        axis = alt.Axis(**{"tickCount": 6, "labelOverlap": "greedy", **self.axis})
+        axis = alt.Axis(
+            **{"tickCount": 6, "labelOverlap": "greedy", "labelSeparation": 4, **self.axis}
+        )
         return channel(field=name, type=self.kind, title=self.title, scale=scale, axis=axis)
 
     def cells(self, rows: Index) -> list[float | None]:

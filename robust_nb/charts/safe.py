@@ -44,7 +44,7 @@ def abbreviate(labels: Iterable[object], longest: int) -> list[str]:
     alike = defaultdict(set)
     for line in lines:
         alike[shorten(line, longest)].add(line)
-    names = {}
+    names: dict[str, str] = {}
     for name, group in alike.items():
         names |= _differences(group, longest) if len(group) > 1 else dict.fromkeys(group, name)
     return [names[line] for line in lines]
@@ -52,13 +52,19 @@ def abbreviate(labels: Iterable[object], longest: int) -> list[str]:
 
 def _differences(lines: set[str], longest: int) -> dict[str, str]:
     """Write the start that some lines share, and then each from the word where they part."""
-    shared, head = commonprefix(list(lines)), longest // 4
+    shared, head = commonprefix(list(lines)), longest // 4  # noqa: RUF071  (these are no paths)
     word = re.search(rf"[^\W_]{{0,{head}}}$", shared)
     start = word.start() if word else len(shared)
     room = longest - head - 1
     if start <= head or room < _SHORTEST_REST:
         return {line: shorten(line, longest) for line in lines}
-    rests = abbreviate([line[start:] for line in lines], room)
+    # An ending that all share tells none apart.
+    ending = commonprefix([line[start:][::-1] for line in lines])  # noqa: RUF071
+    cut = max(len(ending) - len(re.split(r"[\W_]", ending)[-1]), 0)
+    rests = [line[start:] for line in lines]
+    if cut > 1 and max(map(len, rests)) > room:
+        rests = [f"{rest[:-cut]}…" for rest in rests]
+    rests = abbreviate(rests, room)
     return {line: f"{shared[:head]}…{rest}" for line, rest in zip(lines, rests, strict=True)}
 
 

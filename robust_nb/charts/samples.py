@@ -7,7 +7,7 @@ import numpy as np
 
 from robust_nb._types import Array, Mask
 from robust_nb.charts import rulers, safe, style
-from robust_nb.charts.geometry import feature_title
+from robust_nb.charts.naming import feature_title
 from robust_nb.charts.panels import SamplePanels, guide
 from robust_nb.charts.rulers import Ruler
 from robust_nb.results.result import Pca, Result

@@ -26,7 +26,8 @@ CLASSICAL = GUIDE = GREY
 CATEGORIES = (BLUE, ORANGE, GREEN, PURPLE, SKY, OLIVE, VERMILION)
 # Without its ends, which fade on a dark and on a white page.
 SEQUENTIAL: Any = {"name": "viridis", "extent": [0.15, 0.9]}
-DIVERGING: Any = "blueorange"
+# The name of a range that each theme sets, so that zero fades into the paper.
+DIVERGING: Any = "diverging"
 DASH = (5, 4)
 
 # Two panels, with their axes, fit a notebook cell on a laptop screen.
@@ -37,7 +38,7 @@ FULL_WIDTH = 760
 _FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 
 
-def _config(paper: str, ink: str, faint: str, grid: str) -> dict[str, Any]:
+def _config(paper: str, ink: str, faint: str, grid: str, diverging: Any) -> dict[str, Any]:
     labels = {"labelColor": faint, "labelFontSize": 11}
     titles = {"titleColor": ink, "titleFontSize": 12, "titleFontWeight": "normal"}
     return {
@@ -45,7 +46,9 @@ def _config(paper: str, ink: str, faint: str, grid: str) -> dict[str, Any]:
         "padding": 8,
         "font": _FONT,
         "view": {"stroke": None},
+        "range": {DIVERGING: diverging},
         "text": {"color": ink, "fontSize": 11},
+        "rule": {"color": ink},
         "axis": {**labels, **titles, "gridColor": grid, "domainColor": GREY, "tickColor": GREY},
         "legend": {**labels, **titles, "labelColor": ink, "layout": {"margin": 28}},
         "header": {**labels, **titles},
@@ -54,8 +57,20 @@ def _config(paper: str, ink: str, faint: str, grid: str) -> dict[str, Any]:
 
 
 # Applied when a chart is drawn, not stored in it: a chart with a config cannot be concatenated.
-LIGHT = _config(paper="#ffffff", ink="#1f2328", faint="#59636e", grid="#eceef0")
-DARK = _config(paper="#111111", ink="#e6edf3", faint="#aab2bb", grid="#2b2f34")
+LIGHT = _config(
+    paper="#ffffff",
+    ink="#1f2328",
+    faint="#59636e",
+    grid="#eceef0",
+    diverging={"scheme": "blueorange"},
+)
+DARK = _config(
+    paper="#111111",
+    ink="#e6edf3",
+    faint="#aab2bb",
+    grid="#2b2f34",
+    diverging=["#2f8fd8", "#24282d", "#d9730d"],
+)
 
 
 def heading(text: str, *remarks: str) -> alt.TitleParams:

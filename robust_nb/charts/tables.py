@@ -11,6 +11,7 @@ import pandas as pd
 
 from robust_nb._types import Index
 from robust_nb.charts import safe
+from robust_nb.charts.naming import short_names
 from robust_nb.results.result import Result
 
 MOST_EXTRAS = 3
@@ -71,15 +72,24 @@ def sample_columns(result: Result) -> list[Column]:
     return columns + [_words(str(name), values) for name, values in extras]
 
 
+def fault_columns(result: Result, extras: list[str]) -> list[Column]:
+    """Say what is wrong with each rejected sample, beside the set-aside columns `extras`."""
+    label, _, score, *_ = sample_columns(result)
+    reasons = np.array([*(group.reason for group in result.groups), None], dtype=object)
+    own = [_words(name, result.layout.extras[name]) for name in extras]
+    return [
+        label,
+        *own,
+        _words("Why", reasons[result.group]),
+        score,
+        _counts("Group", result.group),
+    ]
+
+
 def group_columns(result: Result) -> list[Column]:
     """Describe each rejected group."""
     groups, layout = result.groups, result.layout
-    features = [
-        "; ".join(
-            safe.shorten(name, 30) for name in layout.feature_names(group.features[:MOST_NAMED])
-        )
-        for group in groups
-    ]
+    features = ["; ".join(short_names(layout, g.features[:MOST_NAMED], 30)) for g in groups]
     return [
         _counts("Group", np.arange(len(groups))),
         _counts("Rows", [group.size for group in groups]),

@@ -21,7 +21,7 @@ def why_chart(result: Result, explanation: Explanation) -> alt.ConcatChart:
     """Draw the features that make a sample's distance, observed against expected."""
     share = _shares(explanation)
     features = profiles.strongest(share, MOST_FEATURES)
-    shape = geometry(result.layout, share)
+    shape = geometry(result, share)
     rows: list[Any] = []
     if len(shape.axes) == 1:
         rows.append(_curves(result, explanation, shape, share))
@@ -79,7 +79,11 @@ def _leading(
         "value:Q", title="Share of the squared distance", axis=alt.Axis(format="%", tickCount=4)
     )
     base = profiles.bars(layout, features, share[features], x, deviation=deviation, cell=words)
-    tips = ["feature:N", alt.Tooltip("value:Q", title="share", format=".1%"), "cell:N"]
+    tips = [
+        alt.Tooltip("name:N", title="feature"),
+        alt.Tooltip("value:Q", title="share", format=".1%"),
+        "cell:N",
+    ]
     colour = _colour(result, explanation)
     used = len(result.model.preparation.used)
     of = f"The {len(features)} largest of {used:,}"
@@ -100,7 +104,7 @@ def _leading(
         unlabelled.mark_rule(color=colour, strokeWidth=2).encode(x2=alt.datum(0)),
         unlabelled.mark_tick(color=style.GUIDE, thickness=2, opacity=1).encode(x=alt.datum(0)),
         unlabelled.mark_circle(color=colour, size=70, opacity=1).encode(tooltip=tips),
-        unlabelled.mark_text(align="left").encode(x=alt.value(250), text="cell:N"),
+        unlabelled.mark_text(align="left", dx=10).encode(x=alt.value("width"), text="cell:N"),
         title=style.heading("Observed against expected", "Expected from the row's other cells"),
         width=240,
     )

@@ -2,6 +2,7 @@ import pytest
 
 import robust_nb as rn
 from tests.charts import inputs
+from tests.dashboard.conftest import browser, lab  # noqa: F401  (fixtures)
 
 
 @pytest.fixture(scope="session")

@@ -67,6 +67,10 @@ class Drawing:
         data = (m for m in self._marks if m["marktype"] == kind and m["role"] == "mark")
         return [mark["items"] for mark in data if mark["items"]]
 
+    def parts(self, role):
+        """The items of titles, axes or legends, by Vega's name for their role."""
+        return [item for mark in self._marks if mark["role"] == role for item in mark["items"]]
+
     @property
     def words(self):
         texts = (i.get("text") for m in self._marks if m["marktype"] == "text" for i in m["items"])

@@ -12,7 +12,7 @@ import robust_nb as rn
 from robust_nb.charts import style
 from robust_nb.charts.mixture import mixture_chart
 from robust_nb.charts.panels import SamplePanels
-from robust_nb.charts.rounds import eigenvalue_chart
+from robust_nb.charts.rounds import eigenvalue_chart, replay_chart
 from tests.charts import inputs
 from tests.charts.inputs import Drawing
 
@@ -180,3 +180,45 @@ def test_a_renderer_that_the_user_chose_is_respected(table):
     with alt.renderers.enable("json"):
         assert "application/json" in table.plot.scree()._repr_mimebundle_()[0]
     assert "text/html" in table.plot.outlier_map().interactive()._repr_mimebundle_()
+
+
+def test_a_mixtures_eigenvalues_show_what_its_clusters_explain(mixture):
+    spec = mixture.plot.eigenvalues().to_dict()
+    points = pd.DataFrame(spec["datasets"][spec["hconcat"][0]["data"]["name"]])
+    second = points[points["rank"] == 2].set_index("cluster").eigenvalue
+    # The centres differ in two of three features, by ten deviations of a cluster.
+    assert second["together"] > 0.9 and second.drop("together").max() < 0.1
+
+
+def test_replay_leaves_the_name_robust_distance_to_the_final_fit():
+    data = inputs.shifted(bad=0)
+    data[0] = 30
+    result = rn.RobustReport(data)._result
+    first = replace(result.rounds[0], test="largest robust distance", axis="robust distance")
+    words = Drawing(replay_chart(replace(result, rounds=(first,)))).words
+    assert "robust distance" not in words and "this round's fit" in words
+
+
+@pytest.mark.parametrize("header", ["{:g}", "nm{:g}", "{:.1f} nm", "A_{:g}cm-1"])
+def test_wavelength_headers_make_a_curve_beside_another_column(header):
+    frame = inputs.spectra().to_pandas().rename(columns=header.format)
+    drawing = Drawing(rn.RobustReport(frame.assign(fat=np.arange(60.0) % 7)).plot.loadings(0))
+    assert [len(line) for line in drawing.marks("line")] == [200, 200]
+    assert "Not on the curve: 'fat'" in drawing.words and "1,200" in drawing.words
+
+
+def test_counted_headers_make_a_curve_only_if_the_values_do():
+    for values, lines in ((inputs.spectra().values, 2), (inputs.shifted(d=40, bad=0), 0)):
+        report = rn.RobustReport(pd.DataFrame(values).add_prefix("x"))
+        assert len(Drawing(report.plot.loadings(0)).marks("line")) == lines
+
+
+def test_long_names_that_share_both_ends_can_be_told_apart():
+    metals = ["lead", "zinc", "copper", "nickel"]
+    names = [f"Concentration in the dried sediment of {m}, by mass spectrometry" for m in metals]
+    plot = rn.RobustReport(inputs.table(columns=names)).plot
+    for chart in (plot.loadings(0), plot.covariance(), plot.explain()):
+        drawing = Drawing(chart)
+        assert all(metal in drawing.words for metal in metals)
+        labels = [label for label in drawing.parts("axis-label") if "…" in str(label["text"])]
+        assert labels and not any(label.get("limit") for label in labels)

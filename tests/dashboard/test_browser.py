@@ -1,4 +1,4 @@
-"""The dashboard in a real JupyterLab, and the exported page, with outside requests blocked."""
+"""The dashboard in a real JupyterLab, with outside requests blocked."""
 
 from base64 import b64encode
 
@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 import robust_nb as rn
 from tests.charts import inputs
-from tests.dashboard.lab import FRONT, WINDOW, Tab
+from tests.dashboard.lab import FRONT, WINDOW
 
 SETUP = """
 import threading
@@ -259,28 +259,3 @@ def test_an_untrusted_notebook_shows_pictures_without_a_kernel(lab, browser):
     )
     assert tab.blocked == []
     tab.page.close()
-
-
-def test_the_exported_page_is_interactive_and_needs_no_network(browser, tmp_path):
-    data = inputs.table(columns=["a", "b", inputs.MARKUP]).rename(index={"s3": inputs.MARKUP})
-    rn.RobustReport(data).to_html(tmp_path / "report.html")
-    address = (tmp_path / "report.html").as_uri()
-    tab = Tab(browser, address)
-    tab.page.goto(address)
-    tab.page.wait_for_selector("body[data-drawn]")
-    figures = tab.page.locator("figure").all()
-    assert len(figures) == 8
-    assert all(len(tab.marks(figure)) > 3 for figure in figures)
-
-    planted = [m for m in tab.marks(figures[1]) if m["layer"].startswith("samples0")][-20:]
-    tab.drag_around(planted)
-    bright = {
-        m["row"] for m in tab.marks(figures[4]) if m["kind"] == "symbol" and m["opacity"] > 0.5
-    }
-    assert bright == set(range(20))
-
-    figures[2].get_by_role("slider").press("ArrowRight")
-    assert any(str(mark["text"]).startswith("Round 1") for mark in tab.marks(figures[2]))
-    expect(tab.page.get_by_role("cell", name=inputs.MARKUP, exact=True)).to_have_count(1)
-    assert tab.errors == tab.blocked == []
-    assert tab.page.title() == "Robust report"

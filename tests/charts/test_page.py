@@ -1,0 +1,47 @@
+"""What the exported page holds, and what it must not."""
+
+import re
+
+import numpy as np
+import pytest
+
+import robust_nb as rn
+from robust_nb.charts import page
+from tests.charts import inputs
+
+pytestmark = pytest.mark.filterwarnings("ignore::robust_nb.RobustWarning")
+
+
+def written(report, tmp_path, **options):
+    report.to_html(tmp_path / "page.html", **options)
+    return (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+def listed(html):
+    rows = re.search(r'<section id="rows">.*?</section>', html, re.DOTALL)[0]
+    return [int(row) for row in re.findall(r'<tr data-row="(\d+)"', rows)]
+
+
+def test_set_aside_columns_show_only_when_named(tmp_path):
+    data = inputs.table().assign(email=[f"p{i}@example.org" for i in range(400)])
+    # A note would quote the one cell that keeps this column from being numeric.
+    data["salary"] = ["undisclosed-9", *map(str, range(399))]
+    report = rn.RobustReport(data)
+    assert "undisclosed-9" in " ".join(report.notes)
+    html = written(report, tmp_path, columns=["site"])
+    assert ">north<" in html and "example.org" not in html and "undisclosed-9" not in html
+    assert "It holds no value of &#39;email&#39;, &#39;salary&#39;" in html
+    assert "University of Washington" in html and "Redistribution" in html
+
+
+def test_an_unknown_column_is_refused_before_anything_is_written(table, tmp_path):
+    with pytest.raises(ValueError, match=r"columns= names 'sight'.*'site'"):
+        written(table, tmp_path, columns="sight")
+    assert not list(tmp_path.iterdir())
+
+
+def test_rejected_rows_are_listed_worst_first_up_to_a_stated_limit(table, tmp_path, monkeypatch):
+    monkeypatch.setattr(page, "MOST_ROWS", 15)
+    html = written(table, tmp_path)
+    assert listed(html) == np.argsort(-table.score.values)[:15].tolist()
+    assert "lists 15 of the 20 rows" in html
