@@ -1,0 +1,151 @@
+"""A fitted baseline, and its value in any context."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from robust_nb._types import Array, Mask
+from robust_nb.core.prepare.baseline.terms import Curve, Term
+
+# A curve goes on beyond its range with its average slope over this last share of the range.
+# The slope at the very end is several times noisier.
+SLOPE_STRETCH = 0.25
+# This many stretches beyond its range, a curve says nothing. The cap keeps squares finite.
+FARTHEST = 1e6
+# A row pulls the centre towards itself by at most this share: that of one of a pair.
+MOST_LEVERAGE = 0.5
+# A context that the fit never saw is taken to be as far out as this share of the known ones.
+KNOWN_SHARE = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class Effect:
+    """One fitted term, for every feature.
+
+    Attributes
+    ----------
+    term : Term
+    coefficients, variances : ndarray, shape (n_coefficients, d)
+        The term's design takes these to its value and to that value's sampling variance.
+    """
+
+    term: Term
+    coefficients: Array
+    variances: Array
+
+    @cached_property
+    def typical(self) -> Array:
+        """The value in a context that the term does not know."""
+        return np.median(self.coefficients, axis=0)
+
+    @cached_property
+    def scatter(self) -> Array:
+        """The variance to add in such a context."""
+        squares = (self.coefficients - self.typical) ** 2
+        return np.quantile(squares, KNOWN_SHARE, axis=0, method="higher")
+
+    def at(self, context: Array) -> tuple[Array, Array]:
+        """Give the value and its sampling variance. Both are 0 where the term knows nothing."""
+        design = self.term.design(context)
+        return design @ self.coefficients, design @ self.variances
+
+    def beyond(self, context: Array, curve: Curve) -> tuple[Array, Array]:
+        """Continue a curve in a straight line: give the change from its end, and its variance."""
+        end = curve.place(context)
+        excess = context[:, curve.column] - end
+        step = np.sign(excess) * SLOPE_STRETCH * np.ptp(curve.knots)
+        probes = np.repeat(context[None], 3, axis=0)
+        probes[:, :, curve.column] = end - np.arange(3)[:, None] * step
+        (last, last_error), (before, before_error), (earlier, _) = map(self.at, probes)
+        reach = np.minimum(excess / step, FARTHEST)[:, None]
+        # A slope that has just changed may change as much again.
+        bend = last - 2 * before + earlier
+        return reach * (last - before), reach**2 * (last_error + before_error + bend**2)
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """The centre and spread of each feature as sums of effects of the context.
+
+    Attributes
+    ----------
+    origin, unit : ndarray, shape (d,)
+        The effects describe ``(value - origin) / unit``.
+    floor : ndarray, shape (d,)
+        The least spread, in those units.
+    centre, log_spread : tuple of Effect
+    """
+
+    origin: Array
+    unit: Array
+    floor: Array
+    centre: tuple[Effect, ...]
+    log_spread: tuple[Effect, ...]
+
+    def at(self, context: Array, new: bool = False) -> tuple[Array, Array]:
+        """Give the centre and the spread of each cell, each of shape (n, d).
+
+        Parameters
+        ----------
+        context : ndarray, shape (n, c)
+        new : bool
+            Whether the rows took no part in the fit. Fitted rows drew the centre towards
+            themselves, while new ones meet its error. The spread allows for either, so
+            that both kinds of residual come out the same size.
+        """
+        if not len(context):
+            return np.empty((0, len(self.unit))), np.empty((0, len(self.unit)))
+        centre, error, unknown = self._add_up(self.centre, context)
+        for effect in self.centre:
+            for curve in effect.term.curves:
+                if (rows := _outside(curve, context)).any():
+                    change, variance = effect.beyond(context[rows], curve)
+                    centre[rows] += change
+                    unknown[rows] += variance
+        log_spread, log_error, log_unknown = self._add_up(self.log_spread, context)
+        log_spread += np.sqrt(log_unknown)
+        if new:
+            # To first order, the widening from a Gaussian to Student's t.
+            variance = np.exp(2 * log_spread + 4 * np.minimum(log_error, MOST_LEVERAGE)) + error
+        else:
+            variance = np.exp(2 * log_spread)
+            variance -= np.minimum(error, MOST_LEVERAGE * variance)
+        spread = np.maximum(np.sqrt(variance + unknown), self.floor)
+        return self.origin + self.unit * centre, self.unit * spread
+
+    def _add_up(self, effects: tuple[Effect, ...], context: Array) -> Array:
+        """Sum the values, their sampling variances, and the scatter of what is unknown."""
+        total, error, unknown = sums = np.zeros((3, len(context), len(self.unit)))
+        for effect in effects:
+            value, variance = effect.at(context)
+            total += value
+            error += variance
+            strangers = ~effect.term.knows(context)
+            total[strangers] += effect.typical
+            unknown[strangers] += effect.scatter
+        return sums
+
+    def extrapolates(self, context: Array) -> Mask:
+        """Mark the cells of the context, shape (n, c), that lie beyond the fitted range."""
+        marks = np.zeros(context.shape, dtype=bool)
+        for effect in self.centre:
+            for curve in effect.term.curves:
+                marks[:, curve.column] |= _outside(curve, context)
+        return marks
+
+    def shaped_by(self, column: int, period: float = 0.0) -> Mask:
+        """Mark the features whose centre follows a column, or its cycle of this many days."""
+        found = np.zeros(len(self.unit), dtype=bool)
+        for effect in self.centre:
+            groups, curves = effect.term.groups, effect.term.curves
+            parts = [*zip(groups.columns, groups.moduli, strict=True)]
+            parts += [(curve.column, curve.period) for curve in curves]
+            if (column, period) in parts:
+                found |= effect.coefficients.any(axis=0)
+        return found
+
+
+def _outside(curve: Curve, context: Array) -> Mask:
+    values = context[:, curve.column]
+    return ((values < curve.knots[0]) | (values > curve.knots[-1])) & (not curve.period)
