@@ -16,7 +16,7 @@ from robust_nb.results.result import Result
 HOW_TO_SELECT = "Click a row to see why, or drag over a chart."
 TOOLTIPS = {
     "Cancel": "Stop, and keep the report on show",
-    "Keep": "Refit with the selection kept",
+    "Keep": "Refit with the selection kept as it is, marked cells and all",
     "Drop": "Refit with the selection dropped",
     "Clear": "Select nothing",
     "Undo": "Take back the last change",
@@ -88,6 +88,10 @@ class Actions:
         """Show that no refit is running, and any message."""
         self._show_running(False)
         self._enable(Undo=can_undo, Redo=can_redo)
+        self.say(message)
+
+    def say(self, message: str) -> None:
+        """Show a message in the alert."""
         self.alert.text = message
 
     def _enable(self, **enabled: bool) -> None:

@@ -13,6 +13,7 @@ from IPython.display import display
 from robust_nb._types import Index
 from robust_nb.dashboard import overrule, parts, still
 from robust_nb.dashboard.actions import Actions
+from robust_nb.dashboard.advice import AdviceButtons
 from robust_nb.dashboard.call import python_call
 from robust_nb.dashboard.code_box import CodeBox
 from robust_nb.dashboard.group_lists import GroupLists
@@ -86,10 +87,11 @@ class Dashboard(widgets.VBox):
             on_report=guard(self._advance),
             on_error=self._rest,
         )
-        self._header, self._settings = Header(), Settings(self.refit, guard)
-        self._list = RowList(self._pick_row, guard)
+        self._header = Header(AdviceButtons(self.refit, lambda: self._views.show_groups(), guard))
+        self._settings = Settings(self.refit, guard)
+        self._list = RowList(self._pick_row, self._actions.say, guard)
         self._groups = GroupLists(self._pick_group, self._force, guard)
-        self._views = Views(
+        self._views: Views = Views(
             lambda rows, brushed: self._pick(rows, brushed=brushed),
             guard,
             groups=self._groups.widget,
@@ -233,7 +235,7 @@ class Dashboard(widgets.VBox):
             self.set_trait("report", self._history.present)
             result, source = self._result, self._source
             self._rest()
-            self._header.load(result)
+            self._header.load(result, source.available)
             self._list.load(result, source)
             self._actions.select(result, self._rows, source.available)
             self._groups.load(result, source.available)

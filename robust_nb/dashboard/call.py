@@ -38,6 +38,9 @@ def python_call(result: Result, data: Any, origin: Any, origin_options: Options)
         arguments = [names.of(data, "data"), *_arguments(chosen, names)]
         lines = ["import robust_nb as rn", f"report = rn.RobustReport({', '.join(arguments)})"]
         lines += [f"report = report.refit({', '.join(forced)})"] if forced else []
+    blame = result.blame
+    if (blame.cells.flagged[~result.rejected[blame.rows]] > 0).any():
+        lines.append("repaired = report.repair()  # Every row, with the flagged cells replaced.")
     return "\n".join([*names.comments, *lines])
 
 
@@ -87,6 +90,8 @@ def _plain(value: Any) -> Any:
     """Give a value whose repr is a literal. Dates and other objects become their text."""
     if isinstance(value, tuple):
         return tuple(map(_plain, value))
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
     if isinstance(value, np.generic):
         value = value.item()
     literal = isinstance(value, int | None) or (isinstance(value, float) and np.isfinite(value))

@@ -1,6 +1,7 @@
 """The tables of groups and clusters, each with a button that overrules the fit."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import ipywidgets as widgets
@@ -15,7 +16,7 @@ GROUPS_A_PAGE = 5
 
 
 class GroupLists:
-    """Lists the rejected groups and the clusters.
+    """Lists the rejected groups, the spared ones and the clusters.
 
     Parameters
     ----------
@@ -44,14 +45,16 @@ class GroupLists:
                 on_act=lambda i: force(np.flatnonzero(self._labels[kind] == i), keep),
             )
 
-        self.rejected, self.clusters = table("rejected", True), table("clusters", False)
-        self.widget = widgets.VBox([self.rejected, self.clusters])
+        self.rejected, self.spared = table("rejected", True), table("spared", False)
+        self.clusters = table("clusters", False)
+        self.widget = widgets.VBox([self.rejected, self.spared, self.clusters])
 
     def load(self, result: Result, editable: bool) -> None:
         """Show another result. Without its data, a report is not `editable`."""
         groups, clusters = result.groups, result.clusters
         self._labels = {
             "rejected": result.group,
+            "spared": result.spared_group,
             "clusters": NO_ROWS if clusters is None else clusters.labels,
         }
         self.rejected.show(
@@ -59,6 +62,12 @@ class GroupLists:
             np.arange(len(groups)),
             "Rejected groups. One that is a real part of your data can be put back.",
             {i: "Put back" for i, g in enumerate(groups) if editable and g.stage != "infinite"},
+        )
+        self.spared.show(
+            tables.group_columns(replace(result, groups=result.spared)),
+            np.arange(len(result.spared)),
+            "Spared groups, which stand apart but were kept. Drop one that you know to be bad.",
+            dict.fromkeys(range(len(result.spared) * editable), "Drop all"),
         )
         count = 0 if clusters is None else len(clusters.weights)
         self.clusters.show(

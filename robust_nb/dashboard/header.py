@@ -7,25 +7,27 @@ import ipywidgets as widgets
 from robust_nb.charts import safe
 from robust_nb.charts.findings import findings
 from robust_nb.dashboard import parts
+from robust_nb.dashboard.advice import AdviceButtons
 from robust_nb.results.result import Result
 
 
 class Header:
-    """The findings in plain words, with the notes folded away."""
+    """The findings in plain words, the `advice`, and the notes folded away."""
 
-    def __init__(self) -> None:
-        self._words = parts.markup()
-        self.widget = widgets.VBox([self._words], _dom_classes=["rn-header"])
+    def __init__(self, advice: AdviceButtons) -> None:
+        self._words, self._notes, self.advice = parts.markup(), parts.markup(), advice
+        self.widget = widgets.VBox([self._words, parts.bar(advice, self._notes, look="rn-next")])
 
-    def load(self, result: Result) -> None:
-        """Show another result."""
+    def load(self, result: Result, editable: bool) -> None:
+        """Show another result. Without its data, a report is not `editable`."""
         said = findings(result)
         self._words.value = (
             parts.paragraph(said.headline, "rn-headline")
             + parts.paragraph(" ".join(said.found), "rn-found")
             + parts.paragraph(" ".join(said.moved), "rn-moved")
-            + _notes_html(result)
         )
+        self._notes.value = _notes_html(result)
+        self.advice.load(result, editable)
 
 
 def _notes_html(result: Result) -> str:

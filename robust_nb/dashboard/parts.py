@@ -9,6 +9,9 @@ import ipywidgets as widgets
 
 from robust_nb.charts.summary import NO_MATH
 
+# Stands for None, which a menu takes to mean that nothing is chosen.
+UNSET = ""
+
 
 class Controls:
     """Tells `on_change` of the user's changes to widgets, and not of those made in `quietly`."""

@@ -1,54 +1,90 @@
-"""The columns of the table of rows: the verdict, then the user's own values."""
+"""The columns of the table of rows: the verdict and the cell to blame, then the user's values."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from robust_nb._types import Array, Index
+from robust_nb._types import Index, Mask
 from robust_nb.charts import safe, tables
-from robust_nb.dashboard.paged_table import Listable, Marked
+from robust_nb.charts.naming import short_names
+from robust_nb.dashboard.paged_table import NO_ROWS, Listable, Marked
+from robust_nb.results.hints import blame_columns
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
 
 # Beyond this, scrolling sideways finds nothing, and "Why this row" draws curves or maps.
 MOST_FEATURES = 30
 LONGEST_TITLE = 28
+# The charts show these.
+LEFT_OUT = ("Robust distance", "Classical distance", "Group")
 
 
 class RowColumns:
-    """Lays out the rows of one result. It reads the data a page at a time."""
+    """Lays out the rows of one result. It reads the data a page at a time.
 
-    def __init__(self, result: Result, source: Source) -> None:
-        self._result, self._source = result, source
-        self._page: tuple[bytes | None, Array] = None, np.empty(0)
+    Parameters
+    ----------
+    on_unreadable : callable
+        Gets the reason, if the data can no longer be read. The values are then left blank.
+    """
+
+    def __init__(
+        self, result: Result, source: Source, on_unreadable: Callable[[str], None]
+    ) -> None:
+        self._result, self._source, self._on_unreadable = result, source, on_unreadable
+        self._page: tuple[Index, list[list[str | Marked]]] = NO_ROWS, []
         label, verdict, score, *rest = tables.sample_columns(result)
-        self._texts = [label, verdict, *rest[3:]]
-        self.features = np.arange(result.layout.n_features)[: MOST_FEATURES * source.available]
-        names = safe.abbreviate(result.layout.feature_names(self.features), LONGEST_TITLE)
-        own = [
-            _Values(name, j, self) for name, j in zip(names, self.features.tolist(), strict=True)
-        ]
-        self.columns: list[Listable] = [label, verdict, score, *own, *rest[3:]]
+        rest = [column for column in rest if column.title not in LEFT_OUT]
+        *blame, hint = _blame_columns(result)
+        blame = blame if len(result.blame.rows) else []
+        hints = [hint] if hint.values.notna().any() else []
+        self._texts = [label, verdict, *blame[:1], *hints, *rest]
+        self.features = _shown_features(result) if source.available else NO_ROWS
+        names = short_names(result.layout, self.features, LONGEST_TITLE)
+        own = [_Values(name, place, self) for place, name in enumerate(names)]
+        self.columns: list[Listable] = [label, verdict, score, *blame, *own, *hints, *rest]
 
     def find(self, rows: Index, query: str) -> Index:
-        """Give the rows with `query` in their label, verdict or text. An exact label leads."""
+        """Give the rows that hold `query` in a text or as a value. An exact label leads."""
         query, texts = query.casefold(), self._searched
-        held = np.any([text.iloc[rows].str.contains(query, regex=False) for text in texts], axis=0)
-        found = rows[held]
+        held = [text.iloc[rows].str.contains(query, regex=False) for text in texts]
+        found = rows[np.any(held, axis=0) | self._holding(query)[rows]]
         return found[np.argsort(texts[0].iloc[found].to_numpy() != query, kind="stable")]
 
-    def write(self, feature: int, rows: Index) -> list[str | Marked]:
-        """Give one feature's cells."""
-        if self._page[0] != rows.tobytes():
-            self._page = rows.tobytes(), np.asarray(self._source.require("").values[rows])
-        return [tables.NOTHING if np.isnan(v) else f"{v:.7g}" for v in self._page[1][:, feature]]
+    def write(self, place: int, rows: Index) -> list[str | Marked]:
+        """Give the cells of one of `features`."""
+        if not np.array_equal(self._page[0], rows):
+            self._page = rows, self._read(rows) if len(rows) else []
+        return [line[place] for line in self._page[1]]
 
-    def sort(self, feature: int, rows: Index, descending: bool) -> Index:
-        """Order rows by a feature, with its gaps last."""
-        values = self._source.column(feature)[rows]
+    def sort(self, place: int, rows: Index, descending: bool) -> Index:
+        """Order rows by one of `features`, with its gaps last."""
+        values = self._source.column(int(self.features[place]))[rows]
         return rows[np.argsort(-values if descending else values, kind="stable")]
+
+    def _read(self, rows: Index) -> list[list[str | Marked]]:
+        try:
+            values, cells = self._source.rows(rows), self._source.cells(rows)
+        except (ValueError, OSError) as error:
+            self._on_unreadable(str(error))
+            return [[""] * len(self.features) for _ in rows]
+        blocks = (values, cells.flagged, cells.expected)
+        shown = (block[:, self.features] for block in blocks)
+        return [list(map(_cell, *row)) for row in zip(*shown, strict=True)]
+
+    def _holding(self, query: str) -> Mask:
+        """Find a number among the shown values. Lazy data is not read for a search."""
+        number = pd.to_numeric(query, errors="coerce")
+        held = np.zeros(self._result.layout.n_samples, dtype=bool)
+        table = self._source.table
+        if table is not None and isinstance(table.values, np.ndarray) and not np.isnan(number):
+            with np.errstate(over="ignore"):
+                for j in self.features:
+                    held |= table.values[:, j] == float(number)
+        return held
 
     @cached_property
     def _searched(self) -> list[pd.Series]:
@@ -61,12 +97,38 @@ class _Values:
     """One of the user's numeric columns."""
 
     title: str
-    feature: int
+    place: int
     owner: RowColumns
     numeric: bool = True
 
     def write(self, rows: Index) -> list[str | Marked]:
-        return self.owner.write(self.feature, rows)
+        return self.owner.write(self.place, rows)
 
     def sort(self, rows: Index, descending: bool) -> Index:
-        return self.owner.sort(self.feature, rows, descending)
+        return self.owner.sort(self.place, rows, descending)
+
+
+def _blame_columns(result: Result) -> list[tables.Column]:
+    found = blame_columns(result)
+    words = {k: np.where(found[k] == "", None, found[k]) for k in ("leading_feature", "hint")}
+    return [
+        tables._words("Worst cell", words["leading_feature"]),
+        tables._column("Value", found["observed"], lambda value: safe.number(value, 4)),
+        tables._column("Expected", found["expected"], lambda value: safe.number(value, 4)),
+        tables._words("Hint", words["hint"]),
+    ]
+
+
+def _shown_features(result: Result) -> Index:
+    """Choose the features most often blamed, then the first that the fit used."""
+    width = result.layout.n_features
+    rank = np.bincount(result.blame.cells.feature, minlength=width)
+    rank[result.model.preparation.used] += 1
+    return np.sort(np.argsort(-rank, kind="stable")[:MOST_FEATURES])
+
+
+def _cell(value: float, flagged: bool, expected: float) -> str | Marked:
+    # Seven digits show a float32 as it was typed.
+    text = tables.NOTHING if np.isnan(value) else f"{value:.7g}"
+    hint = f"{text} does not fit its row. Expected: {safe.number(expected, 4)}"
+    return Marked(text=text, look="rn-flagged", hint=hint) if flagged else text

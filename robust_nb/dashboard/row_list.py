@@ -23,13 +23,21 @@ class RowList:
     ----------
     on_pick : callable
         Gets a clicked row, and whether the click extends the selection.
+    on_unreadable : callable
+        Gets the reason, if the data can no longer be read.
     guard : callable
         Wraps each handler of the user's actions.
     """
 
     _columns: RowColumns
 
-    def __init__(self, on_pick: Callable[[int, bool], None], guard: Callable[..., Any]) -> None:
+    def __init__(
+        self,
+        on_pick: Callable[[int, bool], None],
+        on_unreadable: Callable[[str], None],
+        guard: Callable[..., Any],
+    ) -> None:
+        self._on_unreadable = on_unreadable
         self._listed = self._worst_first = NO_ROWS
         self.table = PagedTable(
             guard,
@@ -41,9 +49,12 @@ class RowList:
 
     def load(self, result: Result, source: Source) -> None:
         """Show another result, at the same place in the table."""
-        self._columns = RowColumns(result, source)
-        # A forced verdict leaves the score on its side, so that the row stays where it was.
-        self._worst_first = np.argsort(-result.score, kind="stable")
+        self._columns = RowColumns(result, source, self._on_unreadable)
+        # A forced verdict leaves the score on its side, so that the row stays where it was. A
+        # repaired row has a low score, but belongs with those that need a look.
+        troubled = result.score > 1
+        troubled[result.blame.rows] = True
+        self._worst_first = np.lexsort((-result.score, result.spared_group < 0, ~troubled))
         self._width = result.layout.n_features
         self._relist()
 

@@ -6,15 +6,20 @@ from typing import Any
 import ipywidgets as widgets
 
 from robust_nb.dashboard import parts
+from robust_nb.dashboard.parts import UNSET
+from robust_nb.dashboard.transform_menus import TransformMenus
 from robust_nb.results.options import MODELS
 from robust_nb.results.result import Result
 
 MOST_OFFERED = 10
-# Stands for None, which a menu takes to mean that nothing is chosen.
-UNSET = ""
 # Each option's label, and what it is for.
 OPTIONS = {
     "max_contamination": ("Reject at most", "A bound on the share of rejected rows, not a quota."),
+    "cells": ("Bad cells", "What becomes of a row in which a cell does not fit the others."),
+    "transform": (
+        "to the scale",
+        "Auto takes logs of skewed columns. Estimates keep their units.",
+    ),
     "n_clusters": ("Clusters", "Look for several populations, and judge each row in its own."),
     "model": ("Model", "What the good rows are assumed to be. Only auto suits most real data."),
     "n_components": ("Components", "How many the PCA keeps."),
@@ -27,7 +32,9 @@ class Settings:
 
     def __init__(self, on_change: Callable[..., None], guard: Callable[..., Any]) -> None:
         self._on_change = on_change
+        self.transforms = TransformMenus()
         special = {
+            "transform": self.transforms.scale,
             "max_contamination": widgets.Text(continuous_update=False),
             "scale": widgets.Checkbox(indent=False),
         }
@@ -35,16 +42,23 @@ class Settings:
         lines = []
         for name, (label, purpose) in OPTIONS.items():
             self.controls[name].description = label
+            if name == "transform":
+                lines += [self.transforms.feature, parts.markup()]
             lines += [self.controls[name], parts.markup(parts.paragraph(purpose, "rn-faint"))]
         self._watcher = parts.Controls(guard(self._changed))
-        self._watcher.watch(*self.controls.values())
+        self._watcher.watch(self.transforms.feature, *self.controls.values())
         self.widget = widgets.GridBox(lines, _dom_classes=["rn-settings"])
 
     def reflect(self, result: Result, enabled: bool) -> None:
         """Show the options of a result."""
         options, layout = result.options, result.layout
         most = min(layout.n_features, layout.n_samples - 1, MOST_OFFERED)
-        menus = {
+        menus: dict[str, list[tuple[str, Any]]] = {
+            "cells": [
+                ("reject the row", "auto"),
+                ("repair the cell", "repair"),
+                ("do not look", False),
+            ],
             "model": [(model, model) for model in MODELS],
             "n_components": [("auto", UNSET), *_counts(1, most, options.n_components)],
             "n_clusters": [
@@ -56,14 +70,23 @@ class Settings:
         with self._watcher.quietly():
             self.controls["max_contamination"].value = f"{100 * options.max_contamination:g}%"
             self.controls["scale"].value = bool(options.scale)
+            self.transforms.reflect(result)
             for name, choices in menus.items():
                 parts.offer(self.controls[name], choices, getattr(options, name))
         for control in self.controls.values():
             control.disabled = not enabled
 
     def _changed(self, control: widgets.ValueWidget) -> None:
+        if control is self.transforms.feature:
+            with self._watcher.quietly():
+                self.transforms.show_scale()
+            return
         name = next(name for name, known in self.controls.items() if known is control)
-        value = _share(control.value) if name == "max_contamination" else control.value
+        value = control.value
+        if name == "max_contamination":
+            value = _share(value)
+        elif name == "transform":
+            value = self.transforms.chosen()
         self._on_change(**{name: None if value == UNSET else value})
 
 

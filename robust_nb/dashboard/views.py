@@ -19,15 +19,13 @@ from robust_nb.charts.why import why_chart
 from robust_nb.dashboard import parts
 from robust_nb.dashboard.canvas import MOST_RINGED, Canvas
 from robust_nb.dashboard.code_box import CodeBox
+from robust_nb.dashboard.feature_menu import LONGEST_ENTRY, listed_features
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
 
-OVERVIEW, WHY, MORE = "Overview", "Why this row", "More"
+OVERVIEW, WHY, GROUPS, MORE = "Overview", "Why this row", "Groups", "More"
 # The first screen's chart is low, so that it fits a laptop's window with the table.
 STRIP = {"width": 720, "height": 80}
-# A menu lists this many evenly spaced features, and all that the report singles out.
-MOST_LISTED = 200
-LONGEST_ENTRY = 36
 MILLISECONDS_A_ROUND = 1200
 HOW_TO_SAVE = "A saved notebook forgets the dashboard. Paste this into a cell to keep your choices."
 NO_DATA = "This view needs the data, which RobustReport.load(path, data=...) supplies."
@@ -80,13 +78,13 @@ class Views:
         self._loading, self._colour = menu(description="Component"), menu(description="Colour by")
         self._round = widgets.IntSlider(description="Round", layout={"width": "320px"})
         self._play = widgets.Play(interval=MILLISECONDS_A_ROUND, show_repeat=False)
-        widgets.jslink((self._play, "value"), (self._round, "value"))
+        widgets.link((self._play, "value"), (self._round, "value"))
         self._went = parts.button("Select this round's rows", "", guard(self._select_round))
         pair, colour = (self._x, self._y), self._colour
         self._tabs = {
             OVERVIEW: Tab(self._overview),
             WHY: Tab(self._why),
-            "Groups": Tab(self._groups, panel=groups),
+            GROUPS: Tab(self._groups, panel=groups),
             "Settings": Tab(lambda: "", panel=settings),
             "Code": Tab(self._write_code, panel=code),
             "Rejected": Tab(lambda: samples.rejected_chart(self._samples()), (colour,)),
@@ -114,10 +112,12 @@ class Views:
         self._result, self._source = result, source
         count = len(result.pca.components)
         pcs = [(f"PC{k + 1}", k) for k in range(count)]
-        listed, leading = _listed_features(result)
+        listed, leading = listed_features(result)
         colours = [(f"{name} (report)", ("own", name)) for name in colouring.OWN]
         colours = colours if result.clusters is not None else colours[:-1]
-        colours += [(safe.shorten(name), ("extra", name)) for name in result.layout.extras]
+        extras = list(result.layout.extras)
+        short = zip(safe.abbreviate(extras, LONGEST_ENTRY), extras, strict=True)
+        colours += [(label, ("extra", name)) for label, name in short]
         colours += [(name, ("feature", j)) for name, j in listed if source.available]
         with self._watcher.quietly():
             parts.offer(self._x, pcs, self._x.value)
@@ -142,6 +142,10 @@ class Views:
         """Turn from the first screen to the reasons for the selected row. Other views stay."""
         if self.tab.value == OVERVIEW and self._source.available:
             self.tab.value = WHY
+
+    def show_groups(self) -> None:
+        """Turn to the lists of groups."""
+        self.tab.value = GROUPS
 
     def _changed(self, control: widgets.ValueWidget) -> None:
         if control is self._round:
@@ -240,17 +244,3 @@ class Views:
         rows = self._selected if len(self._selected) else np.arange(len(score))
         strangest = int(rows[np.argmax(np.nan_to_num(score[rows], nan=-1))])
         return why_chart(self._result, self._source.explain(strangest))
-
-
-def _listed_features(result: Result) -> tuple[list[tuple[str, Any]], list[int]]:
-    """Give the menu of features, and their positions with the most telling first."""
-    layout = result.layout
-    by_size = sorted(result.groups, key=lambda group: -group.size)[:MOST_LISTED]
-    leading = [int(j) for group in by_size for j in group.features]
-    spread = np.linspace(0, layout.n_features - 1, min(layout.n_features, MOST_LISTED)).round()
-    leading = list(
-        dict.fromkeys([*leading, *result.correlations.features.tolist(), *map(int, spread)])
-    )
-    listed = sorted(leading)
-    names = safe.abbreviate(layout.feature_names(listed), LONGEST_ENTRY)
-    return list(zip(names, listed, strict=True)), leading

@@ -12,6 +12,7 @@ import xarray as xr
 import robust_nb as rn
 from robust_nb.dashboard import Dashboard
 from tests.charts import inputs
+from tests.dashboard.driving import keys, lines, open_view, press, text_of, titles
 
 PLANTED = [f"s{i}" for i in range(20)]
 
@@ -39,31 +40,6 @@ def held(report):
     parts = operator.attrgetter("_result"), operator.attrgetter("_source")
     yield Dashboard(report, *parts, refit), gate, completed
     gate.set()
-
-
-def text_of(widget):
-    own = getattr(widget, "value", getattr(widget, "text", ""))
-    return str(own) + "".join(map(text_of, getattr(widget, "children", ())))
-
-
-def press(table, **message):
-    """Send a table what the browser would."""
-    table._handle_custom_msg(message | {"serial": table.content["serial"]}, [])
-
-
-def keys(table):
-    return [row["key"] for row in table.content["rows"]]
-
-
-def titles(table):
-    return [column["title"] for column in table.content["columns"]]
-
-
-def open_view(board, view):
-    views = board._views
-    if view in views.more.options:
-        views.more.value, view = view, "More"
-    views.tab.value = view
 
 
 def test_selection_holds_labels_and_can_be_observed(board, report):
@@ -200,7 +176,7 @@ def test_the_table_keeps_its_search_order_and_page_through_a_refit(board):
     assert keys(table) == expected
     board.drop(values.index[expected[:1]])
     board.wait()
-    first = dict(zip(titles(table), table.content["rows"][0]["cells"], strict=True))
+    first = lines(table)[0]
     assert keys(table) == expected and first["Verdict"] == "dropped by you"
     assert float(first["b"]) == pytest.approx(values.iloc[expected[0]])
 
