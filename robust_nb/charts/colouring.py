@@ -1,6 +1,7 @@
 """What the colour of a sample stands for."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import altair as alt
@@ -11,7 +12,9 @@ import xarray as xr
 from robust_nb._types import Index
 from robust_nb.charts import rulers, safe, style
 from robust_nb.charts.naming import feature_title
-from robust_nb.results.result import Result
+from robust_nb.charts.scales import BENT_REACH, bend_of
+from robust_nb.charts.verdicts import group_names
+from robust_nb.results.result import Group, Result
 from robust_nb.results.source import Source
 
 VERDICTS = {"kept": style.KEPT, "rejected": style.REJECTED}
@@ -20,6 +23,9 @@ SHAPES = {"kept": "circle", "rejected": "cross"}
 OTHER = "(other)"
 MISSING = "(missing)"
 LONGEST_LEVEL = 20
+MOST_SPARED = 3
+# Steps of a colour scale that follows a skewed column.
+SHADES = 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,22 +40,22 @@ class Colouring:
         The colour of each name; None for numbers.
     kept : tuple of str
         The names that kept samples have, where a name tells the verdict.
-    ends : (float, float)
-        For numbers, the values at the ends of the colour scale.
+    stops : tuple of float
+        For numbers, the values at even steps of the colour scale, from end to end.
     """
 
     title: str
     values: np.ndarray
     colours: dict[str, str] | None
     kept: tuple[str, ...] = ()
-    ends: tuple[float, float] = (0.0, 1.0)
+    stops: tuple[float, ...] = (0.0, 1.0)
 
     @property
     def remark(self) -> str:
         """Say so if the colour scale leaves values out."""
         if self.colours is not None:
             return ""
-        beyond = (self.values < self.ends[0]) | (self.values > self.ends[1])
+        beyond = (self.values < self.stops[0]) | (self.values > self.stops[-1])
         return "Values past the colour scale take the colour of its end." if beyond.any() else ""
 
     def cells(self, rows: Index) -> list[Any]:
@@ -72,7 +78,7 @@ class Colouring:
         if self.colours is not None:
             scale = style.colour_scale(self.colours)
             return alt.Color(f"{name}:N", title=self.title, scale=scale, legend=legend)
-        scale = alt.Scale(scheme=style.SEQUENTIAL, domain=self.ends, clamp=True)
+        scale = alt.Scale(scheme=style.SEQUENTIAL, domain=self.stops, clamp=True)
         shade = alt.Color(f"{name}:Q", title=self.title, scale=scale, legend=legend)
         return alt.when(f"!isValid(datum.{name})").then(alt.value(style.GREY)).otherwise(shade)
 
@@ -84,18 +90,22 @@ def by_verdict(result: Result) -> Colouring:
 
 
 def by_group(result: Result) -> Colouring:
-    """Give the largest rejected groups a colour each."""
-    shown = largest_groups(result, len(GROUP_COLOURS))
-    names = [str(i) if i in shown else OTHER for i in range(len(result.groups))]
-    colours = {"kept": style.SLATE} | dict(zip(map(str, shown), GROUP_COLOURS, strict=False))
-    if OTHER in names:
+    """Give the largest rejected and spared groups a colour each."""
+    spared = [f"spared {i}" for i in largest_groups(result.spared, MOST_SPARED)]
+    rejected = map(str, largest_groups(result.groups, len(GROUP_COLOURS) - len(spared)))
+    colours = {"kept": style.SLATE} | dict(zip(rejected, GROUP_COLOURS, strict=False))
+    colours |= zip(spared, reversed(GROUP_COLOURS), strict=False)
+    names = group_names(result)
+    rest = ~pd.Series(names).isin(colours).to_numpy()
+    names[rest] = np.where(result.rejected[rest], OTHER, "kept")
+    if (rest & result.rejected).any():
         colours[OTHER] = style.GREY
-    return Colouring("Group", np.array([*names, "kept"])[result.group], colours, kept=("kept",))
+    return Colouring("Group", names, colours, kept=("kept", *spared))
 
 
-def largest_groups(result: Result, most: int) -> list[int]:
+def largest_groups(groups: Sequence[Group], most: int) -> list[int]:
     """List the numbers of the `most` largest groups, in their own order."""
-    by_size = np.argsort([-group.size for group in result.groups], kind="stable")
+    by_size = np.argsort([-group.size for group in groups], kind="stable")
     return sorted(by_size[:most].tolist())
 
 
@@ -117,7 +127,13 @@ OWN = {"verdict": by_verdict, "group": by_group, "cluster": by_cluster}
 
 def by_feature(result: Result, source: Source, position: int) -> Colouring:
     """Colour by one of the fitted columns."""
-    return by_values(result, source.column(position), feature_title(result.layout, position))
+    even = by_values(result, source.column(position), feature_title(result.layout, position))
+    bend = bend_of(result, position)
+    if bend is None or even.colours is not None:
+        return even
+    kept = bend(even.values[~result.rejected])
+    stops = bend.undo(np.linspace(*rulers.reach(kept, np.isfinite(kept), BENT_REACH), SHADES))
+    return replace(even, stops=tuple(stops.tolist()))
 
 
 def by_labelled(result: Result, values: Any) -> Colouring:
@@ -148,7 +164,7 @@ def by_values(result: Result, values: Any, name: object) -> Colouring:
         )
     numbers = column.to_numpy(dtype=float, na_value=np.nan)
     kept = numbers[~result.rejected]
-    return Colouring(title, numbers, None, ends=rulers.reach(kept, np.isfinite(kept)))
+    return Colouring(title, numbers, None, stops=rulers.reach(kept, np.isfinite(kept)))
 
 
 def _legend(**properties: Any) -> alt.Legend:

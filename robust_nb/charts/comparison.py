@@ -14,7 +14,6 @@ PANEL_WIDTH = 135
 ROW_HEIGHT = 18
 # As many as a panel has room to label.
 MOST_TICKS = 3
-FOOTNOTE_CHARACTERS = 110
 COLOURS = {
     "oracle": style.GREEN,
     "rival": style.CLASSICAL,
@@ -41,7 +40,7 @@ def comparison(table: pd.DataFrame, caption: str, left_out: Sequence[str]) -> al
     remarks = textwrap.wrap(
         f"{caption}. Lower is better; dashed lines mark the oracle. "
         f"Methods for the mean alone have no dot in the middle panels. {absent}",
-        FOOTNOTE_CHARACTERS,
+        style.LINE,
     )
     return finished(alt.hconcat(*panels, spacing=18, title=style.footnote(*remarks)))
 

@@ -1,17 +1,19 @@
 """What a fit found, in words for a reader who does not know the method.
 
-The sentences are plain text. They hold names of features, but no value of a set-aside column.
+The sentences are plain text, which holds the user's names.
 """
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from robust_nb._types import Array
+from robust_nb._types import Array, Mask
 from robust_nb.charts import safe
 from robust_nb.charts.naming import short_names
-from robust_nb.results.result import Result
+from robust_nb.charts.verdicts import LONGEST_NAME, match, repaired
+from robust_nb.results.result import Group, Result
 
 # The smallest changes worth a sentence: of a mean, in standard deviations (half of what is by
 # custom a small effect); of a correlation; and of the first component, in degrees.
@@ -19,7 +21,8 @@ LEAST_SHIFT = 0.1
 LEAST_CORRELATION_CHANGE = 0.1
 LEAST_TURN = 15
 MOST_NAMED = 3
-LONGEST_NAME = 40
+# Features are named if they hold the worst cell of this share of the rows in question.
+MOSTLY = 0.7
 
 
 @dataclass(frozen=True)
@@ -42,55 +45,93 @@ class Findings:
     doubtful: bool
 
 
-def findings(result: Result) -> Findings:
-    """Say what was found and how the estimates moved."""
-    moved = tuple(_moved(result))
-    if result.rejected.any() and not moved:
-        moved = ("Leaving them out barely moves the means and correlations.",)
-    return Findings(_headline(result), tuple(_found(result)), moved, bool(result.warnings))
+def findings(result: Result, hidden: Container[str] = ()) -> Findings:
+    """Say what was found and how the estimates moved, with no value of the `hidden` columns."""
+    moved: tuple[str, ...] = ()
+    if result.rejected.any() or repaired(result).any():
+        moved = tuple(_moved(result)) or ("Cleaning barely moves the means and correlations.",)
+    return Findings(_headline(result), tuple(_found(result, hidden)), moved, bool(result.warnings))
 
 
 def _headline(result: Result) -> str:
     total, rejected = result.layout.n_samples, int(result.rejected.sum())
+    mended = int(repaired(result).sum())
+    cells = f"{mended:,} {'has' if mended == 1 else 'have'} bad cells"
     if not rejected:
-        return f"All {total:,} rows were kept."
+        return f"All {total:,} rows were kept{f', but {cells}' if mended else ''}."
     share = f"{rejected / total:.1%}" if rejected >= 0.001 * total else "under 0.1%"
-    return f"{rejected:,} of {total:,} rows ({share}) {_were(rejected)} rejected."
+    more = f", and another {cells}" if mended else ""
+    return f"{rejected:,} of {total:,} rows ({share}) {_were(rejected)} rejected{more}."
 
 
 def _were(count: int) -> str:
     return "was" if count == 1 else "were"
 
 
-def _found(result: Result) -> Iterator[str]:
+def _found(result: Result, hidden: Container[str]) -> Iterator[str]:
     if result.status == "budget":
         limit = result.options.max_contamination
         yield f"More rows look unusual, but at most {100 * limit:g}% may be rejected."
     if result.status == "stalled":
         yield "The data does not fit the chosen model, so bad rows may remain."
-    yield from _groups(result)
+    yield from _groups(result, hidden)
+    yield from _cells(result)
+    yield from _spared(result, hidden)
     if result.clusters is not None:
         shares = [f"{weight:.0%}" for weight in result.clusters.weights]
         of = f", with {_joined(shares)} of them" if len(shares) > 1 else ""
         yield f"The kept rows form {safe.count(len(shares), 'cluster')}{of}."
 
 
-def _groups(result: Result) -> Iterator[str]:
-    """Describe the largest groups, merging those with one reason."""
-    by_reason: dict[str, list[int]] = {}
-    for i in np.argsort([-group.size for group in result.groups], kind="stable"):
-        by_reason.setdefault(result.groups[i].reason, []).append(i)
-    for reason, members in list(by_reason.items())[:MOST_NAMED]:
-        size = sum(result.groups[i].size for i in members)
-        times = f" in {len(members)} groups" if len(members) > 1 else ""
-        names = _names(result, result.groups[members[0]].features[:MOST_NAMED])
-        where = f", most of all in {_joined(names)}" if names else ""
-        yield f"{safe.count(size, 'row')}{times}: {reason}{where}."
+def _groups(result: Result, hidden: Container[str]) -> Iterator[str]:
+    """Describe the rejected rows by reason, the commonest first."""
+    reasons = np.array([*(str(group.reason) for group in result.groups), ""])[result.group]
+    for reason, size in Counter(reasons[result.rejected].tolist()).most_common(MOST_NAMED):
+        blamed = _most_blamed(result, reasons == reason)
+        where = blamed and f", worst in {blamed}"
+        groups = [group for group in result.groups if group.reason == reason]
+        yield f"{safe.count(size, 'row')}: {reason}{where}.{_matches(groups, hidden)}"
+
+
+def _cells(result: Result) -> Iterator[str]:
+    blame, mended = result.blame, repaired(result)
+    if count := int(blame.cells.flagged[mended[blame.rows]].sum()):
+        blamed = _most_blamed(result, mended)
+        where = f", the worst in {blamed}," if blamed else ""
+        verb = "counts" if count == 1 else "count"
+        yield f"{safe.count(count, 'bad cell')} of kept rows{where} {verb} as missing."
+    if slips := int(np.sum(np.isfinite(blame.cells.slip) & (blame.cells.flagged == 1))):
+        yield f"In {safe.count(slips, 'row')}, another decimal point or sign would make a cell fit."
+
+
+def _spared(result: Result, hidden: Container[str]) -> Iterator[str]:
+    if not result.spared:
+        return
+    size, count = sum(group.size for group in result.spared), len(result.spared)
+    groups = "a group that stands" if count == 1 else f"{count} groups that stand"
+    yield (
+        f"{safe.count(size, 'row')} in {groups} apart {_were(size)} kept, since they may be real."
+        f"{_matches(result.spared, hidden)}"
+    )
+
+
+def _matches(groups: Sequence[Group], hidden: Container[str]) -> str:
+    levels = [level for group in groups if (level := match(group, hidden))][:MOST_NAMED]
+    who = "They" if len(levels) == len(groups) else "Some"
+    return f" {who} match {_joined(levels)}." if levels else ""
+
+
+def _most_blamed(result: Result, rows: Mask) -> str:
+    """Name the few features that hold the worst cell of most of these rows, if a few do."""
+    counts = Counter(result.blame.cells.feature[rows[result.blame.rows]].tolist())
+    top = counts.most_common(MOST_NAMED)
+    enough = np.cumsum([count for _, count in top]) >= MOSTLY * counts.total()
+    if not enough.any():
+        return ""
+    return _joined(_names(result, [feature for feature, _ in top[: enough.argmax() + 1]]))
 
 
 def _moved(result: Result) -> Iterator[str]:
-    if not result.rejected.any():
-        return
     before, after = result.classical_pca.center, result.mean
     with np.errstate(all="ignore"):
         shift = np.nan_to_num(np.abs(after - before) / _deviations(result))

@@ -17,8 +17,8 @@ SHORTEST_CURVE = 25
 EMPTIEST_GRID = 0.1
 # A table of spectra may hold a few other measurements. This share of its columns makes it one.
 CURVE_SHARE = 0.8
-# The variance of the steps between neighbours, over that of the values. It is 2 for values in no
-# order, and this for a correlation of 0.75 between neighbours.
+# For the mean or the first component: the variance of its steps, over that of its values.
+# It is 2 for values in no order, and this for a correlation of 0.75 between neighbours.
 ROUGHEST_CURVE = 0.5
 _HEADER = r"^(\D*)(\d+(?:[.,]\d+)?)(\D*(?:-1)?\D*)$"
 
@@ -53,7 +53,7 @@ def geometry(result: Result, strength: Array) -> Geometry:
         names.reverse()
     features, remark = _strongest_slice(keys.drop(columns=names), strength)
     cells = np.prod([len(np.unique(numbers[name][features])) for name in names])
-    is_curve = len(names) == 1 and cells >= SHORTEST_CURVE
+    is_curve = len(names) == 1 and _is_curve(result, features, numbers[names[0]][features])
     is_map = len(names) == 2 and len(features) >= EMPTIEST_GRID * cells
     if not (is_curve or is_map):
         return _from_headers(result)
@@ -77,11 +77,9 @@ def _from_headers(result: Result) -> Geometry:
     features = family.index.to_numpy()
     along = family[1].str.replace(",", ".").to_numpy(dtype=float)
     steps = np.diff(along)
-    enough = len(features) >= max(SHORTEST_CURVE, CURVE_SHARE * layout.n_features)
-    if not (enough and ((steps > 0).all() or (steps < 0).all())):
-        return listed
-    # "ch1, ch2..." and "question1, question2..." differ only in their values.
-    if along.min() <= 1 and (np.abs(steps) == 1).all() and not _smooth(result, features):
+    enough = len(features) >= CURVE_SHARE * layout.n_features
+    in_order = (steps > 0).all() or (steps < 0).all()
+    if not (enough and in_order and _is_curve(result, features, along)):
         return listed
     others = safe.text(listing(names.drop(features).tolist()))
     title = safe.text(f"{before} {after}".strip(" _-.=()[]")) or "feature"
@@ -89,10 +87,16 @@ def _from_headers(result: Result) -> Geometry:
     return Geometry(features, {title: along}, remark)
 
 
-def _smooth(result: Result, features: Index) -> bool:
-    """Tell whether neighbouring features have much the same loading on the first component."""
-    loading = np.nan_to_num(result.pca.components[:1, features]).ravel()
-    return bool(len(loading) and np.var(np.diff(loading)) < ROUGHEST_CURVE * np.var(loading))
+def _is_curve(result: Result, features: Index, along: Array) -> bool:
+    """Tell a curve from a list. Channels and survey questions are both just counted from 0 or 1."""
+    levels = np.unique(along)
+    if len(levels) < SHORTEST_CURVE:
+        return False
+    if levels[0] not in (0, 1) or (np.diff(levels) != 1).any():
+        return True
+    profiles = np.nan_to_num(np.vstack([result.mean, *result.pca.components[:1]])[:, features])
+    profiles /= np.abs(profiles).max(axis=1, keepdims=True).clip(1e-300)
+    return bool(np.any(np.diff(profiles).var(axis=1) < ROUGHEST_CURVE * profiles.var(axis=1)))
 
 
 def _keys(layout: Layout) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """The whole report as one page, for a reader with no network and no Python."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from robust_nb._types import Index
 from robust_nb.charts import components, safe, samples, tables
+from robust_nb.charts.cells import ROWS, cell_chart
 from robust_nb.charts.colouring import by_cluster, by_group, largest_groups
 from robust_nb.charts.correlations import correlation_chart
 from robust_nb.charts.disclosure import gives_away, named_columns
@@ -19,6 +21,7 @@ from robust_nb.charts.panels import MOST_POINTS, SamplePanels
 from robust_nb.charts.picture import specification
 from robust_nb.charts.rounds import eigenvalue_chart, replay_chart
 from robust_nb.charts.script import asset, bundle
+from robust_nb.charts.verdicts import strangest
 from robust_nb.labelled.wording import listing
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
@@ -75,18 +78,19 @@ def page_html(result: Result, source: Source, title: str | None = None, columns:
     shown = named_columns(layout, columns)
     hidden = {name: values for name, values in layout.extras.items() if name not in shown}
     notes = [note for note in result.notes if not gives_away(note, hidden)]
-    sections = [_rows(result, shown), *_groups(result), *_background(result)]
+    cells = _cells(result, source)
+    sections = [_rows(result, shown), *cells, *_groups(result, hidden), *_background(result)]
     environment = jinja2.Environment(autoescape=True, trim_blocks=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = environment.from_string(asset(__package__, "page.html")).render(
         title="Data check" if title is None else title,
         size=f"{safe.count(layout.n_samples, 'row')} of "
         f"{safe.count(layout.n_features, 'measurement')}",
-        findings=findings(result),
+        findings=findings(result, hidden),
         warnings=[note for note in notes if note in result.warnings],
         notes=[note for note in notes if note not in result.warnings],
         sections=sections,
-        disclosed=_disclosed(result, shown),
+        disclosed=_disclosed(result, shown, bool(cells)),
         withheld=_withheld(list(hidden), len(result.notes) - len(notes)),
         nothing=tables.NOTHING,
         licences=asset(__package__, "licences.txt"),
@@ -98,31 +102,44 @@ def page_html(result: Result, source: Source, title: str | None = None, columns:
 
 
 def _rows(result: Result, shown: list[str]) -> _Section:
-    rejected = np.flatnonzero(result.rejected)
-    rows = rejected[np.argsort(-result.score[rejected], kind="stable")[:MOST_ROWS]]
+    faulty = strangest(result)
+    rows = faulty[:MOST_ROWS]
     about = "A score above 1 rejects a row."
     listings = []
     if len(rows):
-        about = f"The strangest come first. {about}"
-        limit = f"This page lists {len(rows):,} of the {len(rejected):,} rows, its limit."
-        columns = tables.fault_columns(result, shown)
-        listings = [_Listing(columns, rows, remark=limit * (len(rows) < len(rejected)))]
+        about = (
+            "The strangest come first, each with the cell that fits it least, and the value that "
+            f"its other cells lead one to expect. {about}"
+        )
+        limit = f"This page lists {len(rows):,} of the {len(faulty):,} rows, its limit."
+        columns = tables.fault_columns(result, rows, shown)
+        listings = [_Listing(columns, rows, remark=limit * (len(rows) < len(faulty)))]
     about += " Point at a mark to read it; drag over marks to find them in every chart."
     chart = samples.rejected_chart(SamplePanels(result, linked=True))
     return _Section("rows", "Rows", about, [chart], listings)
 
 
-def _groups(result: Result) -> list[_Section]:
-    largest = np.array(largest_groups(result, MOST_GROUPS), dtype=np.intp)
-    if not len(largest):
+def _cells(result: Result, source: Source) -> list[_Section]:
+    if not (source.available and len(strangest(result))):
         return []
-    limit = f"This page lists the {len(largest)} largest of {len(result.groups):,} groups."
-    listed = _Listing(
-        tables.group_columns(result), largest, remark=limit * (len(largest) < len(result.groups))
-    )
+    about = "Each cell is compared with what the other cells of its row predict."
+    return [_Section("cells", "Cells", about, [cell_chart(result, source, numbered=False)])]
+
+
+def _groups(result: Result, hidden: Container[str]) -> list[_Section]:
+    listings = []
+    for spared, caption in ((False, "Rejected"), (True, "Standing apart, but kept")):
+        groups = result.spared if spared else result.groups
+        if largest := largest_groups(groups, MOST_GROUPS):
+            limit = f"This page lists the {len(largest)} largest of {len(groups):,} groups."
+            columns = tables.group_columns(result, spared, hidden)
+            remark = limit * (len(largest) < len(groups))
+            listings.append(_Listing(columns, np.array(largest), caption, remark))
+    if not listings:
+        return []
     chart = overview_chart(SamplePanels(result, by_group(result), linked=True))
-    about = "Rows that were rejected together, for one reason."
-    return [_Section("groups", "Groups", about, [chart], [listed])]
+    about = "Rows that stand out together. Their separation is in standard deviations of the rest."
+    return [_Section("groups", "Groups", about, [chart], listings)]
 
 
 def _background(result: Result) -> list[_Section]:
@@ -155,16 +172,18 @@ def _background(result: Result) -> list[_Section]:
     return sections
 
 
-def _disclosed(result: Result, shown: list[str]) -> list[str]:
+def _disclosed(result: Result, shown: list[str], cells: bool) -> list[str]:
     n = result.layout.n_samples
     drawn = "every row" if n <= MOST_POINTS else f"{MOST_POINTS:,} of the rows"
     sentences = [
         "The names of the columns, and summaries such as correlations and components.",
         f"The label, score, distances and principal components of {drawn}. With few columns, "
         "the components give a row's values away.",
-        "The label of each row in the table, and the values that stand beside it.",
+        "The label and the worst cell of each rejected or repaired row that is listed or drawn.",
+        f"The values of up to {ROWS} rows, in the chart of cells." * cells,
+        f"The listed rows' values of {listing(shown)}." * bool(shown),
     ]
-    return sentences + [f"For the rows in the table, {listing(shown)}."] * bool(shown)
+    return [sentence for sentence in sentences if sentence]
 
 
 def _withheld(hidden: list[str], notes: int) -> str:

@@ -10,7 +10,8 @@ from robust_nb._types import Index, Mask
 from robust_nb.charts import safe, style
 from robust_nb.charts.colouring import Colouring, by_verdict
 from robust_nb.charts.rulers import Ruler
-from robust_nb.results.result import NO_GROUP, Result
+from robust_nb.charts.verdicts import group_names, verdicts, worst_cells
+from robust_nb.results.result import Result
 
 # About 0.8 MB of JSON for two panels, which a browser redraws in a tenth of a second.
 MOST_POINTS = 4000
@@ -110,9 +111,11 @@ class SamplePanels:
             bright = plain.when(f"{CHOSEN}[datum.row]").then(alt.value(1))
             opacity = bright.otherwise(alt.value(0.05 if crowded else 0.15))
         small, large = (14, 34) if crowded else (34, 64)
-        tips = {"name:N": "Sample", "verdict:N": "Verdict", "score:N": "Score", "group:N": "Group"}
+        tips = {"name:N": "Sample", "fate:N": "Verdict", "score:N": "Score", "group:N": "Group"}
         if self.colouring.title not in tips.values():
             tips["colour:N"] = "Colour"
+        if len(self.result.blame.rows):
+            tips["cell:N"] = "Worst cell"
         return placed.mark_point(filled=True, strokeWidth=0).encode(
             color=self.colouring.colour("colour"),
             shape=self.colouring.shape("colour"),
@@ -133,7 +136,12 @@ class SamplePanels:
             name=[safe.text(name) for name in safe.abbreviate(names, LONGEST_NAME)],
             verdict=by_verdict(result).cells(rows),
             score=[safe.number(score) for score in result.score[rows].tolist()],
-            group=["none" if g == NO_GROUP else g for g in result.group[rows].tolist()],
+            fate=verdicts(result)[rows],
+            group=group_names(result)[rows],
+            cell=[
+                safe.text(cell, 2 * safe.LONGEST_TEXT) or "none"
+                for cell in worst_cells(result, rows)
+            ],
             colour=self.colouring.cells(rows),
             **columns,
         )

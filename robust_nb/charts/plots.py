@@ -8,6 +8,7 @@ import altair as alt
 import numpy as np
 
 from robust_nb.charts import colouring, rounds, samples
+from robust_nb.charts.cells import MOST_ROWS, ROWS, cell_chart
 from robust_nb.charts.colouring import Colouring
 from robust_nb.charts.components import loading_chart, scree_chart
 from robust_nb.charts.correlations import correlation_chart
@@ -15,6 +16,7 @@ from robust_nb.charts.groups import group_chart
 from robust_nb.charts.mixture import mixture_chart
 from robust_nb.charts.panels import SamplePanels
 from robust_nb.charts.picture import finished
+from robust_nb.charts.verdicts import strangest
 from robust_nb.charts.why import why_chart
 from robust_nb.labelled.wording import listing, quote, text
 from robust_nb.results.result import Result
@@ -38,7 +40,7 @@ class Plots:
         return f"Charts of this report: {', '.join(methods)}"
 
     def groups(self) -> alt.LayerChart:
-        """Show the rows that each stage and group removed."""
+        """Show the size of each rejected and each spared group."""
         return finished(group_chart(self._result))
 
     def eigenvalues(self) -> alt.HConcatChart:
@@ -126,19 +128,42 @@ class Plots:
         Parameters
         ----------
         label : optional
-            The sample's own label. By default, the sample with the highest score.
+            The sample's own label. By default, the strangest sample.
         position : int, optional
             Its position instead, for labels that repeat.
         """
-        result, n = self._result, self._result.layout.n_samples
+        position = self._position(label, position)
+        if position is None:
+            position = int(np.r_[strangest(self._result), np.argsort(-self._result.score)[0]][0])
+        return finished(why_chart(self._result, self._source.explain(position)))
+
+    def cells(
+        self, label: Any = None, *, position: int | None = None, rows: int = ROWS
+    ) -> alt.LayerChart | alt.HConcatChart:
+        """Show which cells are too high or too low for their rows.
+
+        A table is drawn as rows by columns, the strangest first. A grid is drawn as the map of one
+        sample, and spectra as one curve with its flagged stretches: by default the strangest's.
+
+        Parameters
+        ----------
+        label, position : optional
+            One sample to show, as in `explain`.
+        rows : int, default 25
+            How many rows of a table to show, up to 200.
+        """
+        _check_range("rows", rows, 1, MOST_ROWS, "")
+        position = self._position(label, position)
+        return finished(cell_chart(self._result, self._source, position, int(rows)))
+
+    def _position(self, label: Any, position: int | None) -> int | None:
+        layout = self._result.layout
         if label is not None and position is not None:
             raise ValueError(f"Got both label={label!r} and position={position!r}. Pass only one.")
-        if label is not None:
-            position = result.layout.position(label)
-        elif position is None:
-            position = int(np.argsort(-result.score)[0])
-        _check_range("position", position, -n, n - 1, "")
-        return finished(why_chart(result, self._source.explain(int(position) % n)))
+        if position is None:
+            return None if label is None else layout.position(label)
+        _check_range("position", position, -layout.n_samples, layout.n_samples - 1, "")
+        return int(position) % layout.n_samples
 
     def _panels(self, color: Any) -> SamplePanels:
         return SamplePanels(self._result, None if color is None else self._colouring(color))

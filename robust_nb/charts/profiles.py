@@ -1,5 +1,6 @@
 """Panels of values over features: bars, curves and maps."""
 
+from collections.abc import Callable
 from typing import Any
 
 import altair as alt
@@ -67,13 +68,23 @@ def curves(
     )
 
 
-def field(geometry: Geometry, values: Array, colours: alt.Scale, width: int) -> alt.Chart:
-    """Draw one value a feature on the geometry's two axes."""
+def field(
+    geometry: Geometry,
+    values: Array,
+    colours: alt.Scale,
+    width: int,
+    describe: Callable[[Index], dict[str, Any]] | None = None,
+) -> alt.Chart:
+    """Draw one value a feature on the geometry's two axes.
+
+    `describe` gives columns of text on some features, which tooltips show in place of the value.
+    """
     values = values[geometry.features]
     (x_title, x), (y_title, y) = geometry.axes.items()
     (column, x_edges), (row, y_edges) = _blocks(x), _blocks(y)
     order = strongest(np.abs(values), len(values))
     cell = order[np.unique((row * MAP_BLOCKS + column)[order], return_index=True)[1]]
+    tips = describe(geometry.features[cell]) if describe else {}
     data = safe.table(
         x=x_edges[column[cell]],
         x2=x_edges[column[cell] + 1],
@@ -81,6 +92,7 @@ def field(geometry: Geometry, values: Array, colours: alt.Scale, width: int) -> 
         y2=y_edges[row[cell] + 1],
         value=safe.cells(np.clip(values[cell], -1e150, 1e150), 4),
         place=[f"{y_title} {y[i]:g}, {x_title} {x[i]:g}" for i in cell],
+        **tips,
     )
 
     def place(channel: Any, name: str, title: str, edges: Array) -> Any:
@@ -97,8 +109,15 @@ def field(geometry: Geometry, values: Array, colours: alt.Scale, width: int) -> 
         alt.X2("x2:Q"),
         alt.Y2("y2:Q"),
         alt.Color("value:Q", scale=colours, legend=legend),
-        tooltip=["place:N", "value:Q"],
+        tooltip=["place:N", *([f"{name}:N" for name in tips] or ["value:Q"])],
     )
+
+
+def sequential(*values: Array) -> alt.Scale:
+    """Give a colour scale that holds all the values that are not gross."""
+    joined = np.concatenate(values)
+    ends = rulers.reach(joined, np.isfinite(joined))
+    return alt.Scale(scheme=style.SEQUENTIAL, domain=ends, clamp=True)
 
 
 def diverging(*values: Array) -> alt.Scale:

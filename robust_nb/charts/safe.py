@@ -97,6 +97,13 @@ def number(value: float, digits: int = 3) -> str:
     return f"{value:.{digits}g}"
 
 
+def reading(value: float) -> str:
+    """Write a cell as it stands in the data. Seven digits show a float32 as it was typed."""
+    if np.isnan(value):
+        return "\N{EN DASH}"
+    return f"{value:,.0f}" if 1e7 <= abs(value) < 1e15 else f"{value:,.7g}"
+
+
 def apart(first: float, second: float) -> tuple[str, str]:
     """Write two numbers with the fewest digits, from three on, that show how they differ."""
     with np.errstate(all="ignore"):

@@ -7,9 +7,10 @@ import numpy as np
 
 from robust_nb._types import Array, Mask
 from robust_nb.charts import rulers, safe, style
-from robust_nb.charts.naming import feature_title
 from robust_nb.charts.panels import SamplePanels, guide
 from robust_nb.charts.rulers import Ruler
+from robust_nb.charts.scales import feature_ruler
+from robust_nb.charts.verdicts import with_flagged_cells
 from robust_nb.results.result import Pca, Result
 
 Pair = tuple[int, int]
@@ -44,9 +45,8 @@ def outlier_panel(panels: SamplePanels) -> alt.LayerChart:
 def columns_chart(panels: SamplePanels, columns: dict[int, Array], pair: Pair) -> alt.HConcatChart:
     """Draw two of the user's features against each other, given their values by position."""
     result = panels.result
-    x, y = (
-        rulers.linear(columns[j], ~result.rejected, feature_title(result.layout, j)) for j in pair
-    )
+    usual = ~result.rejected & ~with_flagged_cells(result)
+    x, y = (feature_ruler(result, j, columns[j], usual) for j in pair)
     return panels.finish(panels.panel(x, y, "Two features", width=2 * style.PANEL_HEIGHT))
 
 

@@ -34,6 +34,8 @@ DASH = (5, 4)
 PANEL_WIDTH = 350
 PANEL_HEIGHT = 270
 FULL_WIDTH = 760
+# Characters of small print that fit that width.
+LINE = 110
 
 _FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 

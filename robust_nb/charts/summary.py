@@ -15,10 +15,12 @@ from robust_nb.charts.colouring import by_cluster, largest_groups
 from robust_nb.charts.panels import SamplePanels
 from robust_nb.charts.picture import png, specification
 from robust_nb.charts.samples import robust_panel, score_panel
-from robust_nb.charts.tables import group_columns, table_html
+from robust_nb.charts.tables import fault_columns, group_columns, table_html
+from robust_nb.charts.verdicts import strangest
 from robust_nb.results.result import Result
 from robust_nb.results.summary import headline
 
+MOST_ROWS = 5
 MOST_GROUPS = 8
 # Enough to show the shape of the data in a picture of about 50 kB.
 PICTURE_POINTS = 1200
@@ -29,13 +31,14 @@ NO_MATH = "tex2jax_ignore mathjax_ignore"
 
 
 def summary_html(result: Result) -> str:
-    """State the findings, picture the samples, and list the groups and notes."""
+    """State the findings, picture the samples, and list the worst rows, groups and notes."""
     image, width = png(summary_picture(result))
     picture = (
         f'<img src="data:image/png;base64,{b64encode(image).decode()}" width="{width}" '
         'alt="The score of each sample, and the samples on the robust principal components">'
     )
-    parts = [findings_html(result), f"<p>{picture}</p>", groups_html(result), notes_html(result)]
+    parts = [_status_html(result), f"<p>{picture}</p>", _rows_html(result)]
+    parts += [_groups_html(result, False), _groups_html(result, True), _notes_html(result)]
     return f'<div class="{NO_MATH}">{"".join(parts)}</div>'
 
 
@@ -46,7 +49,7 @@ def summary_picture(result: Result) -> dict[str, Any]:
     return specification(panels.finish(score_panel(panels), robust_panel(panels, (0, 1))))
 
 
-def findings_html(result: Result) -> str:
+def _status_html(result: Result) -> str:
     """Give the status as a badge, the findings in a sentence, and any warnings."""
     colour = GOOD if result.status == "converged" else DOUBTFUL
     badge = f"background-color:{colour};color:#ffffff;padding:2px 8px;border-radius:10px"
@@ -58,20 +61,31 @@ def findings_html(result: Result) -> str:
     )
 
 
-def groups_html(result: Result, most: int = MOST_GROUPS) -> str:
-    """List the largest rejected groups."""
-    shown = largest_groups(result, most)
-    if not shown:
+def _rows_html(result: Result) -> str:
+    """List the strangest rows, each with its worst cell."""
+    rows = strangest(result)
+    if not len(rows):
         return ""
-    table = table_html(group_columns(result), np.array(shown))
-    if hidden := len(result.groups) - len(shown):
-        table += (
-            f"<p>And {safe.count(hidden, 'smaller group')}; see <code>report.groups</code>.</p>"
-        )
-    return table
+    table = table_html(fault_columns(result, rows[:MOST_ROWS]), rows[:MOST_ROWS])
+    return table + _more(len(rows) - MOST_ROWS, "more row", "to_dataframe()")
 
 
-def notes_html(result: Result) -> str:
+def _groups_html(result: Result, spared: bool) -> str:
+    """List the largest rejected or spared groups."""
+    groups = result.spared if spared else result.groups
+    if not groups:
+        return ""
+    table = table_html(group_columns(result, spared), np.array(largest_groups(groups, MOST_GROUPS)))
+    return table + _more(
+        len(groups) - MOST_GROUPS, "smaller group", "spared" if spared else "groups"
+    )
+
+
+def _more(count: int, noun: str, where: str) -> str:
+    return f"<p>And {safe.count(count, noun)}; see <code>report.{where}</code>.</p>" * (count > 0)
+
+
+def _notes_html(result: Result) -> str:
     """List what the fit dropped or assumed. Its warnings stand with the findings."""
     items = "".join(f"<li>{escape(n)}</li>" for n in result.notes if n not in result.warnings)
     return f'<ul style="margin:4px 0;line-height:1.5">{items}</ul>' if items else ""

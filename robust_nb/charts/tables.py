@@ -1,6 +1,6 @@
 """The columns of the tables of samples, groups and clusters, for any view to lay out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from html import escape
 from itertools import islice
@@ -12,6 +12,8 @@ import pandas as pd
 from robust_nb._types import Index
 from robust_nb.charts import safe
 from robust_nb.charts.naming import short_names
+from robust_nb.charts.verdicts import LONGEST_NAME, match, verdicts
+from robust_nb.results.hints import blame_columns
 from robust_nb.results.result import Result
 
 MOST_EXTRAS = 3
@@ -53,14 +55,9 @@ class Column:
 
 def sample_columns(result: Result) -> list[Column]:
     """Describe each sample: its label, verdict and distances, and the user's own text columns."""
-    layout = result.layout
-    verdicts = np.array(["kept", "rejected", "kept by you", "dropped by you"], dtype=object)
-    kind = result.rejected.astype(int)
-    kind[list(result.options.keep)] = 2
-    kind[list(result.options.drop)] = 3
     columns = [
-        Column("Sample", layout.sample_index, lambda rows: list(layout.sample_names(rows))),
-        _words("Verdict", verdicts[kind]),
+        label_column(result),
+        _words("Verdict", verdicts(result)),
         _numbers("Score", result.score),
         _numbers("Robust distance", result.distance),
         _numbers("Classical distance", result.classical_distance),
@@ -68,36 +65,62 @@ def sample_columns(result: Result) -> list[Column]:
     ]
     if result.clusters is not None:
         columns.append(_counts("Cluster", result.clusters.labels))
-    extras = islice(layout.extras.items(), MOST_EXTRAS)
+    extras = islice(result.layout.extras.items(), MOST_EXTRAS)
     return columns + [_words(str(name), values) for name, values in extras]
 
 
-def fault_columns(result: Result, extras: list[str]) -> list[Column]:
-    """Say what is wrong with each rejected sample, beside the set-aside columns `extras`."""
-    label, _, score, *_ = sample_columns(result)
-    reasons = np.array([*(group.reason for group in result.groups), None], dtype=object)
-    own = [_words(name, result.layout.extras[name]) for name in extras]
+def label_column(result: Result) -> Column:
+    """Name each sample."""
+    layout = result.layout
+    return Column("Sample", layout.sample_index, lambda rows: list(layout.sample_names(rows)))
+
+
+def worst_cell_columns(result: Result) -> list[Column]:
+    """Give the worst cell of each rejected or repaired sample: its column, values and hint."""
+    found, blame = blame_columns(result), result.blame
+    observed, expected = found["observed"], found["expected"]
+    names = np.full(len(observed), None)
+    features, which = np.unique(blame.cells.feature, return_inverse=True)
+    names[blame.rows] = np.array(short_names(result.layout, features, LONGEST_NAME), object)[which]
+
+    def write_expected(rows: Index) -> list[str]:
+        return [safe.apart(observed[row], expected[row])[1] for row in rows]
+
     return [
-        label,
-        *own,
-        _words("Why", reasons[result.group]),
-        score,
-        _counts("Group", result.group),
+        _words("Worst cell", names),
+        _column("Value", observed, safe.reading),
+        Column("Expected", pd.Index(expected), write_expected),
+        _words("Hint", [hint or None for hint in found["hint"]]),
     ]
 
 
-def group_columns(result: Result) -> list[Column]:
-    """Describe each rejected group."""
-    groups, layout = result.groups, result.layout
+def fault_columns(result: Result, rows: Index, extras: Sequence[str] = ()) -> list[Column]:
+    """Say what is wrong with some samples, beside the set-aside columns `extras`.
+
+    Columns that are empty in all of `rows` are left out.
+    """
+    kept = "kept, without its bad cells"
+    reasons = np.array([*(group.reason for group in result.groups), kept], dtype=object)
+    own = [_words(name, result.layout.extras[name]) for name in extras]
+    cell = [c for c in worst_cell_columns(result) if c.values[rows].notna().any()]
+    why = _words("Why", reasons[result.group])
+    return [label_column(result), *own, *cell, why, _numbers("Score", result.score)]
+
+
+def group_columns(
+    result: Result, spared: bool = False, hidden: Container[str] = ()
+) -> list[Column]:
+    """Describe each rejected or each spared group. A match with a `hidden` column is not told."""
+    groups, layout = result.spared if spared else result.groups, result.layout
     features = ["; ".join(short_names(layout, g.features[:MOST_NAMED], 30)) for g in groups]
+    matches = [match(group, hidden) or None for group in groups]
     return [
-        _counts("Group", np.arange(len(groups))),
+        _counts("Spared group" if spared else "Group", np.arange(len(groups))),
         _counts("Rows", [group.size for group in groups]),
-        _words("Stage", [group.stage for group in groups]),
-        _counts("Round", [group.round for group in groups]),
+        _words("Why kept" if spared else "Why", [group.reason for group in groups]),
         _numbers("Separation [sd]", [group.separation for group in groups]),
-        _words("Why", [group.reason for group in groups]),
         _words("Leading features", features),
+        *([_words("Matches", matches)] if any(matches) else []),
     ]
 
 

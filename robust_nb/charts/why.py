@@ -1,16 +1,21 @@
 """The chart that explains one sample."""
 
+from textwrap import wrap
 from typing import Any
 
 import altair as alt
 import numpy as np
 
 from robust_nb._types import Array, Index
-from robust_nb.charts import profiles, rulers, safe, style
+from robust_nb.charts import profiles, safe, style
 from robust_nb.charts.geometry import Geometry, geometry
-from robust_nb.results.result import NO_GROUP, Explanation, Result
+from robust_nb.charts.naming import short_names
+from robust_nb.charts.verdicts import LONGEST_NAME, against, verdict_sentence
+from robust_nb.results.hints import cell_hints
+from robust_nb.results.result import Explanation, Result
 
 MOST_FEATURES = 10
+MOST_TOLD = 3
 # Deviations past this many standard deviations are drawn at it; the text beside them is exact.
 FARTHEST = 1e4
 MAP_WIDTH = 200
@@ -20,7 +25,10 @@ CURVE_WIDTH = 660
 def why_chart(result: Result, explanation: Explanation) -> alt.ConcatChart:
     """Draw the features that make a sample's distance, observed against expected."""
     share = _shares(explanation)
-    features = profiles.strongest(share, MOST_FEATURES)
+    # A flagged cell leads, even where it counts as missing and so adds nothing to the distance.
+    features = profiles.strongest(
+        np.where(explanation.flagged, 2 + np.nan_to_num(share), share), MOST_FEATURES
+    )
     shape = geometry(result, share)
     rows: list[Any] = []
     if len(shape.axes) == 1:
@@ -28,10 +36,8 @@ def why_chart(result: Result, explanation: Explanation) -> alt.ConcatChart:
     elif shape.axes:
         rows.append(_maps(result, explanation, shape))
     rows.append(_leading(result, explanation, share, features))
-    remarks = [_verdict(result, explanation.position), shape.remark, profiles.thinning(shape)]
-    name = safe.text(result.layout.sample_names([explanation.position])[0])
-    subtitle = [remark for remark in remarks if remark]
-    title = alt.TitleParams(f"Sample {name}", subtitle=subtitle, fontSize=15, offset=14)
+    remarks = [*_blame(result, explanation, features), shape.remark, profiles.thinning(shape)]
+    title = sample_title(result, explanation.position, *remarks)
     return alt.concat(*rows, title=title, spacing=24, columns=1).resolve_scale(color="independent")
 
 
@@ -48,16 +54,27 @@ def _colour(result: Result, explanation: Explanation) -> str:
     return style.REJECTED if result.rejected[explanation.position] else style.KEPT
 
 
-def _verdict(result: Result, position: int) -> str:
-    group, score = result.group[position], result.score[position]
-    if np.isnan(score):
-        return "Every cell of this row is missing."
-    numbers = (
-        f"Score {safe.number(score)}, robust distance {safe.number(result.distance[position])}."
-    )
-    if group == NO_GROUP:
-        return f"Kept{' by you' if position in result.options.keep else ''}. {numbers}"
-    return f"Rejected in group {group}: {result.groups[group].reason}. {numbers}"
+def sample_title(result: Result, position: int, *remarks: str) -> alt.TitleParams:
+    """Head a chart of one sample with its name and its verdict."""
+    name = safe.text(result.layout.sample_names([position])[0])
+    lines = [verdict_sentence(result, position), *filter(None, remarks)]
+    return alt.TitleParams(f"Sample {name}", subtitle=lines, anchor="start", fontSize=15, offset=14)
+
+
+def _blame(result: Result, explanation: Explanation, features: Index) -> list[str]:
+    """Say what is wrong with the flagged cells, or only how many they are."""
+    count = int(explanation.flagged.sum())
+    if count > MOST_TOLD:
+        return [f"{count:,} cells do not fit the rest of the row."]
+    if not count:
+        return ["No single cell is to blame."] * bool(result.rejected[explanation.position])
+    bad, hints = features[:count], cell_hints(explanation, result.layout)
+    sentences = [
+        f"{name} is {against(explanation.observed[j], explanation.expected[j])}"
+        + (f": {hints[j]}." if hints[j] else ".")
+        for j, name in zip(bad, short_names(result.layout, bad, LONGEST_NAME), strict=True)
+    ]
+    return [safe.text(line, style.LINE) for text in sentences for line in wrap(text, style.LINE)]
 
 
 def _leading(
@@ -71,23 +88,26 @@ def _leading(
         layout.feature_units(features),
         strict=True,
     )
-    words = [
-        safe.text(f"{safe.number(seen, 4)} {unit}".rstrip() + f", expected {safe.number(due, 4)}")
-        for seen, due, unit in cells
-    ]
+    words = [safe.text(against(*cell)) for cell in cells]
+    flagged = explanation.flagged[features]
+    hues = np.where(
+        flagged, style.REJECTED, style.GUIDE if flagged.any() else _colour(result, explanation)
+    )
     x = alt.X(
         "value:Q", title="Share of the squared distance", axis=alt.Axis(format="%", tickCount=4)
     )
-    base = profiles.bars(layout, features, share[features], x, deviation=deviation, cell=words)
+    base = profiles.bars(
+        layout, features, share[features], x, deviation=deviation, cell=words, hue=hues
+    )
     tips = [
         alt.Tooltip("name:N", title="feature"),
         alt.Tooltip("value:Q", title="share", format=".1%"),
         "cell:N",
     ]
-    colour = _colour(result, explanation)
+    colour = alt.Color("hue:N", scale=None)
     used = len(result.model.preparation.used)
     of = f"The {len(features)} largest of {used:,}"
-    contributions = base.mark_bar(color=colour, size=13).encode(tooltip=tips)
+    contributions = base.mark_bar(size=13).encode(colour, tooltip=tips)
     contributions = contributions.properties(
         title=style.heading("Contributions", of if len(features) < used else "By feature"),
         width=230,
@@ -101,11 +121,13 @@ def _leading(
         base.encoding.y.axis(None),
     )
     comparison = alt.layer(
-        unlabelled.mark_rule(color=colour, strokeWidth=2).encode(x2=alt.datum(0)),
+        unlabelled.mark_rule(strokeWidth=2).encode(colour, x2=alt.datum(0)),
         unlabelled.mark_tick(color=style.GUIDE, thickness=2, opacity=1).encode(x=alt.datum(0)),
-        unlabelled.mark_circle(color=colour, size=70, opacity=1).encode(tooltip=tips),
+        unlabelled.mark_circle(size=70, opacity=1).encode(colour, tooltip=tips),
         unlabelled.mark_text(align="left", dx=10).encode(x=alt.value("width"), text="cell:N"),
-        title=style.heading("Observed against expected", "Expected from the row's other cells"),
+        title=style.heading(
+            "Observed against expected", "Expected from the row's other, good cells"
+        ),
         width=240,
     )
     return alt.hconcat(contributions, comparison, spacing=28)
@@ -125,9 +147,9 @@ def _curves(result: Result, explanation: Explanation, shape: Geometry, share: Ar
 
 def _maps(result: Result, explanation: Explanation, shape: Geometry) -> Any:
     unit = result.layout.feature_units(shape.features[:1])[0]
-    values = np.r_[explanation.expected[shape.features], explanation.observed[shape.features]]
-    ends = rulers.reach(values, np.isfinite(values))
-    shades = alt.Scale(scheme=style.SEQUENTIAL, domain=ends, clamp=True)
+    shades = profiles.sequential(
+        explanation.expected[shape.features], explanation.observed[shape.features]
+    )
     maps = {
         safe.with_unit("Observed", unit): (explanation.observed, shades),
         safe.with_unit("Expected", unit): (explanation.expected, shades),

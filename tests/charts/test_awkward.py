@@ -20,7 +20,7 @@ from tests.charts.inputs import MARKUP, NAMES, SYNTAX, Drawing
 pytestmark = pytest.mark.filterwarnings("ignore::robust_nb.RobustWarning")
 
 VIEWS = ["groups", "eigenvalues", "replay", "rejected", "pca", "scree", "outlier_map"]
-VIEWS += ["loadings", "covariance", "explain"]
+VIEWS += ["loadings", "covariance", "explain", "cells"]
 
 
 def size(chart):

@@ -1,0 +1,98 @@
+"""What became of each sample, and which cell is to blame, in the words that all views use."""
+
+from collections.abc import Container
+from typing import Any
+
+import numpy as np
+
+from robust_nb._types import Index, Mask
+from robust_nb.charts import safe
+from robust_nb.charts.naming import short_names
+from robust_nb.results.result import NO_GROUP, Group, Result
+
+LONGEST_NAME = 40
+NO_NAME = "none"
+
+
+def repaired(result: Result) -> Mask:
+    """Mark the samples that were kept without some flagged cells."""
+    return with_flagged_cells(result) & ~result.rejected
+
+
+def with_flagged_cells(result: Result) -> Mask:
+    """Mark the samples that have a flagged cell, kept or not."""
+    found = np.zeros(result.layout.n_samples, dtype=bool)
+    found[result.blame.rows] = result.blame.cells.flagged > 0
+    return found
+
+
+def verdicts(result: Result) -> np.ndarray:
+    """Give each sample's verdict. Later ones here overrule earlier ones."""
+    cases: dict[str, Any] = {
+        "kept": slice(None),
+        "spared": result.spared_group != NO_GROUP,
+        "repaired": repaired(result),
+        "rejected": result.rejected,
+        "kept by you": list(result.options.keep),
+        "dropped by you": list(result.options.drop),
+    }
+    found = np.empty(result.layout.n_samples, dtype=object)
+    for verdict, rows in cases.items():
+        found[rows] = verdict
+    return found
+
+
+def verdict_sentence(result: Result, position: int) -> str:
+    """Say what became of one sample, and why."""
+    group, spared, score = (
+        part[position] for part in (result.group, result.spared_group, result.score)
+    )
+    if np.isnan(score):
+        return "Every cell of this row is missing."
+    fate = "Kept by you" if position in result.options.keep else "Kept"
+    if group != NO_GROUP:
+        fate = f"Rejected in group {group}: {result.groups[group].reason}"
+    elif repaired(result)[position]:
+        fate = "Kept, with its bad cells counted as missing"
+    elif spared != NO_GROUP:
+        fate = f"Kept in spared group {spared}: {result.spared[spared].reason}"
+    distance = safe.number(result.distance[position])
+    return f"{fate}. Score {safe.number(score)}, robust distance {distance}."
+
+
+def group_names(result: Result) -> np.ndarray:
+    """Name each sample's group, such as "2" or "spared 0"."""
+    spared = np.array([*(f"spared {i}" for i in range(len(result.spared))), NO_NAME], dtype=object)
+    rejected = np.array([*map(str, range(len(result.groups))), NO_NAME], dtype=object)
+    return np.where(result.rejected, rejected[result.group], spared[result.spared_group])
+
+
+def strangest(result: Result) -> Index:
+    """List the rejected and the repaired samples, highest score first."""
+    rows = np.flatnonzero(result.rejected | repaired(result))
+    return rows[np.argsort(-result.score[rows], kind="stable")]
+
+
+def worst_cells(result: Result, rows: Index) -> list[str]:
+    """Describe the worst cell of some samples, or give "" for one with none."""
+    cells = result.blame.cells
+    places = np.flatnonzero(np.isin(result.blame.rows, rows))
+    names = short_names(result.layout, cells.feature[places], LONGEST_NAME)
+    found = {
+        int(result.blame.rows[i]): f"{name}: {against(cells.observed[i], cells.expected[i])}"
+        for i, name in zip(places, names, strict=True)
+    }
+    return [found.get(row, "") for row in rows.tolist()]
+
+
+def match(group: Group, hidden: Container[str] = ()) -> str:
+    """Name the level that a group coincides with, unless there is none or its column is hidden."""
+    if group.match is None or group.match[0] in hidden:
+        return ""
+    return " = ".join(safe.shorten(part, LONGEST_NAME) for part in group.match)
+
+
+def against(observed: float, expected: float, unit: str = "") -> str:
+    """Write a cell beside its expected value."""
+    value = f"{safe.reading(observed)} {unit}".rstrip()
+    return f"{value}, expected {safe.apart(observed, expected)[1]}"
