@@ -41,7 +41,7 @@ def notebook(lab, browser):
     if FRONT == "jupyterlab":
         tab.command("application:toggle-left-area")
     tab.command("notebook:run-all-cells")
-    expect(tab.canvas).to_have_attribute("data-view", "Overview")
+    tab.page.wait_for_selector(".rn-canvas[data-view=Overview]")
     yield tab
     tab.page.close()
 
