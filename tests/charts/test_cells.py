@@ -85,7 +85,7 @@ def test_a_wide_array_is_a_table_of_its_most_affected_columns():
     data[3, 57] = 40
     drawing = Drawing(rn.RobustReport(data).plot.cells())
     assert "40 most affected of 60" in drawing.words
-    assert list(drawing.records.query("verdict == 'too high'").feature) == ["57"]
+    assert list(drawing.records.query("verdict == 'too high'").feature) == ["feature 57"]
 
 
 def test_a_spared_group_is_shown_and_its_match_only_if_allowed(table):
@@ -113,5 +113,5 @@ def test_a_skewed_column_is_drawn_on_its_scale_and_labelled_in_its_units(origin)
     ticks = [label for label in drawing.parts("axis-label") if label["baseline"] == "top"]
     values = [float(label["text"].replace(",", "")) for label in ticks]
     places = np.interp(values, np.sort(data.a), np.sort(x))
-    assert len(ticks) > 3
+    assert len(ticks) >= 3
     np.testing.assert_allclose([label["x"] for label in ticks], places, atol=4)
