@@ -1,6 +1,6 @@
 """A matrix, and the labels that turn its results back into the user's terms."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -202,14 +202,14 @@ class Layout:
             raise ValueError(f"It has {parts.samples.size:,} samples, not {self.n_samples:,}.")
         return _table(parts).values
 
-    def to_netcdf_form(self) -> xr.Dataset:
-        """Encode the layout as plain numeric variables, whose names start with ``layout``."""
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """Encode the layout as numeric arrays, whose names start with ``layout``."""
         return encoding.encode(self._samples, self._features, self._extras)
 
     @classmethod
-    def from_netcdf_form(cls, form: xr.Dataset) -> "Layout":
-        """Undo `to_netcdf_form`. Other variables in `form` are ignored."""
-        return cls(*encoding.decode(form))
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Layout":
+        """Undo `to_arrays`. Arrays of other names are ignored."""
+        return cls(*encoding.decode(arrays))
 
 
 def _checked(positions: Any, size: int) -> Index:

@@ -6,30 +6,34 @@ import numpy as np
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.labelled import Layout, Table, read
+from robust_nb.results.fingerprint import Fingerprint, Marks
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
 from robust_nb.rows import as_rows
 
-# Rows are scored again up to this many cells, 32 MB, which is all of a small table.
+# Rows whose hashes differ are scored again, up to this many cells: 32 MB.
 CHECKED_CELLS = 2**22
 # Far above the rounding of another BLAS, even on collinear columns.
 _TOLERANCE = 1e-5
 
 
 def reunite(result: Result, data: Any) -> Source:
-    """Read `data` as it was fitted. Refuse it if its labels, shape or scores differ."""
+    """Read `data` as it was fitted. Refuse it if its labels, shape or values differ."""
     layout = result.layout
     try:
         table = read(data, layout.sample_dims)
         _check_samples(layout, table.layout)
         values = _in_fitted_order(layout, table, data)
-        _check_values(result, values)
+        table = Table(values, layout, table.notes)
+        fingerprint = Fingerprint.of(data, table)
+        source = Source(result, data, table, fingerprint)
+        _check_values(source, fingerprint.marks)
     except ValueError as error:
         raise ValueError(
             f"data is not the data that was fitted. {error} Pass the original data, or load "
             "without data= and judge other samples with apply()."
         ) from error
-    return Source.of(result, data, Table(values, layout, table.notes))
+    return source
 
 
 def _check_samples(fitted: Layout, offered: Layout) -> None:
@@ -55,22 +59,29 @@ def _in_fitted_order(fitted: Layout, table: Table, data: Any) -> Any:
         raise ValueError(f"It lacks the feature {lost[0]!r}." if lost else error) from error
 
 
-def _check_values(result: Result, values: Any) -> None:
-    count, width = values.shape
-    checked = min(count, max(CHECKED_CELLS // width, 2))
-    positions = np.linspace(0, count - 1, checked).round().astype(np.intp)
-    changed = _changed(result, as_rows(values).take(positions), positions)
+def _check_values(source: Source, marks: Marks) -> None:
+    """Refuse rows that differ by more than rounding, as when the data is computed again."""
+    result = source.result
+    doubted = np.arange(len(marks))
+    if result.marks is not None:
+        doubted = doubted[marks != result.marks]
+    if not len(doubted):
+        return
+    scored = min(len(doubted), max(CHECKED_CELLS // result.layout.n_features, 2))
+    positions = doubted[np.linspace(0, len(doubted) - 1, scored).round().astype(np.intp)]
+    changed = _changed(result, source.rows(positions), source.context[positions], positions)
     if changed.any():
         name = result.layout.sample_names(positions[changed][:1])[0]
+        checked = len(marks) - len(doubted) + scored
         raise ValueError(
             f"It has other values in {changed.sum():,} of {checked:,} samples checked, "
             f"such as {name!r}."
         )
 
 
-def _changed(result: Result, block: Array, positions: Index) -> Mask:
+def _changed(result: Result, block: Array, context: Array, positions: Index) -> Mask:
     model, places = result.model, result.pca.scores[positions]
-    found = as_rows(block).scan(model.apply).each
+    found = as_rows(block).scan(model.apply, context).each
     typical = model.projection.unit * np.sqrt(model.projection.variances[0])
     slack = _TOLERANCE * np.fmax(np.abs(places).max(axis=1, keepdims=True), typical)
     with np.errstate(over="ignore", invalid="ignore"):
@@ -79,7 +90,7 @@ def _changed(result: Result, block: Array, positions: Index) -> Mask:
         found["score"], result.score[positions], _TOLERANCE, _TOLERANCE, equal_nan=True
     )
     if rescored.any():
-        # The score jumps at the limit, where rounding alone can move a row across.
-        ratio = model.panel.weigh(model.columns(block[rescored])).each["ratio"]
-        rescored[rescored.copy()] = ~np.isclose(ratio, model.leniency, 1e-9, 0)
+        # The score is steep at the limit, where rounding alone can move it far.
+        ratio = model.boundaries.judge(model.preparation(block[rescored], context[rescored])).ratio
+        rescored[rescored.copy()] = ~np.isclose(ratio, 1, 1e-9, 0)
     return moved | rescored

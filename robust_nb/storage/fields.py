@@ -6,7 +6,7 @@ an array runs over records and the number of arrays does not grow with the numbe
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -104,7 +104,7 @@ TEXT = Converted(
 
 @dataclass(frozen=True)
 class Many(Field):
-    """A tuple. If all tuples are empty nothing is stored, so a later version can add such fields."""
+    """A tuple. If all are empty nothing is stored, so a later version can add such a field."""
 
     item: Field
 
@@ -148,7 +148,8 @@ class Record(Field):
     def __init__(self, build: type, /, **fields: Field | tuple[str, Field]) -> None:
         self.build = build
         self.fields = {
-            key: entry if isinstance(entry, tuple) else (key, entry) for key, entry in fields.items()
+            key: entry if isinstance(entry, tuple) else (key, entry)
+            for key, entry in fields.items()
         }
 
     def write(self, name: str, values: list[Any]) -> Arrays:
@@ -172,11 +173,11 @@ class Record(Field):
             yield from field.names(_below(name, key))
 
 
-@dataclass(frozen=True)
 class OneOf(Field):
-    """A record of one of several kinds."""
+    """A record of one of several kinds. Each keyword is the stored name of a kind."""
 
-    kinds: Mapping[str, Record]
+    def __init__(self, **kinds: Record) -> None:
+        self.kinds = kinds
 
     def write(self, name: str, values: list[Any]) -> Arrays:
         """Write each value's kind, and the values of each kind under ``name/kind``."""

@@ -7,25 +7,24 @@ from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
 
-import h5netcdf
 import h5py
 import numpy as np
 import xarray as xr
 
-from robust_nb.labelled.wording import free_name, text
+from robust_nb.labelled.wording import free_name
 from robust_nb.results.result import Result
+from robust_nb.storage.arrays import read_arrays, text_attribute, write_arrays
+from robust_nb.storage.format_1.converting import convert
+from robust_nb.storage.format_1.reading import read_tree, read_variables
 from robust_nb.storage.public import public_results
-from robust_nb.storage.schema import FORMAT
-from robust_nb.storage.tree import Variables, checksum, decode, encode
+from robust_nb.storage.schema import FORMAT, from_arrays, to_arrays
 from robust_nb.storage.writing import check_target, replace_file
 
 GROUP = "robust_nb"
 _VERSION = metadata.version("robust_nb")
 _FORMAT_KEY, _VERSION_KEY = "robust_nb_format", "robust_nb_version"
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
-# A compressed variable carries an index of about 2 kB, which smaller ones do not earn back.
-_COMPRESSED_BYTES = 4096
-# What h5py, h5netcdf and the decoder raise on a file that is not as it was written.
+# What h5py and the schema raise on a file that is not as it was written.
 _DAMAGE = (OSError, RuntimeError, LookupError, AttributeError, TypeError, ValueError)
 
 
@@ -34,13 +33,13 @@ def save_result(result: Result, path: str | os.PathLike[str]) -> None:
     path = Path(path).expanduser().resolve()
     check_target(path)
     public = _without_clash(public_results(result))
-    variables = encode(result, public)
     public.attrs |= {_FORMAT_KEY: FORMAT, _VERSION_KEY: _VERSION}
     # Built in memory, because HDF5 crashes the process when one of its own writes fails.
     image = io.BytesIO()
     public.to_netcdf(image, engine="h5netcdf")
-    with h5netcdf.File(image, "r+") as file:
-        _write(file.create_group(GROUP), variables)
+    shown = {str(name): array.to_numpy() for name, array in public.data_vars.items()}
+    with h5py.File(image, "r+") as file:
+        write_arrays(file.create_group(GROUP), to_arrays(result), shown)
     replace_file(path, image.getbuffer())
 
 
@@ -51,17 +50,15 @@ def load_result(path: str | os.PathLike[str]) -> Result:
     # Given an open file, HDF5 takes no lock. The checksum catches a write in progress.
     with path.open("rb") as opened, _blaming(path), h5py.File(opened, "r") as file:
         written_in = int(np.squeeze(file.attrs.get(_FORMAT_KEY, 0)))
-        version = _text(file.attrs.get(_VERSION_KEY, ""))
-        variables = _read(file) if 1 <= written_in <= FORMAT else None
+        if 1 <= written_in <= FORMAT:
+            return _read(file, written_in)
+        version = text_attribute(file, _VERSION_KEY) if _VERSION_KEY in file.attrs else ""
     if written_in > FORMAT:
         raise ValueError(
             f"{str(path)!r} has format {written_in}, from the newer robust_nb {version}. This is "
             f"robust_nb {_VERSION}, which reads formats up to {FORMAT}. Upgrade robust_nb."
         )
-    if variables is None:
-        raise _foreign(path)
-    with _blaming(path):
-        return decode(variables, written_in)
+    raise _foreign(path)
 
 
 def _without_clash(public: xr.Dataset) -> xr.Dataset:
@@ -70,37 +67,12 @@ def _without_clash(public: xr.Dataset) -> xr.Dataset:
     return public.rename({GROUP: free_name(GROUP, taken)}) if GROUP in taken else public
 
 
-def _write(group: h5netcdf.Group, variables: Variables) -> None:
-    for name, values in variables.items():
-        if name.startswith("/"):
-            continue
-        # netCDF has no truth values, and floats hardly shrink.
-        stored = values.view("u1") if values.dtype == bool else values
-        shrink = values.dtype.kind != "f" and values.nbytes > _COMPRESSED_BYTES
-        packing = {"compression": "gzip", "compression_opts": 1, "shuffle": True} if shrink else {}
-        group.dimensions[f"{name}_size"] = len(values)
-        variable = group.create_variable(name, (f"{name}_size",), data=stored, **packing)
-        variable.attrs["dtype"] = values.dtype.name
-    group.attrs["variables"] = " ".join(variables)
-    group.attrs["sha256"] = checksum(variables)
-
-
-def _read(file: h5py.File) -> Variables:
+def _read(file: h5py.File, written_in: int) -> Result:
     if GROUP not in file:
         raise ValueError(f"the group {GROUP!r} is missing, as in a copy written by xarray")
-    group, variables = file[GROUP], {}
-    for name in _text(group.attrs["variables"]).split():
-        values = group[name][...]
-        dtype = _text(group[name].attrs.get("dtype", values.dtype.name))
-        variables[name] = values.astype(dtype, copy=False)
-    if checksum(variables) != _text(group.attrs["sha256"]):
-        raise ValueError("its checksum does not match")
-    return variables
-
-
-def _text(attribute: object) -> str:
-    """Read text as any netCDF tool writes it: a string, bytes, or an array of one."""
-    return text(np.asarray(attribute).item())
+    if written_in == 1:
+        return convert(read_tree(read_variables(file[GROUP])))
+    return from_arrays(read_arrays(file[GROUP]))
 
 
 def _check_signature(path: Path) -> None:

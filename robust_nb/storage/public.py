@@ -52,9 +52,12 @@ def public_results(result: Result) -> xr.Dataset:
     if layout.n_features <= SHOWN_COVARIANCE_FEATURES:
         dims = (FEATURE, FEATURE_OTHER)
         variables["covariance"] = layout.wrap(result.model.covariance(), dims, units=True)
+    variables["transforms"] = tables.transforms_table(result)
     variables["rejected_group"] = layout.wrap(result.group, (SAMPLE,))
-    for name, column in tables.groups_table(result).items():
-        variables[f"group_{name}"] = layout.wrap(column.to_numpy(), ("group",))
+    variables["spared_group"] = layout.wrap(result.spared_group, (SAMPLE,))
+    for dim, spared in (("group", False), ("spared", True)):
+        for name, column in tables.groups_table(result, spared).items():
+            variables[f"{dim}_{name}"] = layout.wrap(column.to_numpy(), (dim,))
     # The directions are as large as the rounds times the features, and the model's part has them.
     for name, column in tables.trace_table(result.rounds, layout).drop_vars("direction").items():
         axes = ("round", "rank")[: column.ndim]

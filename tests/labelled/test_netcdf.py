@@ -57,7 +57,7 @@ def results(layout):
 def check_round_trip(data, path, sample_dim=None):
     table = read(data, sample_dim)
     layout = table.layout
-    loaded = Layout.from_netcdf_form(through_file(layout.to_netcdf_form(), path))
+    loaded = Layout.from_arrays(layout.to_arrays())
     pd.testing.assert_index_equal(loaded.sample_index, layout.sample_index, exact=True)
     assert loaded.feature_names() == layout.feature_names()
     assert loaded.coordinate_units == layout.coordinate_units
@@ -103,9 +103,9 @@ def test_readable_labels_keep_their_meaning(tmp_path):
     assert list(readable["per_cent_"].values) == ["a/b", "two\nlines é", ""]
 
 
-def test_a_foreign_dataset_is_refused():
+def test_foreign_arrays_are_refused():
     with pytest.raises(ValueError, match="missing or damaged"):
-        Layout.from_netcdf_form(xr.Dataset())
+        Layout.from_arrays({})
 
 
 @pytest.mark.parametrize(
@@ -114,14 +114,14 @@ def test_a_foreign_dataset_is_refused():
 def test_polars_times_keep_their_nanoseconds(dtype):
     stamps = [1_700_000_000_123_456_789, None, 1]
     layout = read(pl.DataFrame({"x": [1, 5, 2], "time": pl.Series(stamps).cast(dtype)})).layout
-    for each in (layout, Layout.from_netcdf_form(layout.to_netcdf_form())):
+    for each in (layout, Layout.from_arrays(layout.to_arrays())):
         times = pd.Index(each.extras["time"])
         assert [None if time is pd.NaT else time.value for time in times] == stamps
         assert str(getattr(times, "tz", None)) == str(getattr(dtype, "time_zone", None))
 
 
 def test_missing_text_stays_missing_where_str_is_not_a_pandas_type():
-    form = read(pd.DataFrame({"x": [1, 5, 2], "note": ["a", None, "nan"]})).layout.to_netcdf_form()
+    form = read(pd.DataFrame({"x": [1, 5, 2], "note": ["a", None, "nan"]})).layout.to_arrays()
     with warnings.catch_warnings(action="ignore"), pd.option_context("future.infer_string", False):
-        notes = Layout.from_netcdf_form(form).extras["note"]
+        notes = Layout.from_arrays(form).extras["note"]
     assert pd.isna(notes).tolist() == [False, True, False]

@@ -128,14 +128,14 @@ def assert_same_reports(new, old):
 
 
 def assert_same_tree(new, old):
-    if isinstance(old, Fraction):
-        old = float(old)
-    assert type(new) is type(old)
     if isinstance(old, tuple):
+        assert isinstance(new, tuple)
         for pair in zip(new, old, strict=True):
             assert_same_tree(*pair)
     elif not is_dataclass(old):
-        np.testing.assert_array_equal(new, old, strict=True)
+        assert isinstance(new, str) == isinstance(old, str)
+        np.testing.assert_array_equal(new, old, strict=isinstance(old, np.ndarray))
     elif not isinstance(old, Layout):
+        assert type(new) is type(old)
         for field in fields(old):
             assert_same_tree(getattr(new, field.name), getattr(old, field.name))

@@ -25,9 +25,9 @@ class Plate:
 
 
 DISC = Record(Disc, size=("radius", REAL), labels=Many(TEXT))
-SHAPES = Many(OneOf({"disc": DISC, "plate": Record(Plate, heights=optional(REALS), flat=TRUTH)}))
+SHAPES = Many(OneOf(disc=DISC, plate=Record(Plate, heights=optional(REALS), flat=TRUTH)))
 
-texts = st.text(st.characters(codec=None, exclude_categories=()))
+texts = st.lists(st.sampled_from(["a", "é", "\0", "\n", "\ud800", "🐧"]), max_size=3).map("".join)
 discs = st.builds(Disc, st.floats(), st.lists(texts, max_size=3).map(tuple))
 heights = arrays(np.float64, array_shapes(min_dims=2, max_dims=2, min_side=0, max_side=3))
 plates = st.builds(Plate, st.none() | heights, st.booleans())

@@ -32,7 +32,7 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(failure, path, saved
     def fail(*args, **kwargs):
         raise failure
 
-    monkeypatch.setattr("h5netcdf.Group.create_group", fail)
+    monkeypatch.setattr("os.fsync", fail)
     with pytest.raises(type(failure)):
         fitted("frame")[1].save(path)
     assert path.read_bytes() == saved
@@ -149,12 +149,10 @@ def test_a_foreign_file_is_refused(write, path):
         load(path)
 
 
-@pytest.mark.parametrize(
-    "name", ["score", "robust_nb/document", "robust_nb/layout", "robust_nb/packed_float64"]
-)
+@pytest.mark.parametrize("name", ["score", "status", "labels/layout", "model/projection/axes"])
 def test_a_changed_value_is_noticed(name, path):
     with h5py.File(path, "r+") as file:
-        file[name][7] += 1
+        file["robust_nb"][name][-1] += 1
     with pytest.raises(ValueError, match=r"damaged.*checksum"):
         load(path)
 

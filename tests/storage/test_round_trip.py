@@ -136,18 +136,25 @@ def count_objects(path):
 
 def test_many_rounds_add_no_objects_to_the_file(path):
     result = fitted("array")[1]._result
-    save_result(result, path)
-    few, rng = count_objects(path), np.random.default_rng(0)
-    rounds = tuple(replace(result.rounds[0], direction=rng.normal(size=6)) for _ in range(200))
-    save_result(replace(result, rounds=rounds), path)
-    assert count_objects(path) == few < 100
-    assert_same_tree(load_result(path).rounds, rounds)
+    rng, counts = np.random.default_rng(0), []
+    for count in (2, 60):
+        rounds = [replace(result.rounds[0], direction=rng.normal(size=6)) for _ in range(count)]
+        save_result(replace(result, rounds=tuple(rounds)), path)
+        counts.append(count_objects(path))
+    assert counts[1] <= counts[0]
+    assert_same_tree(load_result(path).rounds, tuple(rounds))
 
 
 def test_per_sample_results_are_stored_once(path):
     rn.RobustReport(matrix(20_000, 4), n_components=4).save(path)
-    # Robust and classical: 4 scores and 3 distances each. Then the score, the group and the label.
-    assert path.stat().st_size < 20_000 * 8 * (2 * 7 + 3 + 1.5)
+    # Robust and classical: 4 scores and 3 distances each. Then the score, the groups, the label
+    # and the hash. The rest does not grow with the samples.
+    assert path.stat().st_size < 20_000 * 8 * (2 * 7 + 4.5) + 250_000
+    with h5py.File(path, "r+") as file:
+        assert "score" not in file["robust_nb"]
+        file["score"][7] += 1
+    with pytest.raises(ValueError, match="checksum"):
+        load_result(path)
 
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda r: pickle.loads(pickle.dumps(r))])

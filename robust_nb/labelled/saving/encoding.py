@@ -1,11 +1,12 @@
-"""A layout as netCDF variables, without loss and without pickle.
+"""A layout as numeric arrays, without loss and without pickle.
 
-The variable ``layout`` holds the bytes of a JSON document. It has the structure, all names and
-all text, and refers to the numeric variables ``layout_0``, ``layout_1`` and so on.
+The array ``layout`` holds the bytes of a JSON document. It has the structure, all names and
+all text, and refers to the arrays ``layout_0``, ``layout_1`` and so on.
 """
 
 import contextlib
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -68,10 +69,10 @@ class _Writer:
 
 @dataclass
 class _Reader:
-    form: xr.Dataset
+    arrays: Mapping[str, np.ndarray]
 
     def array(self, name: str) -> np.ndarray:
-        return self.form[name].to_numpy().copy()
+        return self.arrays[name].copy()
 
     def index(self, spec: Spec) -> pd.Index:
         index = self._labels(spec)
@@ -127,8 +128,8 @@ class _Reader:
         return Grid(untag(spec["dims"]), tuple(spec["shape"]), self.coords(spec["coords"]))
 
 
-def encode(samples: Grid, features: Features, extras: dict[str, Coord]) -> xr.Dataset:
-    """Give the variables that hold a layout."""
+def encode(samples: Grid, features: Features, extras: dict[str, Coord]) -> dict[str, np.ndarray]:
+    """Give the arrays that hold a layout."""
     writer = _Writer()
     document = {
         "kind": features.kind,
@@ -144,13 +145,12 @@ def encode(samples: Grid, features: Features, extras: dict[str, Coord]) -> xr.Da
         ],
         "extras": writer.coords(extras),
     }
-    arrays = {"layout": np.frombuffer(json.dumps(document).encode(), np.uint8), **writer.arrays}
-    return xr.Dataset({name: (f"{name}_size", values) for name, values in arrays.items()})
+    return {"layout": np.frombuffer(json.dumps(document).encode(), np.uint8), **writer.arrays}
 
 
-def decode(form: xr.Dataset) -> tuple[Grid, Features, dict[str, Coord]]:
+def decode(arrays: Mapping[str, np.ndarray]) -> tuple[Grid, Features, dict[str, Coord]]:
     """Undo `encode`."""
-    reader = _Reader(form)
+    reader = _Reader(arrays)
     try:
         document = json.loads(reader.array("layout").tobytes())
         variables = tuple(
