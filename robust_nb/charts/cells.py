@@ -81,7 +81,9 @@ def cell_chart(
     candidates = _candidates(result, rows) if position is None else np.array([position])
     judged = _Judged(source, candidates)
     # Rows without a flagged cell tie, and so stay in the order of their scores.
-    excess = np.where(judged.flagged, 1 + np.nan_to_num(judged.deviation) ** 2, 0).sum(axis=1)
+    excess = np.where(judged.flagged, np.log(2 + np.abs(np.nan_to_num(judged.deviation))), 0).sum(
+        axis=1
+    )
     order = np.argsort(-excess, kind="stable")[:rows]
     first = int(order[0])
     shape = geometry(result, judged.strength[first])

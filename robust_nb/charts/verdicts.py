@@ -94,5 +94,8 @@ def match(group: Group, hidden: Container[str] = ()) -> str:
 
 def against(observed: float, expected: float, unit: str = "") -> str:
     """Write a cell beside its expected value."""
-    value = f"{safe.reading(observed)} {unit}".rstrip()
-    return f"{value}, expected {safe.apart(observed, expected)[1]}"
+    seen, due = safe.apart(observed, expected)
+    # A short value was typed, and is easier to find as it stands.
+    if float(f"{observed:.6g}") == observed:
+        seen = safe.reading(observed)
+    return f"{f'{seen} {unit}'.rstrip()}, expected {due}"

@@ -68,7 +68,7 @@ def test_correlations_show_what_the_planted_rows_did(table):
 
 
 def test_groups_scree_and_outlier_map(table):
-    assert "by stage" in Drawing(table.plot.groups()).words
+    assert "20 rejected" in Drawing(table.plot.groups()).words
     assert len(Drawing(table.plot.scree()).marks("line")) == 2
     records = Drawing(table.plot.outlier_map()).records.sort_values("row")
     np.testing.assert_allclose(records.y0, table.pca.orthogonal_distance, atol=1e-2)
