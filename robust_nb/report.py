@@ -14,17 +14,18 @@ import xarray as xr
 
 from robust_nb._progress_bar import reporting
 from robust_nb._support import warn
-from robust_nb.core.prepare.preparation import no_context
 from robust_nb.core.progress import Callback
-from robust_nb.labelled import FEATURE, FEATURE_OTHER, SAMPLE, Table, read
+from robust_nb.labelled import FEATURE, FEATURE_OTHER, SAMPLE, Table
+from robust_nb.labelled.context import Context, read_in_context
 from robust_nb.pipeline.fit import fit
+from robust_nb.pipeline.monitoring import NewSamples
 from robust_nb.results import cleaning, tables
-from robust_nb.results.options import Options, revised, seed_of
+from robust_nb.results.baseline import baseline_values
+from robust_nb.results.options import Options, for_features, revised, seed_of
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
 from robust_nb.results.summary import text_summary
 from robust_nb.results.views import Labelled, MixtureResult, PcaResult, frozen
-from robust_nb.rows import as_rows
 from robust_nb.storage.data import reunite
 
 if TYPE_CHECKING:
@@ -74,6 +75,16 @@ class RobustReport:
         unless too many would be. With ``"repair"`` it stays, and the cell counts as missing.
         Missing-value codes such as -999 always count as missing. False judges only whole samples,
         as does ``"auto"`` under the other models.
+    by : str, array_like or list of them, optional
+        Judge each sample among those with its label: a column or coordinate such as ``"site"``, a
+        part of a date such as ``"time.month"``, or one label a sample. See `baseline`.
+    given : str, array_like or list of them, optional
+        Judge each sample against a smooth curve along numeric or time columns, coordinates,
+        ``"index"``, or arrays. Along a time, the trend and any daily, weekly and yearly cycle are
+        found. Columns named in `by` or `given` are not features.
+    shrinkage : "auto" or float, optional
+        Make `covariance` safe to invert. A weight from 0 to 1 multiplies every correlation by one
+        less that weight. ``"auto"`` chooses it, and also allows for heavy tails.
     scale : bool, default False
         Take the PCA of features divided by their robust deviations.
     feature_weights : array_like, mapping or DataArray, optional
@@ -115,6 +126,9 @@ class RobustReport:
         covariance_type: str = "auto",
         transform: str | Mapping[Any, str | None] | None = "auto",
         cells: Literal["auto", "repair", False] = "auto",
+        by: Any = None,
+        given: Any = None,
+        shrinkage: float | Literal["auto"] | None = None,
         scale: bool = False,
         feature_weights: Any = None,
         random_state: int | None = 0,
@@ -128,19 +142,22 @@ class RobustReport:
             n_clusters=n_clusters,
             covariance_type=covariance_type,
             cells=cells,
+            shrinkage=shrinkage,
             scale=scale,
             random_state=seed_of(random_state),
         )
-        table = read(data, sample_dim)
+        table, context = read_in_context(data, sample_dim, by, given)
         options = revised(
             options, table.layout, {"feature_weights": feature_weights, "transform": transform}
         )
-        self._fit(data, table, options, progress)
+        self._fit(data, table, context, options, progress)
         self._warn()
 
-    def _fit(self, data: Any, table: Table, options: Options, progress: Any) -> Self:
+    def _fit(
+        self, data: Any, table: Table, context: Context, options: Options, progress: Any
+    ) -> Self:
         with reporting(progress) as callback:
-            result = fit(table, options, callback)
+            result = fit(table, options, callback, context)
         return self._hold(result, Source.of(result, data, table))
 
     def _hold(self, result: Result, source: Source) -> Self:
@@ -175,7 +192,8 @@ class RobustReport:
         """The covariance of the kept samples, whose second dimensions end in ``_other``.
 
         It is regularised with fewer than two samples a feature or more than 2,000 features, and
-        refused above 10,000 features.
+        refused above 10,000 features. Under `by` or `given` it describes the samples less their
+        `baseline`.
         """
         dims = (FEATURE, FEATURE_OTHER)
         return self._result.layout.wrap(frozen(self._covariance), dims, "covariance", units=True)
@@ -183,6 +201,17 @@ class RobustReport:
     @cached_property
     def _covariance(self) -> np.ndarray:
         return self._result.model.covariance()
+
+    @property
+    def baseline(self) -> Labelled | None:
+        """What is ordinary for each sample's context, in the data's units and dimensions.
+
+        It is None without `by` and `given`. Lazy data gives a lazy result.
+        """
+        if not self._result.context:
+            return None
+        values = baseline_values(self._source)
+        return self._result.layout.wrap_own(values, (SAMPLE, FEATURE), "baseline", units=True)
 
     @property
     def rejected(self) -> xr.DataArray:
@@ -260,7 +289,7 @@ class RobustReport:
         """The principal components of the kept samples."""
         options = self._result.options
         plain = not options.scale and options.feature_weights is None
-        return PcaResult(self._result.pca, self._result.layout, plain)
+        return PcaResult(self._result.pca, self._result.layout, plain, self._result.monitor)
 
     @property
     def mixture(self) -> MixtureResult | None:
@@ -275,7 +304,15 @@ class RobustReport:
 
         return Plots(self._result, self._source)
 
-    def explain(self, label: Any = _NO_LABEL, *, position: int | None = None) -> xr.Dataset:
+    def explain(
+        self,
+        label: Any = _NO_LABEL,
+        *,
+        position: int | None = None,
+        data: Any = None,
+        by: Any = None,
+        given: Any = None,
+    ) -> xr.Dataset:
         """Say which features make one sample strange.
 
         Parameters
@@ -284,6 +321,8 @@ class RobustReport:
             The sample's label; a tuple for several sample dimensions.
         position : int, optional
             Its position instead, for labels that repeat.
+        data, by, given : optional
+            New samples, as for `apply`, among which to find it. The fitted data is not needed.
 
         Returns
         -------
@@ -294,7 +333,12 @@ class RobustReport:
             that account for the sample. ``hint`` names a slip, such as a power of ten, after which
             a cell would fit, and any other cell that is as likely to be the bad one.
         """
-        layout = self._result.layout
+        if data is None and not (by is None and given is None):
+            raise TypeError("by= and given= describe new samples. Pass those as data=.")
+        new = None if data is None else NewSamples.of(self._result, data, by, given)
+        layout = new.table.layout if new else self._result.layout
+        if new and layout.n_samples == 1 and label is _NO_LABEL and position is None:
+            position = 0
         if (label is _NO_LABEL) == (position is None):
             raise TypeError("explain needs either a label or position=, and not both.")
         found = layout.position(label) if position is None else operator.index(position)
@@ -302,32 +346,38 @@ class RobustReport:
             raise IndexError(
                 f"position={found} is out of range. Pass one below {layout.n_samples}."
             )
-        return tables.explanation_table(self._source.explain(found % layout.n_samples), layout)
+        explanation = (new or self._source).explain(found % layout.n_samples)
+        notes = {"notes": " ".join(new.notes)} if new and new.notes else {}
+        return tables.explanation_table(explanation, layout).assign_attrs(notes)
 
-    def apply(self, new: Any) -> xr.Dataset:
+    def apply(self, new: Any, *, by: Any = None, given: Any = None) -> xr.Dataset:
         """Judge new samples with the frozen fit. A sample's result does not depend on its batch.
 
         Parameters
         ----------
         new : ndarray, DataFrame, DataArray or Dataset
             Features are matched by name and coordinate. Dask-backed data gives a lazy result.
+        by, given : optional
+            The new samples' context, if the fit got it as arrays and not by name.
 
         Returns
         -------
         Dataset
-            ``score``, ``rejected``, ``pca_scores`` and, for a mixture, ``cluster``. The attribute
-            ``notes`` lists anything that was set aside.
+            For each sample ``rejected`` with its ``reason``, ``score``, ``distance``,
+            ``pca_scores``, ``score_distance`` and ``orthogonal_distance``; ``p_value``, the chance
+            that an honest new sample lies as far out; and the ``leading_feature``, whose cell fits
+            worst. ``flagged`` marks the bad cells. A mixture adds ``cluster``. Context adds
+            ``extrapolated``, true where it is missing, unseen or beyond the fitted range. The
+            attribute ``notes`` says so too, and lists anything that was set aside.
         """
-        table = self._result.layout.align(new)
-        found = as_rows(table.values).defer(
-            self._result.model.apply, no_context(table.layout.n_samples)
-        )
+        samples = NewSamples.of(self._result, new, by, given)
+        dims: dict[str, Any] = {"pca_scores": (SAMPLE, "component"), "flagged": (SAMPLE, FEATURE)}
         variables = {
-            name: table.layout.wrap(values, (SAMPLE, "component")[: values.ndim])
-            for name, values in found.items()
+            name: samples.table.layout.wrap(values, dims.get(name, (SAMPLE,)))
+            for name, values in samples.judge().items()
         }
-        notes = {"notes": " ".join(table.notes)} if table.notes else {}
-        return tables.gather(variables).assign_attrs(notes)
+        notes = " ".join(samples.notes)
+        return tables.gather(variables).assign_attrs({"notes": notes} if notes else {})
 
     def clean(self) -> Any:
         """Give the data without its rejected samples, in its own type. Lazy data stays lazy.
@@ -399,10 +449,16 @@ class RobustReport:
     def _refit(self, *, keep: Any, drop: Any, progress: Any, **changes: Any) -> Self:
         """Refit without warnings, given all the forced positions."""
         table = self._source.current("refit()")
-        options = revised(self._result.options, table.layout, changes)
+        options, context = self._result.options, self._result.context
+        if {"by", "given"} & changes.keys():
+            by, given = changes.pop("by", context), changes.pop("given", context)
+            old = table.layout
+            table, context = read_in_context(self._source.data, old.sample_dims, by, given)
+            options = for_features(options, old, table.layout)
+        options = revised(options, table.layout, changes)
         keep, drop = (tuple(sorted(map(int, positions))) for positions in (keep, drop))
         options = replace(options, keep=keep, drop=drop)
-        return object.__new__(type(self))._fit(self._source.data, table, options, progress)
+        return object.__new__(type(self))._fit(self._source.data, table, context, options, progress)
 
     def dashboard(self) -> "Dashboard":
         """Open linked views in which to inspect the verdicts and overrule them."""

@@ -126,12 +126,18 @@ class Cells:
         found = alone & (own > 0) & ~blamed & (self._first**2 >= own - RIVAL_MARGIN)
         return self._preparation.spread_out(found & (self._first != 0), fill=False)
 
-    def leading(self) -> Leading:
-        """Name each row's worst cell: a flagged one if there is any."""
+    @property
+    def leading_feature(self) -> Index:
+        """The feature of each row's worst cell: a flagged one if there is any."""
         flagged = self.flagged
         sizes = np.nan_to_num(np.abs(self.deviation), nan=-1.0)
         sizes[flagged.any(axis=1, keepdims=True) & ~flagged] = -1
-        cell = np.arange(len(sizes)), sizes.argmax(axis=1)
+        return sizes.argmax(axis=1)
+
+    def leading(self) -> Leading:
+        """Describe each row's worst cell."""
+        flagged = self.flagged
+        cell = np.arange(len(flagged)), self.leading_feature
         rival = np.where(self.rivals.any(axis=1), self.rivals.argmax(axis=1), NO_FEATURE)
         found = self._block[cell], self.expected[cell], flagged.sum(axis=1), self.slips[cell]
         return Leading(cell[1], *found, rival)

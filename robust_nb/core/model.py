@@ -8,6 +8,7 @@ from robust_nb._types import Array, Index, Mask
 from robust_nb.core.boundaries import Boundaries
 from robust_nb.core.gaussian.pca import Projection
 from robust_nb.core.gaussian.shapes import Gaussian, View
+from robust_nb.core.gaussian.shrinkage import Shrunk
 from robust_nb.core.prepare.preparation import Preparation, Prepared
 from robust_nb.rows import Part
 
@@ -19,13 +20,15 @@ MAX_COVARIANCE_FEATURES = 10_000
 class Model:
     """All that a report knows apart from its samples.
 
-    `gaussian` and `projection` are those of all kept rows, in the linear space.
+    `gaussian` and `projection` are those of all kept rows, in the linear space. `shrunk`, if
+    asked for, takes the Gaussian's place in `covariance` only.
     """
 
     preparation: Preparation
     boundaries: Boundaries
     gaussian: Gaussian
     projection: Projection
+    shrunk: Shrunk | None = None
 
     def apply(self, block: Array, context: Array) -> Part:
         """Judge rows of the user's matrix."""
@@ -54,5 +57,7 @@ class Model:
                 f"limit is {MAX_COVARIANCE_FEATURES:,} features. Use report.pca, whose components "
                 "and explained_variance are its leading part."
             )
+        if self.shrunk:
+            return self.preparation.covariances(self.shrunk.covariance())
         everything: Index = np.arange(len(self.preparation.used))
         return self.preparation.covariances(self.gaussian.covariance_of(everything))

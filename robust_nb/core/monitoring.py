@@ -23,6 +23,8 @@ PLAUSIBLE = 0.05
 MOST_TAKEN_BACK = 0.01
 # Held-out rows that place a limit at 1% within about a factor of two, and the most refits for them.
 HELD_OUT_ROWS, FOLDS = 200, 10
+# Refits of a very wide table stop after reading this many cells.
+HELD_OUT_CELLS = 20_000_000
 _BODY_KNOTS = 40
 # The tail's knots, in logs of the distance over the tail's start.
 _TAIL_KNOTS = np.geomspace(1e-3, 30, 100)
@@ -48,6 +50,36 @@ class Law:
         found = np.interp(-np.log(chance), -self.log_chances, self.log_distances)
         with np.errstate(over="ignore"):
             return float(np.exp(found)) if found > np.log(_TINY) + 1 else 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Monitor:
+    """What it takes to report on new rows, beyond their verdicts.
+
+    Attributes
+    ----------
+    distances : tuple of Law
+        For each population, of the distance in its boundary's Gaussian.
+    score_distance, orthogonal_distance : Law
+    reasons : tuple of tuple of str
+        For each population, why each of its cuts rejects rows; last, its cell cut.
+    """
+
+    distances: tuple[Law, ...]
+    score_distance: Law
+    orthogonal_distance: Law
+    reasons: tuple[tuple[str, ...], ...]
+
+
+def sized_law(kept: Array, rejected: Array, count: int) -> Law:
+    """As `fit_law`, for a sum of unequal squares, from a fit to `count` rows.
+
+    Its dimension is that of the chi-squared law whose cube root is as wide (Wilson and Hilferty).
+    """
+    roots = kept[np.isfinite(kept)] ** (2 / 3)
+    low, middle, high = np.quantile(roots, [0.16, 0.5, 0.84]) if len(roots) else np.zeros(3)
+    dimension = min(8 / 9 * (middle / (high - low)) ** 2, _MOST_FREEDOM) if high > low else 1.0
+    return fit_law(kept, rejected, dimension, count * max(dimension, 1))
 
 
 def fit_law(kept: Array, rejected: Array, dimension: float, freedom: float) -> Law:
@@ -106,5 +138,6 @@ def held_out(rows: Array, measure: Callable[[Array, Array], Array]) -> Array:
     """Give ``measure(fitted rows, other rows)`` for enough folds, joined along the last axis."""
     folds = np.arange(len(rows)) % FOLDS
     needed = min(FOLDS, len(rows), -(-HELD_OUT_ROWS * FOLDS // len(rows)))
+    needed = min(needed, -(-HELD_OUT_CELLS // rows.size))
     parts = [measure(rows[folds != fold], rows[folds == fold]) for fold in range(needed)]
     return np.concatenate(parts, axis=-1)

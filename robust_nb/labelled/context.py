@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from robust_nb._types import Array
+from robust_nb._types import Array, Index
 from robust_nb.labelled import context_times as times
 from robust_nb.labelled.context_arguments import Item, by_name_if_column, items_of, per_sample
 from robust_nb.labelled.layout import Layout, Table, read
@@ -185,7 +185,10 @@ def choices(layout: Layout) -> dict[str, Kind]:
     found: dict[str, Kind] = {}
     for key in layout.sample_keys:
         labels = layout.sample_values(key)
-        if isinstance(labels, pd.RangeIndex) and labels.equals(pd.RangeIndex(len(labels))):
+        # Row numbers, even with some left out, say nothing about a sample.
+        numbered = key in layout.sample_dims and key == "sample" and labels.dtype.kind in "iu"
+        first = labels[:1]
+        if numbered or (len(first) and not pd.api.types.is_hashable(first[0])):
             continue
         if times.as_times(labels) is not None:
             found[key] = "time"
@@ -196,9 +199,11 @@ def choices(layout: Layout) -> dict[str, Kind]:
     return found
 
 
-def context_of(layout: Layout, name: str, kind: Kind) -> Context:
-    """Read one of `choices`."""
-    found = _Found(name, True, layout.sample_values(name))
+def context_of(layout: Layout, name: str, kind: Kind, positions: Index) -> Context:
+    """Read one of `choices` at some rows. It is all NaN if they have no value."""
+    found = _Found(name, True, layout.sample_values(name)[positions])
+    if found.labels.isna().all():
+        return Context((Covariate(name, kind),), np.full((len(positions), 1), np.nan))
     covariate = _describe("by" if kind == "level" else "given", found)
     return Context((covariate,), covariate.encode(found.labels)[:, None])
 

@@ -74,10 +74,12 @@ def by_name_if_column(item: Item, data: Any) -> Item:
     if item.name is None or item.values is None:
         return item
     column = take_aside(normalise(data, "data"), [item.name])[1].get(item.name)
+    if column is None:
+        return item
     if isinstance(item.values, pd.Series | xr.DataArray):
-        same = item.values.equals(column)
+        same = column.equals(item.values)
     else:
-        same = column is not None and as_labels(column).equals(as_labels(item.values))
+        same = as_labels(column).equals(as_labels(item.values))
     return Item(item.name) if same else item
 
 

@@ -1,5 +1,6 @@
 """Dates of every type as days on one axis, and back."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ def as_times(labels: pd.Index) -> pd.Index | None:
     if present.inferred_type == "timedelta":
         return pd.to_timedelta(labels)
     if present.inferred_type == "string":
-        if not present.str.match(r"\s*\d{4}[-/]\d\d").all():
+        if not re.match(r"\s*\d{4}[-/]\d\d", present[0]):
             return None
         labels = labels.str.strip()
     elif present.inferred_type not in ("date", "datetime", "datetime64"):

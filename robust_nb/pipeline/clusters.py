@@ -10,7 +10,7 @@ from robust_nb.core.gaussian.shapes import DenseGaussian
 from robust_nb.core.mixture import Mixture, MixtureFit
 from robust_nb.core.prepare.preparation import Prepared
 from robust_nb.pipeline.judging import Judgement
-from robust_nb.pipeline.restating import center_in_units
+from robust_nb.pipeline.restating import center_in_units, mean_baseline
 from robust_nb.results.result import Clusters
 from robust_nb.rows import Moments, Part
 
@@ -43,7 +43,7 @@ def describe_clusters(judged: Judgement, fit: MixtureFit, tails: dict[int, Momen
         labels=np.where(kept, judged.cluster.astype(np.intp), -1),
         probabilities=np.where(usable[:, None], probabilities, np.nan),
         weights=weights,
-        means=center_in_units(mixture.means + shifts, preparation),
+        means=center_in_units(mixture.means + shifts, preparation, mean_baseline(judged)),
         covariances=preparation.covariances(
             _shaped(covariances, weights, fit.covariance_type, scaler.scale)
         ),

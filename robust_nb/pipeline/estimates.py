@@ -18,6 +18,7 @@ from robust_nb.core.gaussian.fitting import (
 )
 from robust_nb.core.gaussian.pca import Projection, choose_components, fix_signs, geometry
 from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian
+from robust_nb.core.gaussian.shrinkage import Shrunk, shrink
 from robust_nb.core.precision import VARIANCE_FLOOR
 from robust_nb.core.prepare.preparation import Prepared
 from robust_nb.core.rules.theorems.restore import with_tails
@@ -95,6 +96,17 @@ def estimate(
     wanted = replace(wanted, components=robust.projection.axes.shape[1])
     classical = _wide(whole[judged.usable[census.positions]], scale, wanted, None)
     return robust, _aligned(classical, robust)
+
+
+def shrunk_covariance(
+    sample: Sample, judged: Judgement, gaussian: Gaussian, options: Options
+) -> Shrunk | None:
+    """Shrink the covariance of the kept rows, if that was asked for."""
+    if options.shrinkage is None:
+        return None
+    rows = judged.boundaries.repair(sample.rows, judged.repaired[sample.positions])
+    filled = gaussian.view(rows.linear[judged.kept[sample.positions]]).filled
+    return shrink(gaussian, filled, sample.preparation.linear.scale, options.shrinkage)
 
 
 def _without_floor(moments: Moments) -> Moments:

@@ -5,13 +5,15 @@ import numpy as np
 from robust_nb.core.filter.loop import Status
 from robust_nb.core.model import Model
 from robust_nb.core.prepare.fitting import MIN_OBSERVED
-from robust_nb.core.prepare.preparation import no_context
 from robust_nb.core.progress import Callback, Progress, silent
 from robust_nb.labelled import Table
+from robust_nb.labelled.context import Context
 from robust_nb.pipeline import advice, cell_notes, notes
+from robust_nb.pipeline.calibrating import calibrate
 from robust_nb.pipeline.census import Census, take_census
 from robust_nb.pipeline.clusters import describe_clusters
-from robust_nb.pipeline.estimates import PcaOptions, estimate, gap_filler
+from robust_nb.pipeline.context_notes import check_context, context_advice, context_notes
+from robust_nb.pipeline.estimates import PcaOptions, estimate, gap_filler, shrunk_covariance
 from robust_nb.pipeline.grouping import rejected_groups, spared_groups
 from robust_nb.pipeline.judging import DROP, FREE, KEEP, Judgement, Reader, judge_rows, table_budget
 from robust_nb.pipeline.matching import with_matches
@@ -21,6 +23,7 @@ from robust_nb.pipeline.preparing import prepare_sample
 from robust_nb.pipeline.restating import (
     center_in_units,
     compare_correlations,
+    mean_baseline,
     pca_result,
     round_in_units,
 )
@@ -30,10 +33,13 @@ from robust_nb.results.result import Result
 from robust_nb.rows import as_rows
 
 
-def fit(table: Table, options: Options, progress: Callback = silent) -> Result:
+def fit(
+    table: Table, options: Options, progress: Callback = silent, context: Context | None = None
+) -> Result:
     """Draw a sample, learn the boundaries on it, judge every row, estimate, and place every row."""
     rng, layout = np.random.default_rng(options.random_state), table.layout
-    rows, context = as_rows(table.values), no_context(layout.n_samples)
+    rows, context = as_rows(table.values), context or Context.empty(layout.n_samples)
+    check_context(context)
     progress(Progress("read"))
     census = take_census(rows)
     forced, learning = _forced(census, options)
@@ -44,7 +50,7 @@ def fit(table: Table, options: Options, progress: Callback = silent) -> Result:
 
     progress(Progress("score"))
     judged = judge_rows(
-        Reader(rows, context, preparation),
+        Reader(rows, context.values, preparation),
         populations.boundaries,
         [[group.cut for group in screening.spared] for screening in populations.screenings],
         forced,
@@ -59,7 +65,8 @@ def fit(table: Table, options: Options, progress: Callback = silent) -> Result:
     progress(Progress("estimate", removed=removed))
     tails = honest_tails(populations, judged, rng)
     robust, classical = estimate(judged, census, pca_options, list(tails.values()))
-    model = Model(preparation, judged.boundaries, robust.gaussian, robust.projection)
+    shrunk = shrunk_covariance(sample, judged, robust.gaussian, options)
+    model = Model(preparation, judged.boundaries, robust.gaussian, robust.projection, shrunk)
     progress(Progress("estimate", 1, removed))
     placed = place_rows(judged, model, classical, [rejected, spared], forced == KEEP)
     rejected, spared = (with_matches(grouping, layout) for grouping in placed.groupings)
@@ -69,13 +76,18 @@ def fit(table: Table, options: Options, progress: Callback = silent) -> Result:
     status, wanted = _status(populations, judged)
     doubts = advice.doubts(populations, status, wanted, options)
     advised = (*doubts, *advice.suggestions(spared, model, layout, options))
+    if not context:
+        advised += tuple(context_advice(sample, [rejected, spared], layout))
     return Result(
+        context=context,
+        monitor=calibrate(sample, populations, judged, robust),
         layout=layout,
         options=options,
         status=status,
         notes=(
             *table.notes,
             *notes.input_notes(census, judged, layout),
+            *context_notes(preparation, context, layout),
             *notes.scale_notes(preparation, layout),
             *cell_notes.cell_notes(census, judged, layout, options),
             *notes.shape_notes(model, layout),
@@ -84,7 +96,7 @@ def fit(table: Table, options: Options, progress: Callback = silent) -> Result:
             *notes.match_notes(rejected, spared),
             *(each.sentence for each in advised),
         ),
-        mean=center_in_units(robust.gaussian.mean, preparation),
+        mean=center_in_units(robust.gaussian.mean, preparation, mean_baseline(judged)),
         score=judged.score,
         distance=measures["distance"],
         classical_distance=measures["classical_distance"],

@@ -99,7 +99,8 @@ def shape_notes(model: Model, layout: Layout) -> Iterator[str]:
     constant = gaussian.constant
     if constant.any():
         names = feature_listing(layout, used[constant])
-        yield f"Constant among the kept samples, with variance 0: {names}."
+        variance = "a borrowed variance" if model.shrunk and model.shrunk.weight else "variance 0"
+        yield f"Constant among the kept samples, with {variance}: {names}."
     gaussians = [boundary.gaussian for boundary in model.boundaries.each]
     tied = np.any([f.blur > _NOTED_BLUR * f.column_variances for f in gaussians], axis=0)
     if tied.any():
@@ -107,6 +108,13 @@ def shape_notes(model: Model, layout: Layout) -> Iterator[str]:
             f"Most values are tied in {feature_listing(layout, used[tied])}. Taking a rarer "
             "level there is not by itself a reason for rejection."
         )
+    if model.shrunk:
+        yield (
+            f"The covariance was shrunk towards uncorrelated features, with a weight of "
+            f"{model.shrunk.weight:.2g}. Verdicts, distances and the PCA are not affected."
+        )
+    if model.shrunk and model.shrunk.weight:
+        return
     if isinstance(gaussian, LowRankGaussian):
         yield (
             f"With {counted(gaussian.count, 'sample')} fitted for {counted(len(used), 'feature')}, "

@@ -4,18 +4,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from robust_nb._types import Array, Index, Mask
+from robust_nb._types import Index, Mask
 from robust_nb.core.filter.budget import budget_of
 from robust_nb.core.prepare.fitting import Steps, fit_preparation, rescaled, rounding_steps
+from robust_nb.core.prepare.in_context import with_baseline
 from robust_nb.core.prepare.preparation import Preparation, Prepared
 from robust_nb.core.prepare.rounding import originals
 from robust_nb.core.progress import Callback
 from robust_nb.core.rules.auto.body import MIN_FILTER_ROWS
 from robust_nb.core.rules.auto.pilot import Pilot
 from robust_nb.labelled import Layout
+from robust_nb.labelled.context import Context
 from robust_nb.pipeline.census import Census
 from robust_nb.pipeline.screening import auto_rule
-from robust_nb.results.options import Options, asked_transforms
+from robust_nb.results.options import SPHERICAL_MODELS, Options, asked_transforms
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,17 +45,17 @@ class Sample:
 
     def pilot(self, rng: np.random.Generator, own: Index | None = None) -> Pilot:
         """Make all the rows, or some, ready for a rule."""
-        working, linear = self.rows.working, self.rows.linear
+        working, linear = self.rows.working, self.rows.straight
         if own is not None:
             working = working[own]
-            linear = working if self.preparation.is_linear else linear[own]
-        rounding = rounding_steps(self.preparation, self.rows.values)
+            linear = working if linear is self.rows.working else linear[own]
+        rounding = rounding_steps(self.preparation, self.rows)
         return Pilot(working, linear, rounding, self.total, rng)
 
 
 def prepare_sample(
     census: Census,
-    context: Array,
+    context: Context,
     free: Mask,
     layout: Layout,
     options: Options,
@@ -63,25 +65,32 @@ def prepare_sample(
     """Learn from the `free` rows, those whose verdicts the user has not forced."""
     chosen = np.flatnonzero(free[census.positions])
     block = census.sample if len(chosen) == len(census.sample) else census.sample[chosen]
-    distinct = originals(block, MIN_FILTER_ROWS)
+    distinct = None if context else originals(block, MIN_FILTER_ROWS)
     if distinct is not None:
         block, chosen = block[distinct], chosen[distinct]
     steps = _steps(options, layout)
     preparation, order = fit_preparation(block, census.used, steps)
     block, positions = block[order], census.positions[chosen[order]]
-    rows = preparation(block, context[positions])
+    if context:
+        kinds, years = zip(*((each.kind, each.year) for each in context.covariates), strict=True)
+        # Clusters and spheres have their own spreads, in the data's units.
+        steady = options.n_clusters is not None or options.model in SPHERICAL_MODELS
+        preparation = with_baseline(
+            preparation, block, context.values[positions], kinds, years, list(steps.asked), steady
+        )
+    rows = preparation(block, context.values[positions], fitted=True)
     if rows.blank.any():
         block, positions = block[~rows.blank], positions[~rows.blank]
-        rows = preparation(block, context[positions])
+        rows = preparation(block, context.values[positions], fitted=True)
     total = int(np.count_nonzero(free))
     room = budget_of(options.max_contamination * census.usable.sum() / total, len(block))
     sample = Sample(preparation, rows, positions, total, room, distinct is not None)
 
     def with_scales(which: Mask, steps: Steps) -> Sample:
         scaled = rescaled(preparation, block, which, steps)
-        return replace(sample, preparation=scaled, rows=scaled(block, context[positions]))
+        return replace(sample, preparation=scaled, rows=scaled(block, context.values[positions]))
 
-    if not steps.transforms or not len(preparation.transforms.bent):
+    if context or not steps.transforms or not len(preparation.transforms.bent):
         return sample
     # A bad group to one side makes a straight column look skewed, and bending would blur the group.
     straight = with_scales(np.ones(len(block), dtype=bool), replace(steps, transforms=False))

@@ -9,17 +9,32 @@ from robust_nb.core.filter.trace import Round
 from robust_nb.core.gaussian.pca import Projection, guide_lines
 from robust_nb.core.gaussian.shapes import Gaussian
 from robust_nb.core.prepare.preparation import Preparation
+from robust_nb.pipeline.judging import Judgement
 from robust_nb.pipeline.placing import PLACES
 from robust_nb.results.result import Correlations, Pca
+from robust_nb.rows.base import block_height
 
 # As many as a heat map can label, chosen among this many whose variances changed most.
 _CORRELATED_FEATURES = 30
 _CORRELATION_CANDIDATES = 500
 
 
-def center_in_units(linear: Array, preparation: Preparation) -> Array:
-    """Restate one or more means."""
-    return preparation.spread_out(preparation.transforms.roll(preparation.linear.restore(linear)))
+def center_in_units(linear: Array, preparation: Preparation, usual: Array | None = None) -> Array:
+    """Restate one or more means. Under a baseline they are residuals, unless `usual` is added."""
+    center = preparation.linear.restore(linear)
+    if usual is not None or not preparation.baseline:
+        center = preparation.transforms.roll(center if usual is None else center + usual)
+    return preparation.spread_out(center)
+
+
+def mean_baseline(judged: Judgement) -> Array | None:
+    """Average the baseline, if there is one, over the kept rows."""
+    preparation, context = judged.reader.preparation, judged.reader.context
+    if not preparation.baseline:
+        return None
+    context, height = context[judged.kept], block_height(len(preparation.used))
+    blocks = (context[start : start + height] for start in range(0, len(context), height))
+    return np.sum([np.sum(preparation.usual(rows) / len(context), axis=0) for rows in blocks], 0)
 
 
 def round_in_units(round_: Round, preparation: Preparation) -> Round:

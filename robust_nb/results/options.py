@@ -34,6 +34,7 @@ class Options:
     covariance_type: str = "auto"
     transform: str | dict[str, str | None] | None = "auto"
     cells: Literal["auto", "repair", False] = "auto"
+    shrinkage: float | Literal["auto"] | None = None
     scale: bool = False
     feature_weights: Array | None = None
     random_state: int = 0
@@ -61,6 +62,7 @@ class Options:
         object.__setattr__(self, "transform", _plain_transform(self.transform))
         if not (self.cells is False or (isinstance(self.cells, str) and self.cells in CELL_RULES)):
             raise ValueError(f'cells={self.cells!r} is unknown. Pass "auto", "repair" or False.')
+        object.__setattr__(self, "shrinkage", _plain_shrinkage(self.shrinkage))
         if not isinstance(self.scale, bool | np.bool_):
             raise ValueError(f"scale={self.scale!r} is not a truth value. Pass True or False.")
 
@@ -71,6 +73,16 @@ def seed_of(random_state: Any) -> int:
         return int(np.random.default_rng().integers(2**31))
     check_whole("random_state", random_state, 0, ", or None for a fresh seed")
     return int(random_state)
+
+
+def _plain_shrinkage(weight: Any) -> float | str | None:
+    if weight is None or (isinstance(weight, str) and weight == "auto"):
+        return weight
+    if isinstance(weight, bool) or not (isinstance(weight, Real) and 0 <= float(weight) <= 1):
+        raise ValueError(
+            f'shrinkage={weight!r} is not allowed. Pass "auto", a weight from 0 to 1, or None.'
+        )
+    return float(weight)
 
 
 def _plain_transform(transform: Any) -> str | dict[str, str | None] | None:
@@ -135,6 +147,7 @@ def revised(options: Options, layout: Layout, changes: dict[str, Any]) -> Option
     """Change some options, given as `RobustReport` takes them."""
     known = [field.name for field in fields(Options) if field.name not in ("keep", "drop")]
     if unknown := sorted(set(changes) - set(known)):
+        known += ["by", "given"]
         raise TypeError(
             f"{unknown[0]!r} is not an option that can be changed. Pass any of {known}."
         )
@@ -144,3 +157,18 @@ def revised(options: Options, layout: Layout, changes: dict[str, Any]) -> Option
     if changes.get("model", options.model) not in SPHERICAL_MODELS:
         changes = {"sigma": None} | changes
     return replace(options, **changes)
+
+
+def for_features(options: Options, old: Layout, new: Layout) -> Options:
+    """Carry options over to other features, as when a column becomes context or ceases to be."""
+    before, after = old.feature_names(), new.feature_names()
+    if before == after:
+        return options
+    if isinstance(options.transform, dict):
+        gone = set(before) - set(after)
+        left = {name: scale for name, scale in options.transform.items() if name not in gone}
+        options = replace(options, transform=left)
+    if options.feature_weights is None:
+        return options
+    weights = dict(zip(before, options.feature_weights, strict=True))
+    return replace(options, feature_weights=np.array([weights.get(name, 1.0) for name in after]))

@@ -14,7 +14,9 @@ from robust_nb.core.cells import Leading
 from robust_nb.core.filter.loop import Status
 from robust_nb.core.filter.trace import Round
 from robust_nb.core.model import Model
+from robust_nb.core.monitoring import Monitor
 from robust_nb.labelled import Layout
+from robust_nb.labelled.context import Context
 from robust_nb.results.fingerprint import Marks
 from robust_nb.results.options import Options
 
@@ -167,6 +169,10 @@ class Result:
         Of the kept rows, and of all rows. The second has the signs of the first.
     model : Model
         The frozen fit, which scores and explains any row.
+    context : Context
+        Of each sample. It is empty, and false, without ``by`` and ``given``.
+    monitor : Monitor
+        The laws of a new row's distances, which give p-values and control limits.
     marks : ndarray or None
         A hash of each fitted row, by which changed data is noticed; None if it is not known.
     warnings : tuple of str
@@ -192,6 +198,8 @@ class Result:
     correlations: Correlations
     clusters: Clusters | None
     model: Model
+    context: Context
+    monitor: Monitor
     marks: Marks | None
     advice: tuple[Advice, ...]
     warnings: tuple[str, ...]

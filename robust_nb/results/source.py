@@ -10,7 +10,6 @@ import numpy as np
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.cells import Cells
 from robust_nb.core.model import Model
-from robust_nb.core.prepare.preparation import no_context
 from robust_nb.labelled import Table
 from robust_nb.results.fingerprint import Fingerprint, guarded
 from robust_nb.results.result import Explanation, Result
@@ -56,7 +55,7 @@ class Source:
     @cached_property
     def context(self) -> Array:
         """The context of each sample."""
-        return no_context(self.result.layout.n_samples)
+        return self.result.context.values
 
     @cached_property
     def _trusted(self) -> Mask:

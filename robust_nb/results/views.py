@@ -1,10 +1,12 @@
 """A result's PCA and mixture under the user's labels."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from robust_nb.core.monitoring import Monitor
 from robust_nb.labelled import FEATURE, FEATURE_OTHER, SAMPLE, Layout
 from robust_nb.labelled.wording import counted
 from robust_nb.results.result import Clusters, Pca
@@ -25,10 +27,12 @@ class PcaResult:
     """Principal components of the kept samples. Get one from `RobustReport.pca`.
 
     With ``scale=True`` or `feature_weights`, the components, scores and variances are those of
-    the standardised or weighted features.
+    the standardised or weighted features. Under `by` or `given`, all here describes the samples
+    less their baseline.
     """
 
-    def __init__(self, pca: Pca, layout: Layout, plain_units: bool) -> None:
+    def __init__(self, pca: Pca, layout: Layout, plain_units: bool, monitor: Monitor) -> None:
+        self._monitor = monitor
         self._pca, self._layout, self._plain_units = pca, layout, plain_units
 
     def _wrap(self, name: str, *dims: Any) -> xr.DataArray:
@@ -73,6 +77,29 @@ class PcaResult:
     def orthogonal_distance(self) -> xr.DataArray:
         """Each sample's Euclidean distance from the components."""
         return self._in_units(self._wrap("orthogonal_distance", SAMPLE))
+
+    def limits(self, level: float = 0.99) -> xr.Dataset:
+        """Give the control limits that a new honest sample stays under.
+
+        Parameters
+        ----------
+        level : float, default 0.99
+            The chance of staying under each limit.
+
+        Returns
+        -------
+        Dataset
+            ``score_distance`` and ``orthogonal_distance``. Their squares are the limits of
+            Hotelling's T² and of Q.
+        """
+        if not (isinstance(level, Real) and 0.5 <= level < 1):
+            raise ValueError(
+                f"level={level!r} is not in [0.5, 1). Pass 0.99 for one false alarm in a hundred."
+            )
+        laws = self._monitor.score_distance, self._monitor.orthogonal_distance
+        inside, outside = (xr.DataArray(law.limit(1 - level)) for law in laws)
+        limits = {"score_distance": inside, "orthogonal_distance": self._in_units(outside)}
+        return xr.Dataset(limits, attrs={"level": level})
 
     def __repr__(self) -> str:
         shares = ", ".join(f"{share:.1%}" for share in self._pca.explained_variance_ratio)

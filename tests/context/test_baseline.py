@@ -37,9 +37,7 @@ def test_small_levels_borrow_their_spread(rng):
 def test_an_unseen_level_is_as_wide_as_the_levels_differ(rng):
     level = np.arange(600) % 20
     values = rng.normal(rng.normal(0, 10, 20)[level])
-    centre, spread = fitted(values, level, kinds=["level"])[0].at(
-        np.array([[-1.0], [np.nan]]), True
-    )
+    centre, spread = fitted(values, level, kinds=["level"])[0].at(np.array([[-1.0], [np.nan]]))
     assert np.abs(centre).max() < 6
     assert ((spread > 8) & (spread < 25)).all()
 
@@ -101,7 +99,7 @@ def test_a_trend_goes_on_beyond_its_range(rng):
     days = np.arange(300)
     baseline = fitted(rng.normal(days / 10), days, kinds=["time"])[0]
     later = np.array([[150.0], [330.0], [3000.0]])
-    centre, spread = baseline.at(later, new=True)
+    centre, spread = baseline.at(later)
     assert (np.abs(centre - later / 10) < 2 * spread).all()
     assert spread[1] < 1.5 < spread[2]
     assert baseline.extrapolates(later)[:, 0].tolist() == [False, True, True]

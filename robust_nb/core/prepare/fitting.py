@@ -7,7 +7,7 @@ import numpy as np
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.prepare.ordering import canonical_order
-from robust_nb.core.prepare.preparation import Preparation
+from robust_nb.core.prepare.preparation import Preparation, Prepared
 from robust_nb.core.prepare.repeats import NO_REPEATS, find_repeats
 from robust_nb.core.prepare.rounding import last_digits
 from robust_nb.core.prepare.scaling import Scaler
@@ -95,10 +95,15 @@ def _with_scales(
     return replace(preparation, working=Scaler.fit(sorted_columns(bent)))
 
 
-def rounding_steps(preparation: Preparation, values: Array) -> Array:
+def rounding_steps(preparation: Preparation, rows: Prepared) -> Array:
     """Give the size of each column's last digit in the working space, at the column's median."""
-    digits = last_digits(preparation.heaps.blank(values), preparation.linear.scale)
-    middle = preparation.transforms.restore(preparation.working.center)
+    digits = last_digits(preparation.heaps.blank(rows.values), preparation.linear.scale)
+    center, scale, least = preparation.working.center, preparation.working.scale, 0.0 * digits
+    if (baseline := preparation.baseline) and rows.spread is not None:
+        center, scale = baseline.origin, scale * np.median(rows.spread, axis=0)
+        # Residuals are no longer tied, so the step between a column's levels comes from here.
+        least = 2 * baseline.floor * baseline.unit
+    middle = preparation.transforms.restore(center)
     with np.errstate(over="ignore", invalid="ignore"):
         low, high = preparation.transforms(np.array([middle - digits / 2, middle + digits / 2]))
-        return np.nan_to_num((high - low) / preparation.working.scale)
+        return np.nan_to_num(np.fmax(high - low, least) / scale)

@@ -12,6 +12,8 @@ from typing import Any, Self
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
+from robust_nb.core.prepare.baseline import Baseline
+from robust_nb.core.prepare.baseline.shares import Shares
 from robust_nb.core.prepare.repeats import Repeats
 from robust_nb.core.prepare.scaling import Scaler
 from robust_nb.core.prepare.transforms import Transforms
@@ -39,6 +41,18 @@ class Prepared:
     infinite: Mask
     blank: Mask
 
+    @property
+    def straight(self) -> Array:
+        """The rows for tests that want no transform. Only working rows compare across contexts."""
+        return self.linear if self.centre is None else self.working
+
+    def first(self, count: int) -> Self:
+        """Give the first rows."""
+        part: dict[str, Any] = {name: v[:count] for name, v in vars(self).items() if v is not None}
+        if self.working is self.linear:
+            part["working"] = part["linear"]
+        return replace(self, **part)
+
     def without(self, cells: Mask | None) -> Self:
         """Give the same rows with gaps in some cells of both spaces."""
         if cells is None or not cells.any():
@@ -57,20 +71,25 @@ class Preparation:
     codes: Repeats
     heaps: Repeats
     transforms: Transforms
-    baseline: Any
+    baseline: Baseline | None
     linear: Scaler
     working: Scaler
+    heap_shares: Shares | None = None
 
-    def __call__(self, block: Array, context: Array) -> Prepared:
-        """Map rows of the user's matrix, given the context of each."""
+    def __call__(self, block: Array, context: Array, fitted: bool = False) -> Prepared:
+        """Map rows of the user's matrix, given their context. For `fitted` see `Baseline.at`."""
         values = self.transforms.unroll(self.codes.blank(self.select(block)))
         infinite, blank = odd_rows(values)
         if len(self.used) < self.width:
             infinite = odd_rows(block)[0]
             blank &= ~infinite
-        centre, spread = self.baseline.at(context) if self.baseline else (None, None)
-        linear = self.linear(values if centre is None else values - self.transforms.restore(centre))
-        working = linear if self.is_linear else self.working(self.residuals(values, centre, spread))
+        centre, spread = self.baseline.at(context, fitted) if self.baseline else (None, None)
+        linear = self.linear(values if centre is None else values - self.usual(context, centre))
+        working = (
+            linear
+            if self.is_linear
+            else self.working(self.residuals(values, centre, spread, context))
+        )
         return Prepared(values, linear, working, centre, spread, infinite, blank)
 
     @cached_property
@@ -82,9 +101,26 @@ class Preparation:
         """Take the used columns from rows of the user's matrix."""
         return np.take(block, self.used, axis=-1)
 
-    def residuals(self, values: Array, centre: Array | None, spread: Array | None) -> Array:
-        """Give working rows that are not yet standardised."""
-        bent = self.transforms(self.heaps.blank(values))
+    def usual(self, context: Array, centre: Array | None = None) -> Array:
+        """Give the baseline in the data's units: its `centre`, or a heap where most cells are."""
+        assert self.baseline
+        usual = self.transforms.restore(self.baseline.at(context)[0] if centre is None else centre)
+        if self.heap_shares:
+            usual, (rows, which) = usual.copy(), np.nonzero(self.heap_shares.at(context) > 0.5)
+            usual[rows, self.heaps.columns[which]] = self.heaps.values[which]
+        return usual
+
+    def residuals(
+        self,
+        values: Array,
+        centre: Array | None,
+        spread: Array | None,
+        context: Array | None = None,
+    ) -> Array:
+        """Give working rows that are not yet standardised. Heaps are gaps where they are usual."""
+        shares = self.heap_shares
+        usual = shares.at(context) >= shares.least if shares and context is not None else True
+        bent = self.transforms(self.heaps.blank(values, usual))
         with np.errstate(over="ignore"):
             return bent if centre is None or spread is None else (bent - centre) / spread
 

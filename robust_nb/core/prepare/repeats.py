@@ -55,20 +55,25 @@ class Repeats:
     def __getitem__(self, which: Mask | slice) -> Self:
         return type(self)(self.columns[which], self.values[which])
 
+    @property
+    def nines(self) -> Mask:
+        """Which values are written in nines, as codes usually are."""
+        return np.array([_is_nines(value) for value in self.values], dtype=bool)
+
     def hits(self, block: Array) -> Mask:
         """Give one column a value, true in the rows that hold it."""
         return np.asarray(block[:, self.columns] == self.values)
 
-    def cells(self, block: Array) -> Mask:
-        """Mark the cells that hold the values."""
+    def cells(self, block: Array, where: Mask | bool = True) -> Mask:
+        """Mark the cells that hold the values, among the `hits` that `where` allows."""
         found = np.zeros(block.shape, dtype=bool)
-        rows, which = np.nonzero(self.hits(block))
+        rows, which = np.nonzero(self.hits(block) & where)
         found[rows, self.columns[which]] = True
         return found
 
-    def blank(self, block: Array) -> Array:
+    def blank(self, block: Array, where: Mask | bool = True) -> Array:
         """Give the rows with NaN in those cells."""
-        return np.where(self.cells(block), np.nan, block) if len(self) else block
+        return np.where(self.cells(block, where), np.nan, block) if len(self) else block
 
 
 NO_REPEATS = Repeats.of([])
@@ -91,8 +96,7 @@ def find_repeats(sample: Array, ordered: Array) -> tuple[Repeats, Repeats]:
     copies = odd.any(axis=1) & (odd | outer.cells(sample) | np.isnan(sample)).all(axis=1)
     free = sample[~copies] if copies.any() else sample
 
-    nines = np.array([_is_nines(value) for value in suspected.values], dtype=bool)
-    confirmed = suspected[nines | (suspected.hits(free).sum(axis=0) >= LEAST_CODES)]
+    confirmed = suspected[suspected.nines | (suspected.hits(free).sum(axis=0) >= LEAST_CODES)]
     heaps = [(j, v) for j, v in ends if _is_heap(free[:, j], v, HEAP_SHARE)]
     heaps += [(j, v) for j, v in inner if _is_heap(free[:, j], v, INNER_HEAP_SHARE)]
     confirmed = _with_lone_codes(confirmed, ordered)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -68,9 +67,10 @@ def fit_baseline(
     for batch in batches:
         sides = fit_robustly(centres, spreads, scaled.take(batch, 1), floor[batch], remote, twins)
         fits.append([[part.effect() for part in side.parts] for side in sides])
-    order = np.argsort(np.concatenate(batches))
-    effects = (_joined([fit[side] for fit in fits], order) for side in (0, 1))
-    return Baseline(origin, unit, floor, *effects)
+    dealt = np.concatenate(batches)
+    centre, log_spread = (_joined([fit[side] for fit in fits]) for side in (0, 1))
+    baseline = Baseline(origin[dealt], unit[dealt], floor[dealt], centre, log_spread)
+    return baseline.take(np.argsort(dealt))
 
 
 def _twins(context: Array, kinds: Sequence[str], years: Sequence[float]) -> Index | None:
@@ -113,12 +113,13 @@ def _batches(scaled: Array) -> list[Index]:
     return [order[start::count] for start in range(count)]
 
 
-def _joined(batches: list[list[Effect]], order: Index) -> tuple[Effect, ...]:
-    """Put the batches' features back in order, and drop the interactions that none uses."""
-    effects = []
-    for alike in zip(*batches, strict=True):
-        coefficients = np.hstack([effect.coefficients for effect in alike]).take(order, axis=1)
-        variances = np.hstack([effect.variances for effect in alike]).take(order, axis=1)
-        if alike[0].term.order <= 1 or coefficients.any():
-            effects.append(replace(alike[0], coefficients=coefficients, variances=variances))
-    return tuple(effects)
+def _joined(batches: list[list[Effect]]) -> tuple[Effect, ...]:
+    """Put the batches' features side by side."""
+    return tuple(
+        Effect(
+            alike[0].term,
+            np.hstack([effect.coefficients for effect in alike]),
+            np.hstack([effect.variances for effect in alike]),
+        )
+        for alike in zip(*batches, strict=True)
+    )

@@ -1,11 +1,11 @@
 """A fitted baseline, and its value in any context."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from robust_nb._types import Array, Mask
+from robust_nb._types import Array, Index, Mask
 from robust_nb.core.prepare.baseline.terms import Curve, Term
 
 # A curve goes on beyond its range with its average slope over this last share of the range.
@@ -75,6 +75,7 @@ class Baseline:
     floor : ndarray, shape (d,)
         The least spread, in those units.
     centre, log_spread : tuple of Effect
+        With no `log_spread`, the spread is 1 in the data's units everywhere.
     """
 
     origin: Array
@@ -83,16 +84,16 @@ class Baseline:
     centre: tuple[Effect, ...]
     log_spread: tuple[Effect, ...]
 
-    def at(self, context: Array, new: bool = False) -> tuple[Array, Array]:
+    def at(self, context: Array, fitted: bool = False) -> tuple[Array, Array]:
         """Give the centre and the spread of each cell, each of shape (n, d).
 
         Parameters
         ----------
         context : ndarray, shape (n, c)
-        new : bool
-            Whether the rows took no part in the fit. Fitted rows drew the centre towards
-            themselves, while new ones meet its error. The spread allows for either, so
-            that both kinds of residual come out the same size.
+        fitted : bool
+            Honest rows of the fit drew the centre towards themselves, while new and bad ones
+            meet its error. Limits are learnt from the first kind with a narrower spread, so that
+            they hold for the second.
         """
         if not len(context):
             return np.empty((0, len(self.unit))), np.empty((0, len(self.unit)))
@@ -103,14 +104,16 @@ class Baseline:
                     change, variance = effect.beyond(context[rows], curve)
                     centre[rows] += change
                     unknown[rows] += variance
+        if not self.log_spread:
+            return self.origin + self.unit * centre, np.ones(centre.shape)
         log_spread, log_error, log_unknown = self._add_up(self.log_spread, context)
         log_spread += np.sqrt(log_unknown)
-        if new:
-            # To first order, the widening from a Gaussian to Student's t.
-            variance = np.exp(2 * log_spread + 4 * np.minimum(log_error, MOST_LEVERAGE)) + error
-        else:
+        if fitted:
             variance = np.exp(2 * log_spread)
             variance -= np.minimum(error, MOST_LEVERAGE * variance)
+        else:
+            # To first order, the widening from a Gaussian to Student's t.
+            variance = np.exp(2 * log_spread + 4 * np.minimum(log_error, MOST_LEVERAGE)) + error
         spread = np.maximum(np.sqrt(variance + unknown), self.floor)
         return self.origin + self.unit * centre, self.unit * spread
 
@@ -121,10 +124,42 @@ class Baseline:
             value, variance = effect.at(context)
             total += value
             error += variance
-            strangers = ~effect.term.knows(context)
-            total[strangers] += effect.typical
-            unknown[strangers] += effect.scatter
+            if (strangers := ~effect.term.knows(context)).any():
+                total[strangers] += effect.typical
+                unknown[strangers] += effect.scatter
         return sums
+
+    def take(self, features: Index) -> "Baseline":
+        """Select some features, and drop the interactions that none of them uses."""
+
+        def taken(effects: tuple[Effect, ...]) -> tuple[Effect, ...]:
+            return tuple(
+                replace(e, coefficients=coefficients, variances=e.variances.take(features, 1))
+                for e in effects
+                if (coefficients := e.coefficients.take(features, 1)).any() or e.term.order <= 1
+            )
+
+        origin, unit, floor = self.origin[features], self.unit[features], self.floor[features]
+        return Baseline(origin, unit, floor, taken(self.centre), taken(self.log_spread))
+
+    def knows(self, context: Array, column: int) -> Mask:
+        """Mark the rows whose level in a column has a centre of its own."""
+        labels = (e.term for e in self.centre if e.term.is_label)
+        term = next((term for term in labels if term.groups.columns[0] == column), None)
+        return term.knows(context) if term else np.zeros(len(context), dtype=bool)
+
+    def is_strange(self, context: Array) -> Mask:
+        """Mark the rows whose context is missing, unseen or beyond the fitted range."""
+        strange = (self.extrapolates(context) | np.isnan(context)).any(axis=1)
+        for effect in self.centre:
+            if effect.term.is_label:
+                strange |= ~effect.term.knows(context)
+        return strange
+
+    def range_of(self, column: int) -> Array:
+        """Give the ends of the curves along a column."""
+        curves = (curve for effect in self.centre for curve in effect.term.curves)
+        return next(c.knots[[0, -1]] for c in curves if c.column == column and not c.period)
 
     def extrapolates(self, context: Array) -> Mask:
         """Mark the cells of the context, shape (n, c), that lie beyond the fitted range."""

@@ -37,8 +37,8 @@ CAPPED, IGNORED = 2.5, 5.0
 _MEAN = chi2.cdf(CAPPED**2, 3) + CAPPED**2 * chi2.sf(CAPPED**2, 1)
 _SLOPE = 2 * chi2.cdf(CAPPED**2, 3)
 _VARIANCE = 3 * chi2.cdf(CAPPED**2, 5) + CAPPED**4 * chi2.sf(CAPPED**2, 1) - _MEAN**2
-# The median-like step, gain * (square - c) / (square + c), is 0 on average for a Gaussian at this c,
-# and has about unit variance at this gain.
+# The median-like step, gain * (square - c) / (square + c), is 0 on average for a Gaussian at this
+# c, and has about unit variance at this gain.
 _BALANCE, _GAIN = 0.3745, 1.5
 
 

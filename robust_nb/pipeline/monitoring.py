@@ -1,0 +1,104 @@
+"""New samples against a frozen fit: verdicts, distances, p-values and causes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from robust_nb._types import Array
+from robust_nb.core.boundaries import CLUMP, Judged
+from robust_nb.core.cells import Cells
+from robust_nb.core.filter.reasons import Reason
+from robust_nb.core.model import Model
+from robust_nb.core.monitoring import Monitor
+from robust_nb.core.prepare.preparation import Prepared
+from robust_nb.labelled import Table
+from robust_nb.labelled.context import Context, align_in_context
+from robust_nb.pipeline.context_notes import new_context_notes
+from robust_nb.results.result import Explanation, Result
+from robust_nb.results.source import explain_row
+from robust_nb.rows import Part, as_rows
+
+
+@dataclass(frozen=True, eq=False)
+class NewSamples:
+    """Samples that took no part in a fit, in its features and with their context."""
+
+    result: Result
+    table: Table
+    context: Context
+
+    @classmethod
+    def of(cls, result: Result, new: Any, by: Any = None, given: Any = None) -> "NewSamples":
+        """Read them. `by` and `given` are needed only for context that `new` does not hold."""
+        return cls(result, *align_in_context(result.layout, result.context, new, by, given))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Sentences on all that was set aside, unknown or extrapolated."""
+        baseline = self.result.model.preparation.baseline
+        said = new_context_notes(baseline, self.context, self.table.layout) if baseline else ()
+        return (*self.table.notes, *said)
+
+    def judge(self) -> Mapping[str, Any]:
+        """Give the variables of `RobustReport.apply` as flat arrays, lazy if the data is."""
+        rows = as_rows(self.table.values)
+        # Objects take a pointer a row, but Zarr stores only text of a fixed width.
+        kind = object if rows.in_memory else str
+        names = np.array([*self.result.layout.feature_names(), ""], dtype=kind)
+        work = partial(_judge, self.result.model, self.result.monitor, names)
+        return rows.defer(work, self.context.values)
+
+    def explain(self, position: int) -> Explanation:
+        """Explain one of them."""
+        row = np.asarray(self.table.values[[position]], dtype=np.float64)
+        model, context = self.result.model, self.context.values[[position]]
+        rejected = model.apply(row, context).each["rejected"]
+        return explain_row(model, row, context, position, rejected=rejected)
+
+
+def _judge(model: Model, monitor: Monitor, names: np.ndarray, block: Array, context: Array) -> Part:
+    preparation, boundaries = model.preparation, model.boundaries
+    rows = preparation(block, context)
+    judged = boundaries.judge(rows)
+    repaired = rows.without(judged.flagged)
+    distance, p_value = np.empty((2, len(block)))
+    for own, view in model.distance_views(repaired, judged.cluster):
+        distance[own] = view.distance
+    if boundaries.mixture:
+        view = model.gaussian.view(repaired.linear)
+    scores, inside, outside = model.projection.project(view.filled)
+    for i, own, view, _ in boundaries.views(rows, judged.cluster):
+        p_value[own] = monitor.distances[i].p_value(view.distance)
+    for values in (distance, p_value, scores, inside, outside):
+        values[rows.infinite | rows.blank] = np.nan
+    distance[rows.infinite], p_value[rows.infinite] = np.inf, 0.0
+    cells = Cells(preparation, boundaries, block, context)
+    found = {
+        "score": judged.score,
+        "rejected": judged.rejected,
+        "pca_scores": scores,
+        "distance": distance,
+        "p_value": p_value,
+        "score_distance": inside,
+        "orthogonal_distance": outside,
+        "reason": _reasons(monitor, rows, judged, object if names.dtype == object else str),
+        "leading_feature": names[np.where(rows.blank, -1, cells.leading_feature)],
+        "flagged": cells.flagged,
+    }
+    if boundaries.mixture:
+        found["cluster"] = np.where(judged.rejected | rows.blank, -1, judged.cluster)
+    if preparation.baseline:
+        found["extrapolated"] = preparation.baseline.is_strange(context)
+    return Part(found)
+
+
+def _reasons(monitor: Monitor, rows: Prepared, judged: Judged, kind: type) -> np.ndarray:
+    listed = [reason for reasons in monitor.reasons for reason in reasons]
+    first = np.cumsum([0, *map(len, monitor.reasons)])
+    others = [str(Reason.CLUMP), str(Reason.INFINITE), ""]
+    cases = [~judged.rejected, rows.infinite, judged.cut == CLUMP]
+    which = np.select(cases, [-1, -2, -3], first[judged.cluster] + judged.cut)
+    return np.array(listed + others, dtype=kind)[which]
