@@ -46,7 +46,7 @@ def group_chart(result: Result) -> alt.LayerChart:
 def _blamed_chart(result: Result) -> alt.LayerChart:
     counts = np.bincount(result.blame.cells.feature)
     features = profiles.strongest(np.where(counts, counts, np.nan), MOST_BLAMED)
-    total = np.count_nonzero(counts)
+    total = int(np.count_nonzero(counts))
     remark = f"The {len(features)} commonest of {total:,} features" * (len(features) < total)
     names = feature_labels(result.layout, features, 22)
     title = style.heading("Where the worst cells are", remark)
