@@ -1,7 +1,6 @@
 """The tables of groups and clusters, each with a button that overrules the fit."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import ipywidgets as widgets
@@ -64,7 +63,7 @@ class GroupLists:
             {i: "Put back" for i, g in enumerate(groups) if editable and g.stage != "infinite"},
         )
         self.spared.show(
-            tables.group_columns(replace(result, groups=result.spared)),
+            tables.group_columns(result, spared=True),
             np.arange(len(result.spared)),
             "Spared groups, which stand apart but were kept. Drop one that you know to be bad.",
             dict.fromkeys(range(len(result.spared) * editable), "Drop all"),

@@ -11,7 +11,6 @@ from robust_nb._types import Index, Mask
 from robust_nb.charts import safe, tables
 from robust_nb.charts.naming import short_names
 from robust_nb.dashboard.paged_table import NO_ROWS, Listable, Marked
-from robust_nb.results.hints import blame_columns
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
 
@@ -38,7 +37,9 @@ class RowColumns:
         self._page: tuple[Index, list[list[str | Marked]]] = NO_ROWS, []
         label, verdict, score, *rest = tables.sample_columns(result)
         rest = [column for column in rest if column.title not in LEFT_OUT]
-        *blame, hint = _blame_columns(result)
+        if result.groups or result.spared:
+            rest.insert(0, _why_column(result))
+        *blame, hint = tables.worst_cell_columns(result)
         blame = blame if len(result.blame.rows) else []
         hints = [hint] if hint.values.notna().any() else []
         self._texts = [label, verdict, *blame[:1], *hints, *rest]
@@ -108,15 +109,13 @@ class _Values:
         return self.owner.sort(self.place, rows, descending)
 
 
-def _blame_columns(result: Result) -> list[tables.Column]:
-    found = blame_columns(result)
-    words = {k: np.where(found[k] == "", None, found[k]) for k in ("leading_feature", "hint")}
-    return [
-        tables._words("Worst cell", words["leading_feature"]),
-        tables._column("Value", found["observed"], lambda value: safe.number(value, 4)),
-        tables._column("Expected", found["expected"], lambda value: safe.number(value, 4)),
-        tables._words("Hint", words["hint"]),
-    ]
+def _why_column(result: Result) -> tables.Column:
+    """Give the reason of each row's group, rejected or spared."""
+    reasons = np.array([*(g.reason for g in (*result.groups, *result.spared)), tables.NOTHING])
+    spared = result.spared_group >= 0
+    group = np.where(spared, len(result.groups) + result.spared_group, result.group)
+    words = pd.Index(reasons.astype(object)[group], dtype=object)
+    return tables.Column("Why", words, lambda rows: list(words[rows]))
 
 
 def _shown_features(result: Result) -> Index:
@@ -128,7 +127,6 @@ def _shown_features(result: Result) -> Index:
 
 
 def _cell(value: float, flagged: bool, expected: float) -> str | Marked:
-    # Seven digits show a float32 as it was typed.
-    text = tables.NOTHING if np.isnan(value) else f"{value:.7g}"
-    hint = f"{text} does not fit its row. Expected: {safe.number(expected, 4)}"
+    text = safe.reading(value)
+    hint = f"{text} does not fit its row. Expected: {safe.apart(value, expected)[1]}"
     return Marked(text=text, look="rn-flagged", hint=hint) if flagged else text

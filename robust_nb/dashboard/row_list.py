@@ -50,11 +50,7 @@ class RowList:
     def load(self, result: Result, source: Source) -> None:
         """Show another result, at the same place in the table."""
         self._columns = RowColumns(result, source, self._on_unreadable)
-        # A forced verdict leaves the score on its side, so that the row stays where it was. A
-        # repaired row has a low score, but belongs with those that need a look.
-        troubled = result.score > 1
-        troubled[result.blame.rows] = True
-        self._worst_first = np.lexsort((-result.score, result.spared_group < 0, ~troubled))
+        self._worst_first = worst_first(result)
         self._width = result.layout.n_features
         self._relist()
 
@@ -77,3 +73,13 @@ class RowList:
         if 0 < (shown := len(self._columns.features)) < self._width:
             caption += f". {shown} of {self._width:,} features are shown"
         self.table.show(self._columns.columns, rows, caption)
+
+
+def worst_first(result: Result) -> Index:
+    """Order the rows by score: the rejected and repaired, then the spared, then the rest.
+
+    A forced verdict leaves the score on its side, so that the row stays where it was.
+    """
+    troubled = result.score > 1
+    troubled[result.blame.rows] = True
+    return np.lexsort((-result.score, ~troubled & (result.spared_group < 0), ~troubled))

@@ -10,9 +10,9 @@ import numpy as np
 
 from robust_nb._types import Index
 from robust_nb.charts import colouring, components, rounds, safe, samples
+from robust_nb.charts.cells import ROWS, cell_chart
 from robust_nb.charts.colouring import Colouring
 from robust_nb.charts.correlations import correlation_chart
-from robust_nb.charts.groups import overview_chart
 from robust_nb.charts.mixture import mixture_chart
 from robust_nb.charts.panels import SamplePanels
 from robust_nb.charts.why import why_chart
@@ -20,10 +20,11 @@ from robust_nb.dashboard import parts
 from robust_nb.dashboard.canvas import MOST_RINGED, Canvas
 from robust_nb.dashboard.code_box import CodeBox
 from robust_nb.dashboard.feature_menu import LONGEST_ENTRY, listed_features
+from robust_nb.dashboard.row_list import worst_first
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
 
-OVERVIEW, WHY, GROUPS, MORE = "Overview", "Why this row", "Groups", "More"
+OVERVIEW, WHY, GROUPS, MORE, CELLS = "Overview", "Why this row", "Groups", "More", "Cells"
 # The first screen's chart is low, so that it fits a laptop's window with the table.
 STRIP = {"width": 720, "height": 80}
 MILLISECONDS_A_ROUND = 1200
@@ -93,6 +94,7 @@ class Views:
             "Replay": Tab(self._replay, (self._play, self._round, self._went)),
         }
         self._more = {
+            CELLS: Tab(self._cells),
             "Two features": Tab(self._features, (self._first, self._second, colour)),
             "Outlier map": Tab(lambda: components.diagnostic_chart(self._samples()), (colour,)),
             "Loadings": Tab(self._loadings, (self._loading, scale)),
@@ -133,7 +135,7 @@ class Views:
         """Highlight rows, drawing again if the chart depends on them."""
         self._selected = rows
         thinned_out = self._panels is not None and not np.isin(self._few(), self._panels.rows).all()
-        if self.tab.value == WHY or (thinned_out and not brushed):
+        if self.canvas.scene["name"] in (WHY, CELLS) or (thinned_out and not brushed):
             self._draw()
         else:
             self.canvas.highlight(rows, brushed)
@@ -210,7 +212,9 @@ class Views:
     def _groups(self) -> alt.TopLevelMixin | str:
         if self._result.clusters is not None:
             return self._mixture()
-        return overview_chart(self._samples(colouring.by_group(self._result)))
+        panels = self._samples(colouring.by_group(self._result))
+        # The tables above give the groups' sizes.
+        return panels.finish(samples.robust_panel(panels, (0, 1)), samples.score_panel(panels))
 
     def _write_code(self) -> str:
         self._code.refresh()
@@ -237,10 +241,15 @@ class Views:
             return "This report fits one population. To look for several, set Clusters in Settings."
         return mixture_chart(self._samples(colouring.by_cluster(self._result)), self._pair())
 
+    def _cells(self) -> alt.TopLevelMixin | str:
+        if not self._source.available:
+            return NO_DATA
+        position = int(self._selected[0]) if len(self._selected) == 1 else None
+        return cell_chart(self._result, self._source, position, ROWS)
+
     def _why(self) -> alt.TopLevelMixin | str:
         if not self._source.available:
             return NO_DATA
-        score = self._result.score
-        rows = self._selected if len(self._selected) else np.arange(len(score))
-        strangest = int(rows[np.argmax(np.nan_to_num(score[rows], nan=-1))])
-        return why_chart(self._result, self._source.explain(strangest))
+        rows = worst_first(self._result)
+        rows = rows[np.isin(rows, self._selected)] if len(self._selected) else rows
+        return why_chart(self._result, self._source.explain(int(rows[0])))
