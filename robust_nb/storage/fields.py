@@ -153,16 +153,16 @@ class Record(Field):
         }
 
     def write(self, name: str, values: list[Any]) -> Arrays:
-        """Write each field under ``name/key``."""
+        """Write each field under ``name.key``."""
         arrays: Arrays = {}
         for key, (attribute, field) in self.fields.items():
-            arrays |= field.write(_below(name, key), [getattr(v, attribute) for v in values])
+            arrays |= field.write(f"{name}.{key}", [getattr(v, attribute) for v in values])
         return arrays
 
     def read(self, name: str, count: int, arrays: Arrays) -> list[Any]:
         """Build the objects."""
         columns = {
-            attribute: field.read(_below(name, key), count, arrays)
+            attribute: field.read(f"{name}.{key}", count, arrays)
             for key, (attribute, field) in self.fields.items()
         }
         return [self.build(**{a: column[i] for a, column in columns.items()}) for i in range(count)]
@@ -170,7 +170,7 @@ class Record(Field):
     def names(self, name: str) -> Iterator[str]:
         """List those of all fields."""
         for key, (_, field) in self.fields.items():
-            yield from field.names(_below(name, key))
+            yield from field.names(f"{name}.{key}")
 
 
 class OneOf(Field):
@@ -180,20 +180,20 @@ class OneOf(Field):
         self.kinds = kinds
 
     def write(self, name: str, values: list[Any]) -> Arrays:
-        """Write each value's kind, and the values of each kind under ``name/kind``."""
+        """Write each value's kind, and the values of each kind under ``name.kind``."""
         by_class = {record.build: kind for kind, record in self.kinds.items()}
         kinds = [by_class[type(value)] for value in values]
-        arrays = TEXT.write(_below(name, "kind"), kinds)
+        arrays = TEXT.write(f"{name}.kind", kinds)
         for kind in dict.fromkeys(kinds):
             alike = [value for value, own in zip(values, kinds, strict=True) if own == kind]
-            arrays |= self.kinds[kind].write(_below(name, kind), alike)
+            arrays |= self.kinds[kind].write(f"{name}.{kind}", alike)
         return arrays
 
     def read(self, name: str, count: int, arrays: Arrays) -> list[Any]:
         """Read each kind, and put the values back in their order."""
-        kinds = TEXT.read(_below(name, "kind"), count, arrays)
+        kinds = TEXT.read(f"{name}.kind", count, arrays)
         alike = {
-            kind: iter(self.kinds[kind].read(_below(name, kind), kinds.count(kind), arrays))
+            kind: iter(self.kinds[kind].read(f"{name}.{kind}", kinds.count(kind), arrays))
             for kind in set(kinds)
         }
         return [next(alike[kind]) for kind in kinds]
@@ -201,8 +201,4 @@ class OneOf(Field):
     def names(self, name: str) -> Iterator[str]:
         """List those of all kinds."""
         for kind, record in self.kinds.items():
-            yield from record.names(_below(name, kind))
-
-
-def _below(name: str, key: str) -> str:
-    return f"{name}/{key}" if name else key
+            yield from record.names(f"{name}.{kind}")

@@ -52,10 +52,10 @@ class _Labels(Field):
 
     def write(self, name: str, values: list[Any]) -> Arrays:
         [layout] = values
-        return {f"{name}/{key}": array for key, array in layout.to_arrays().items()}
+        return {f"{name}.{key}": array for key, array in layout.to_arrays().items()}
 
     def read(self, name: str, count: int, arrays: Arrays) -> list[Any]:
-        own = {key.removeprefix(f"{name}/"): array for key, array in arrays.items()}
+        own = {key.removeprefix(f"{name}."): array for key, array in arrays.items()}
         return [Layout.from_arrays(own)]
 
 
@@ -253,9 +253,9 @@ REPORT = Record(
 
 def to_arrays(found: result.Result) -> Arrays:
     """Give the named arrays that hold a result."""
-    return REPORT.write("", [found])
+    return REPORT.write("report", [found])
 
 
 def from_arrays(arrays: Arrays) -> result.Result:
     """Undo `to_arrays`."""
-    return REPORT.read("", 1, arrays)[0]
+    return REPORT.read("report", 1, arrays)[0]

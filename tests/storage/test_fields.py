@@ -44,6 +44,6 @@ def test_any_nesting_of_values_comes_back_from_a_file(values):
 
 def test_a_field_has_its_stored_name_and_one_entry_a_record():
     stored = SHAPES.write("shapes", [(Disc(2.0, ()), Plate(None, True), Disc(3.0, ()))])
-    assert stored["shapes/disc/size"].tolist() == [2, 3]
+    assert stored["shapes.disc.size"].tolist() == [2, 3]
     assert stored["shapes_count"].tolist() == [3]
     assert not [name for name in stored if "labels" in name or "heights" in name]

@@ -149,10 +149,10 @@ def test_a_foreign_file_is_refused(write, path):
         load(path)
 
 
-@pytest.mark.parametrize("name", ["score", "status", "labels/layout", "model/projection/axes"])
+@pytest.mark.parametrize("name", ["score", "status", "labels.layout", "model.projection.axes"])
 def test_a_changed_value_is_noticed(name, path):
     with h5py.File(path, "r+") as file:
-        file["robust_nb"][name][-1] += 1
+        file[f"robust_nb/report.{name}"][-1] += 1
     with pytest.raises(ValueError, match=r"damaged.*checksum"):
         load(path)
 

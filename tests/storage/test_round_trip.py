@@ -47,6 +47,13 @@ def test_plain_xarray_shows_labels_units_and_notes(path):
         assert tuple(plain.attrs["notes"].splitlines()) == report.notes != ()
 
 
+def test_xarray_opens_the_named_arrays_too(path):
+    report = fitted("frame")[1]
+    report.save(path)
+    with xr.open_datatree(path, engine="h5netcdf", phony_dims="sort") as tree:
+        np.testing.assert_array_equal(tree["robust_nb/report.mean"], [report.mean])
+
+
 def test_forced_verdicts_survive_and_carry_into_a_refit(path):
     data, report = fitted("frame")
     forced = report.refit(keep=["row 0"], drop=["row 100"])
@@ -119,6 +126,21 @@ def test_other_data_is_refused(change, cause, path):
         rn.RobustReport.load(path, change(data))
 
 
+def test_data_that_differs_only_by_rounding_is_taken(path):
+    data, report = fitted("frame")
+    report.save(path)
+    again = data.assign(a=data["a"] * (1 + 1e-14))
+    assert rn.RobustReport.load(path, again).clean().equals(again[~report.rejected.to_numpy()])
+
+
+def test_one_edit_is_seen_in_more_rows_than_are_scored_again(path, monkeypatch):
+    data, report = fitted("frame")
+    report.save(path)
+    monkeypatch.setattr("robust_nb.storage.data.CHECKED_CELLS", 12)
+    with pytest.raises(ValueError, match="such as 'row 77'"):
+        rn.RobustReport.load(path, edited(data, 1))
+
+
 def test_a_change_in_a_column_of_tiny_units_is_seen(path):
     data = pd.DataFrame(matrix() * [1e9, 1, 1, 1, 1, 1e-9])
     rn.RobustReport(data).save(path)
@@ -151,7 +173,7 @@ def test_per_sample_results_are_stored_once(path):
     # and the hash. The rest does not grow with the samples.
     assert path.stat().st_size < 20_000 * 8 * (2 * 7 + 4.5) + 250_000
     with h5py.File(path, "r+") as file:
-        assert "score" not in file["robust_nb"]
+        assert "report.score" not in file["robust_nb"]
         file["score"][7] += 1
     with pytest.raises(ValueError, match="checksum"):
         load_result(path)
