@@ -101,6 +101,11 @@ class Context:
     def __bool__(self) -> bool:
         return bool(self.covariates)
 
+    @property
+    def columns(self) -> set[str]:
+        """The names under which the data may hold it, and which are therefore no features."""
+        return _with_stems([covariate.name for covariate in self.covariates if covariate.named])
+
     def names(self, argument: str) -> list[str]:
         """Name the covariates of ``"by"`` or ``"given"``."""
         return [covariate.name for covariate in self.covariates if covariate.argument == argument]
@@ -158,9 +163,7 @@ def align_in_context(
     items = {"by": items_of("by", by), "given": items_of("given", given)}
     names = [item.name for group in items.values() for item in group if item.values is None]
     features = set(layout.feature_names()) if fitted else set()
-    aside = _with_stems(
-        names + [covariate.name for covariate in fitted.covariates if covariate.named]
-    )
+    aside = _with_stems(names) | fitted.columns
     table = layout.align(new, aside - features)
     columns: list[Array] = []
     for argument, group in items.items():

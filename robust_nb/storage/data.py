@@ -21,7 +21,7 @@ def reunite(result: Result, data: Any) -> Source:
     """Read `data` as it was fitted. Refuse it if its labels, shape or values differ."""
     layout = result.layout
     try:
-        table = read(data, layout.sample_dims)
+        table = read(data, layout.sample_dims, result.context.columns)
         _check_samples(layout, table.layout)
         values = _in_fitted_order(layout, table, data)
         table = Table(values, layout, table.notes)

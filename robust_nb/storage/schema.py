@@ -17,13 +17,18 @@ from robust_nb.core.filter.boundary import Boundary, CellRule
 from robust_nb.core.filter.cell_cut import CellCut
 from robust_nb.core.gaussian.pca import Projection
 from robust_nb.core.gaussian.shapes import DenseGaussian, LowRankGaussian
+from robust_nb.core.gaussian.shrinkage import Shrunk
 from robust_nb.core.mixture import Mixture
 from robust_nb.core.model import Model
+from robust_nb.core.monitoring import Law, Monitor
+from robust_nb.core.prepare.baseline import Baseline, Curve, Effect, Groups, Term
+from robust_nb.core.prepare.baseline.shares import Shares
 from robust_nb.core.prepare.preparation import Preparation
 from robust_nb.core.prepare.repeats import Repeats
 from robust_nb.core.prepare.scaling import Scaler
 from robust_nb.core.prepare.transforms import Transforms
 from robust_nb.labelled import Layout
+from robust_nb.labelled.context import Context, Covariate
 from robust_nb.labelled.saving.tagging import tag, untag
 from robust_nb.results import result
 from robust_nb.results.options import Options
@@ -63,6 +68,33 @@ class _Labels(Field):
 _ARGUMENT = Converted(TEXT, lambda value: json.dumps(tag(value)), lambda s: untag(json.loads(s)))
 _POSITIONS = Converted(WHOLES, np.array, lambda stored: tuple(stored.tolist()))
 
+_COVARIATE = Record(
+    Covariate,
+    name=TEXT,
+    kind=TEXT,
+    named=TRUTH,
+    level=("levels", Many(TEXT)),
+    calendar=TEXT,
+    zone=TEXT,
+)
+_TERM = Record(
+    Term,
+    groups=Record(Groups, columns=WHOLES, moduli=WHOLES, keys=WHOLES),
+    curve=("curves", Many(Record(Curve, column=WHOLE, knots=REALS, period=REAL, closed=TRUTH))),
+)
+_EFFECTS = Many(Record(Effect, term=_TERM, coefficients=REALS, variances=REALS))
+_BASELINE = Record(
+    Baseline, origin=REALS, unit=REALS, floor=REALS, centre=_EFFECTS, log_spread=_EFFECTS
+)
+_LAW = Record(Law, log_distances=REALS, log_chances=REALS)
+_MONITOR = Record(
+    Monitor,
+    distance=("distances", Many(_LAW)),
+    score_distance=_LAW,
+    orthogonal_distance=_LAW,
+    reasons=Many(_ARGUMENT),
+)
+
 _SCALING = Record(Scaler, center=REALS, scale=REALS)
 _REPEATS = Record(Repeats, columns=WHOLES, values=REALS)
 _PREPARATION = Record(
@@ -75,7 +107,8 @@ _PREPARATION = Record(
         "transforms",
         Record(Transforms, origin=REALS, width=REALS, turn=REALS, start=REALS),
     ),
-    baseline=optional(REAL),
+    baseline=optional(_BASELINE),
+    heap_shares=optional(Record(Shares, effect=("effects", _EFFECTS), least=REALS)),
     linear=_SCALING,
     working=_SCALING,
 )
@@ -144,6 +177,7 @@ _MODEL = Record(
     projection=Record(
         Projection, mean=REALS, stretch=REALS, unit=REAL, axes=REALS, variances=REALS, total=REAL
     ),
+    shrunk=optional(Record(Shrunk, loadings=REALS, noise=REALS, weight=REAL)),
 )
 
 _OPTIONS = Record(
@@ -156,6 +190,7 @@ _OPTIONS = Record(
     covariance_type=TEXT,
     transform=_ARGUMENT,
     cells=_ARGUMENT,
+    shrinkage=_ARGUMENT,
     scale=TRUTH,
     feature_weights=optional(REALS),
     random_state=_ARGUMENT,
@@ -229,6 +264,8 @@ REPORT = Record(
     labels=("layout", _Labels()),
     options=_OPTIONS,
     model=_MODEL,
+    context=Record(Context, covariate=("covariates", Many(_COVARIATE)), values=REALS),
+    monitor=_MONITOR,
     status=TEXT,
     note=("notes", Many(TEXT)),
     warning=("warnings", Many(TEXT)),

@@ -11,15 +11,18 @@ from robust_nb.core.cells import Leading
 from robust_nb.core.filter.boundary import Boundary, CellRule
 from robust_nb.core.filter.cell_cut import CellCut
 from robust_nb.core.filter.cuts import BallCut, ConeCut, Cut, EllipsoidCut, QuadricCut, SlabCut
+from robust_nb.core.filter.reasons import Reason
 from robust_nb.core.filter.trace import Histogram, Round, Spectrum
 from robust_nb.core.gaussian.pca import Projection
 from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian, LowRankGaussian
 from robust_nb.core.mixture import Mixture
 from robust_nb.core.model import Model
+from robust_nb.core.monitoring import Law, Monitor, left_out, sized_law
 from robust_nb.core.prepare.preparation import Preparation
 from robust_nb.core.prepare.repeats import NO_REPEATS
 from robust_nb.core.prepare.scaling import Scaler
 from robust_nb.core.prepare.transforms import Transforms
+from robust_nb.labelled.context import Context
 from robust_nb.results.options import Options
 from robust_nb.results.result import NO_GROUP, Blame, Clusters, Correlations, Group, Pca, Result
 from robust_nb.storage.format_1.reading import Node
@@ -54,10 +57,33 @@ def convert(old: Node) -> Result:
         correlations=Correlations(**old.correlations.fields()),
         clusters=old.clusters and Clusters(**old.clusters.fields()),
         model=_model(old.model),
+        context=Context.empty(len(old.group)),
+        monitor=_monitor(old),
         marks=None,
         advice=(),
         warnings=old.warnings,
     )
+
+
+def _monitor(old: Node) -> Monitor:
+    """Learn the laws from the kept rows' stored distances, which understate a wide table's."""
+    kept, count = old.group == NO_GROUP, old.model.frame.count
+
+    def law(distances: np.ndarray, rows: np.ndarray) -> Law:
+        return sized_law(distances[rows], np.empty(0), count)
+
+    laws, reasons = [], []
+    for i, judge in enumerate(old.model.panel.judges):
+        own, frame = kept & (old.clusters.labels == i if old.clusters else True), judge.frame
+        dense = frame.kind == "dense_frame"
+        laws.append(
+            law(np.sqrt(left_out(old.distance**2, frame.count)) if dense else old.distance, own)
+        )
+        by_limit = {round_.cut: round_.reason for round_ in old.rounds if round_.removed}
+        found = [by_limit.get(cut.limit, Reason.FAR) for cut in judge.cuts]
+        reasons.append(tuple(map(str, [*found, Reason.CELL])))
+    pca = law(old.pca.score_distance, kept), law(old.pca.orthogonal_distance, kept)
+    return Monitor(tuple(laws), *pca, tuple(reasons))
 
 
 def _round(old: Node) -> Round:
