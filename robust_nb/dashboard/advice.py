@@ -9,6 +9,7 @@ import traitlets
 
 from robust_nb.charts import safe
 from robust_nb.charts.script import asset
+from robust_nb.core.filter.boundary import CellRule
 from robust_nb.results.result import Advice, Result
 
 # A row with more than this share of its cells flagged is bad as a whole, and beyond repair.
@@ -64,7 +65,7 @@ def _actions(result: Result) -> Iterator[Advice]:
     """Give the actions, with those that change verdicts before those that change the PCA."""
     advised = [advice for advice in result.advice if advice.label]
     yield from (advice for advice in advised if "scale" not in advice.changes)
-    if result.options.cells == "auto" and (count := _repairable(result)):
+    if count := _repairable(result):
         label = f"Repair the cells of {safe.count(count, 'row')}"
         yield Advice(WHAT_A_REPAIR_DOES, label, {"cells": "repair"})
     if result.spared:
@@ -74,7 +75,11 @@ def _actions(result: Result) -> Iterator[Advice]:
 
 def _repairable(result: Result) -> int:
     """Count the rows that the fit rejected with a few flagged cells."""
-    rows, cells = result.blame.rows, result.blame.cells
+    rows, cells, model = result.blame.rows, result.blame.cells, result.model
+    if not any(boundary.cell_rule is CellRule.REJECT for boundary in model.boundaries.each):
+        return 0
     few = (cells.flagged > 0) & (cells.flagged <= MOST_FLAGGED * result.layout.n_features)
     by_fit = result.rejected[rows] & ~np.isin(rows, result.options.drop)
-    return int(np.sum(few & by_fit & np.isfinite(cells.observed)))
+    # A code counts as missing already, and an infinite cell always rejects its row.
+    reading = np.isfinite(cells.observed) & ~np.isin(cells.observed, model.preparation.codes.values)
+    return int(np.sum(few & by_fit & reading))

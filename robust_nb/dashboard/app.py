@@ -114,10 +114,11 @@ class Dashboard(widgets.VBox):
     def code(self) -> str:
         """The Python that reproduces `report`, in terms of the notebook's variables.
 
-        Outside a notebook, it calls the data ``data`` and any feature weights ``weights``.
+        Outside a notebook, it calls the data ``data``, any feature weights ``weights``, and a
+        ``by`` or ``given`` that was passed as an array by that name.
         """
         origin = self._origin
-        return python_call(self._result, self._source.data, origin, self._result_of(origin).options)
+        return python_call(self._result, self._source.data, origin, self._result_of(origin))
 
     @property
     def busy(self) -> bool:
@@ -243,7 +244,7 @@ class Dashboard(widgets.VBox):
 
     def _rest(self, error: Exception | None = None) -> None:
         """Make the controls agree with the report on show, and say what went wrong, if anything."""
-        self._settings.reflect(self._result, self._source.available)
+        self._settings.reflect(self._source)
         message = f"That did not work, so this report stays. {str(error) or repr(error)}"
         history = self._history
         self._actions.rest(message if error else "", bool(history.past), bool(history.future))

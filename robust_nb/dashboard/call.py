@@ -1,7 +1,7 @@
 """The Python call that reproduces a report."""
 
 from dataclasses import fields
-from itertools import groupby
+from itertools import compress, groupby
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import xarray as xr
 
 from robust_nb.dashboard.names import Names
 from robust_nb.labelled import Layout
+from robust_nb.labelled.context import Context
 from robust_nb.results.options import Options
 from robust_nb.results.result import Result
 
@@ -17,9 +18,10 @@ MOST_LABELS = 500
 SHORTEST_RANGE = 5
 # What the code calls an option whose value is an array, if not by the option's own name.
 _ROLES = {"feature_weights": "weights"}
+_NO_LITERAL = (np.ndarray, Context)
 
 
-def python_call(result: Result, data: Any, origin: Any, origin_options: Options) -> str:
+def python_call(result: Result, data: Any, origin: Any, origin_result: Result) -> str:
     """Write code that fits this result again, in terms of the notebook's own variables.
 
     It starts from `data`. Where that or an array among the options has no name, as after
@@ -28,10 +30,12 @@ def python_call(result: Result, data: Any, origin: Any, origin_options: Options)
     names, options, layout = Names(), result.options, result.layout
     verdicts = {"keep": options.keep, "drop": options.drop}
     forced = [_forced(name, rows, layout) for name, rows in verdicts.items() if rows]
-    chosen = _changes(Options(), options)
-    nameless = not names.find(data) or any(isinstance(v, np.ndarray) for v in chosen.values())
+    chosen = _changes(Options(), options) | _context_changes(Context.empty(0), result.context)
+    nameless = not names.find(data) or any(isinstance(v, _NO_LITERAL) for v in chosen.values())
     if nameless and (start := names.find(origin)):
-        arguments = [*_arguments(_changes(origin_options, options), names), *forced]
+        changes = _changes(origin_result.options, options)
+        changes |= _context_changes(origin_result.context, result.context)
+        arguments = [*_arguments(changes, names), *forced]
         lines = [f"report = {start}.refit({', '.join(arguments)})"]
     else:
         chosen = _sample_dim(data, layout) | chosen
@@ -64,10 +68,27 @@ def _changes(old: Options, new: Options) -> dict[str, Any]:
     }
 
 
+def _context_changes(old: Context, new: Context) -> dict[str, Any]:
+    """Give ``by`` and ``given`` where they differ: as names, or else as the context itself."""
+    changes: dict[str, Any] = {}
+    for argument in ("by", "given"):
+        before, after = ([c.argument == argument for c in x.covariates] for x in (old, new))
+        names = new.names(argument)
+        if names == old.names(argument) and (
+            not names or np.array_equal(old.values[:, before], new.values[:, after], equal_nan=True)
+        ):
+            continue
+        if all(covariate.named for covariate in compress(new.covariates, after)):
+            changes[argument] = names[0] if len(names) == 1 else names or None
+        else:
+            changes[argument] = new
+    return changes
+
+
 def _arguments(options: dict[str, Any], names: Names) -> list[str]:
     return [
         f"{name}={names.of(value, _ROLES.get(name, name))}"
-        if isinstance(value, np.ndarray)
+        if isinstance(value, _NO_LITERAL)
         else f"{name}={_plain(value)!r}"
         for name, value in options.items()
     ]
@@ -88,8 +109,8 @@ def _forced(name: str, rows: tuple[int, ...], layout: Layout) -> str:
 
 def _plain(value: Any) -> Any:
     """Give a value whose repr is a literal. Dates and other objects become their text."""
-    if isinstance(value, tuple):
-        return tuple(map(_plain, value))
+    if isinstance(value, tuple | list):
+        return type(value)(map(_plain, value))
     if isinstance(value, dict):
         return {key: _plain(each) for key, each in value.items()}
     if isinstance(value, np.generic):

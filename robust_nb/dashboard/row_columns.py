@@ -46,7 +46,10 @@ class RowColumns:
         self.features = _shown_features(result) if source.available else NO_ROWS
         names = short_names(result.layout, self.features, LONGEST_TITLE)
         own = [_Values(name, place, self) for place, name in enumerate(names)]
-        self.columns: list[Listable] = [label, verdict, score, *blame, *own, *hints, *rest]
+        # Behind many values, the words would never be found.
+        words: list[Listable] = [*hints, *rest]
+        last = [*own, *words] if result.layout.n_features <= MOST_FEATURES else [*words, *own]
+        self.columns: list[Listable] = [label, verdict, score, *blame, *last]
 
     def find(self, rows: Index, query: str) -> Index:
         """Give the rows that hold `query` in a text or as a value. An exact label leads."""
@@ -119,11 +122,13 @@ def _why_column(result: Result) -> tables.Column:
 
 
 def _shown_features(result: Result) -> Index:
-    """Choose the features most often blamed, then the first that the fit used."""
+    """Give all the features, or else those most often blamed and then the first that were used."""
     width = result.layout.n_features
+    if width <= MOST_FEATURES:
+        return np.arange(width)
     rank = np.bincount(result.blame.cells.feature, minlength=width)
     rank[result.model.preparation.used] += 1
-    return np.sort(np.argsort(-rank, kind="stable")[:MOST_FEATURES])
+    return np.argsort(-rank, kind="stable")[:MOST_FEATURES]
 
 
 def _cell(value: float, flagged: bool, expected: float) -> str | Marked:

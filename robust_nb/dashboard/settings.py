@@ -5,16 +5,19 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from robust_nb.dashboard import parts
+from robust_nb.dashboard import context_menus, parts
 from robust_nb.dashboard.parts import UNSET
 from robust_nb.dashboard.transform_menus import TransformMenus
+from robust_nb.labelled import Layout
 from robust_nb.results.options import MODELS
-from robust_nb.results.result import Result
+from robust_nb.results.source import Source
 
 MOST_OFFERED = 10
 # Each option's label, and what it is for.
 OPTIONS = {
     "max_contamination": ("Reject at most", "A bound on the share of rejected rows, not a quota."),
+    "by": ("Judge within", "Compare each row with those that share its label, such as a site."),
+    "given": ("Allow for", "Compare each row with a smooth curve along a time or a number."),
     "cells": ("Bad cells", "What becomes of a row in which a cell does not fit the others."),
     "transform": (
         "to the scale",
@@ -32,6 +35,7 @@ class Settings:
 
     def __init__(self, on_change: Callable[..., None], guard: Callable[..., Any]) -> None:
         self._on_change = on_change
+        self._layout: Layout | None = None
         self.transforms = TransformMenus()
         special = {
             "transform": self.transforms.scale,
@@ -49,9 +53,12 @@ class Settings:
         self._watcher.watch(self.transforms.feature, *self.controls.values())
         self.widget = widgets.GridBox(lines, _dom_classes=["rn-settings"])
 
-    def reflect(self, result: Result, enabled: bool) -> None:
-        """Show the options of a result."""
+    def reflect(self, source: Source) -> None:
+        """Show the options of a fit. Without its data, they cannot be changed."""
+        result = source.result
         options, layout = result.options, result.layout
+        if layout is not self._layout:
+            self._layout, self._candidates = layout, context_menus.candidates(source)
         most = min(layout.n_features, layout.n_samples - 1, MOST_OFFERED)
         menus: dict[str, list[tuple[str, Any]]] = {
             "cells": [
@@ -73,8 +80,11 @@ class Settings:
             self.transforms.reflect(result)
             for name, choices in menus.items():
                 parts.offer(self.controls[name], choices, getattr(options, name))
+            for name, known in self._candidates.items():
+                parts.offer(self.controls[name], context_menus.entries(name, known, result.context))
+            self._context = result.context
         for control in self.controls.values():
-            control.disabled = not enabled
+            control.disabled = not source.available
 
     def _changed(self, control: widgets.ValueWidget) -> None:
         if control is self.transforms.feature:
@@ -87,6 +97,8 @@ class Settings:
             value = _share(value)
         elif name == "transform":
             value = self.transforms.chosen()
+        elif name in self._candidates and value != UNSET:
+            value = self._context if value == context_menus.AS_PASSED else list(value)
         self._on_change(**{name: None if value == UNSET else value})
 
 

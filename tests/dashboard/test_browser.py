@@ -1,10 +1,13 @@
 """The dashboard in a real JupyterLab, with outside requests blocked."""
 
 from base64 import b64encode
+from io import BytesIO
 
 import nbformat
+import numpy as np
 import pytest
 from nbformat.v4 import new_code_cell, new_output
+from PIL import Image
 from playwright.sync_api import expect
 
 import robust_nb as rn
@@ -29,6 +32,7 @@ VIEWS = {
     "Two features": ("symbol", 400),
     "Correlations": ("rect", 48),
     "Why this row": ("rect", 4),
+    "Cells": ("rect", 40),
     "Groups": ("symbol", 400),
     "Overview": ("symbol", 400),
 }
@@ -227,12 +231,31 @@ def test_a_mixture_draws_its_clusters(tab):
     expect(tab.page.locator(".rn-clusters tbody tr")).to_have_count(2)
 
 
-def test_charts_follow_the_dark_theme(tab):
-    background = "(host) => host.querySelector('.vega-embed').vega.background() == '#111111'"
-    tab.show("Overview")
-    assert not tab.canvas.evaluate(background)
+def test_a_marked_cell_is_repaired_with_one_click(tab):
+    tab.python(
+        "from tests.dashboard.test_questions import parcels\n"
+        "board._advance(rn.RobustReport(parcels()))"
+    )
+    expect(tab.page.locator("td.rn-flagged")).to_have_count(2)
+    tab.page.get_by_role("button", name="Repair the cells of 2 rows").click()
+    expect(listed(tab).filter(has_text="repaired")).to_have_count(2)
+
+
+def test_the_dark_theme_has_dark_charts_and_a_clear_selection(tab):
+    def shades(part):
+        return np.asarray(Image.open(BytesIO(part.screenshot())).convert("L"), dtype=float)
+
+    tab.show("PCA")
+    assert np.median(shades(tab.canvas)) > 200
+    light = tab.canvas.locator("canvas").element_handle()
     tab.command("apputils:change-theme", theme="JupyterLab Dark")
-    tab.page.wait_for_function(background, arg=tab.canvas.element_handle())
+    light.wait_for_element_state("hidden")
+    expect(tab.page.locator("#jupyterlab-splash")).to_have_count(0)
+    listed(tab).first.click()
+    expect(tab.page.locator(".rn-rows .rn-chosen")).to_have_count(1)
+    # Only the lettering is bright.
+    assert 0 < np.mean(shades(tab.canvas) > 200) < 0.05
+    assert np.median(shades(listed(tab).first)) > np.median(shades(listed(tab).last)) + 20
 
 
 def test_a_saved_notebook_shows_a_still_and_how_to_bring_the_dashboard_back(tab, lab, browser):

@@ -1,5 +1,7 @@
 """Which row, which cell, why, and what now: the dashboard's answers on tables with known faults."""
 
+from types import SimpleNamespace
+
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -118,6 +120,54 @@ def test_a_transform_is_set_for_some_columns_or_for_all(report):
     menus.feature.label = "all columns"
     menus.scale.label = "linear"
     assert set(board.wait().transforms.values) == {"linear"} and "transform=None" in board.code
+
+
+def logs():
+    """Two sites far apart, a trend along the depth, and a row 5 that belongs at the other site."""
+    rng = np.random.default_rng(0)
+    site, depth = np.arange(240) % 2, rng.uniform(0, 100, 240)
+    values = rng.normal(size=(240, 3)) + 30 * site[:, None] + 0.3 * depth[:, None]
+    values[5] -= 30
+    frame = pd.DataFrame(values, columns=list("abc"))
+    return frame.assign(depth=depth, site=np.where(site, "north", "south"), rig=np.arange(240) % 3)
+
+
+@pytest.mark.filterwarnings("ignore::robust_nb.RobustWarning")
+def test_the_context_is_set_from_menus_and_is_in_the_code():
+    board = rn.RobustReport(logs()).dashboard()
+    by, given = (board._settings.controls[name] for name in ("by", "given"))
+    assert not board.report.rejected[5]
+    by.label, given.label = "site", "depth"
+    assert np.flatnonzero(board.wait().rejected).tolist() == [5]
+    by.label = "site and rig"
+    chosen = board.wait()
+    assert "by=['site', 'rig'], given='depth'" in board.code and by.label == "site and rig"
+    xr.testing.assert_identical(run(board.code, logs())["report"].score, chosen.score)
+    by.label = given.label = "nothing"
+    assert board.wait().baseline is None and "depth" in titles(board._list.table)
+
+
+def test_the_menus_offer_the_dates_of_a_grid():
+    controls = rn.RobustReport(inputs.grid()).dashboard()._settings.controls
+    assert [label for label, _ in controls["given"].options] == ["nothing", "time"]
+    assert "time.month" in dict(controls["by"].options)
+
+
+@pytest.mark.parametrize("held", [(), ("frame",), ("first",), ("frame", "first")])
+def test_the_code_runs_in_a_notebook_whichever_objects_have_names(held, monkeypatch):
+    frame = logs().drop(columns=["site", "rig"])
+    first = rn.RobustReport(frame, by=np.arange(240) % 2, given="depth")
+    variables = {name: {"frame": frame, "first": first}[name] for name in held}
+    shell = SimpleNamespace(user_ns=variables)
+    monkeypatch.setattr("robust_nb.dashboard.names.get_ipython", lambda: shell)
+    board = first.dashboard()
+    board.drop([9])
+    board.refit(given=None)
+    board.wait()
+    code = board.code
+    assert board.code == code
+    exec(code, variables)
+    xr.testing.assert_identical(variables["report"].score, board.report.score)
 
 
 def test_a_cell_corrected_in_place_is_not_passed_over_in_silence():
