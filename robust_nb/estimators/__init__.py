@@ -7,5 +7,12 @@ require("sklearn", "sklearn")
 from robust_nb.estimators._covariance import FilterCovariance, FilterOutlierDetector  # noqa: E402
 from robust_nb.estimators._mixture import RobustGaussianMixture  # noqa: E402
 from robust_nb.estimators._pca import RobustPCA  # noqa: E402
+from robust_nb.estimators._repair import CellRepairer  # noqa: E402
 
-__all__ = ["FilterCovariance", "FilterOutlierDetector", "RobustGaussianMixture", "RobustPCA"]
+__all__ = [
+    "CellRepairer",
+    "FilterCovariance",
+    "FilterOutlierDetector",
+    "RobustGaussianMixture",
+    "RobustPCA",
+]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -21,14 +21,14 @@ from robust_nb.rows import as_rows
 # float32 is not copied, as the fit converts one block at a time.
 FLOATS = (np.float64, np.float32)
 _CELLS = {"dtype": FLOATS, "ensure_all_finite": False}
+# `transform` is passed as `transforms`, since scikit-learn keeps that name for the method.
+_SHARED_OPTIONS = ("max_contamination", "model", "sigma", "cells")
 
 
 class FilterEstimator(BaseEstimator):
     """Keeps the frozen model of a fit, and none of its data."""
 
-    max_contamination: float
-    model: str
-    sigma: float | None
+    transforms: Any
     random_state: Any
 
     def __sklearn_tags__(self) -> Tags:
@@ -44,8 +44,9 @@ class FilterEstimator(BaseEstimator):
         seed = self.random_state
         if seed is None or isinstance(seed, np.random.RandomState):
             seed = int(check_random_state(seed).randint(2**31 - 1))
-        shared = {name: getattr(self, name) for name in ("max_contamination", "model", "sigma")}
-        return Options(random_state=seed, **shared, **own)
+        given = self.get_params()
+        shared = {name: given[name] for name in _SHARED_OPTIONS if name in given}
+        return Options(random_state=seed, transform=self.transforms, **shared, **own)
 
     def _analyse(self, X: Any, options: Options) -> Result:
         data = validate_data(self, X, ensure_min_samples=MIN_OBSERVED, **_CELLS)
@@ -71,3 +72,12 @@ class FilterEstimator(BaseEstimator):
 
     def _judge(self, values: Array) -> dict[str, Any]:
         return as_rows(values).scan(self._model.apply, no_context(len(values))).each
+
+
+class FilterTransformer(TransformerMixin, FilterEstimator):
+    """Gives float32 for float32."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

@@ -1,6 +1,6 @@
 """The counterparts of MinCovDet and EllipticEnvelope."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -9,7 +9,8 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from robust_nb._types import Array, Index, Mask
-from robust_nb.core.gaussian.gaps import as_if_complete
+from robust_nb.core.gaussian.shapes import Gaussian, LowRankGaussian
+from robust_nb.core.precision import VARIANCE_FLOOR
 from robust_nb.core.prepare.preparation import no_context
 from robust_nb.estimators._base import FilterEstimator
 from robust_nb.estimators._density import Density
@@ -61,7 +62,8 @@ class _Ellipsoid(FilterEstimator):
 
     def mahalanobis(self, X: Any) -> Array:
         """Give squared robust distances. A row with gaps gets that of an equally rare whole row."""
-        return as_rows(self._validated(X)).scan(self._squared_distances).each["squares"]
+        rows = as_rows(self._validated(X))
+        return rows.scan(partial(self._squared_distances, self._gaussian())).each["squares"]
 
     def error_norm(
         self,
@@ -81,14 +83,20 @@ class _Ellipsoid(FilterEstimator):
         covariance = self.covariance_
         return Density.single(self._model.preparation, self.location_, covariance)
 
-    def _squared_distances(self, block: Array) -> Part:
-        columns, gaussian = self._model.preparation, self._model.gaussian
-        rows = columns(block, no_context(len(block)))
-        infinite, blank, view = rows.infinite, rows.blank, gaussian.view(rows.linear)
-        squares = as_if_complete(
-            gaussian.squared_distance(view.filled), view.missing, len(gaussian.mean)
-        )
-        squares[infinite], squares[blank] = np.inf, np.nan
+    def _gaussian(self) -> Gaussian:
+        """Give the Gaussian whose covariance is `covariance_`."""
+        fitted, shrunk = self._model.gaussian, self._model.shrunk
+        if shrunk is None:
+            return fitted
+        noise, ones = np.maximum(shrunk.noise, VARIANCE_FLOOR), np.ones(shrunk.loadings.shape[1])
+        return LowRankGaussian(fitted.mean, fitted.count, fitted.blur, shrunk.loadings, ones, noise)
+
+    def _squared_distances(self, gaussian: Gaussian, block: Array) -> Part:
+        rows = self._model.preparation(block, no_context(len(block)))
+        rows = self._model.boundaries.repair(rows, ~rows.blank)
+        with np.errstate(over="ignore"):
+            squares = gaussian.view(rows.linear).distance ** 2
+        squares[rows.infinite], squares[rows.blank] = np.inf, np.nan
         return Part({"squares": squares})
 
 
@@ -97,8 +105,10 @@ class FilterCovariance(_Ellipsoid):
 
     Parameters
     ----------
-    max_contamination, model, sigma
+    max_contamination, model, sigma, cells, shrinkage
         As for `RobustReport`.
+    transforms : "auto", None, str or mapping, default "auto"
+        `RobustReport`'s ``transform``.
     random_state : int, RandomState or None, default 0
 
     Attributes
@@ -110,6 +120,8 @@ class FilterCovariance(_Ellipsoid):
         The rows behind the estimates.
     dist_ : ndarray of shape (n_samples,)
         Squared Mahalanobis distances of the training rows.
+    shrinkage_ : float
+        The weight that was given or chosen, or 0. The matrices, distances and `score` use it.
     raw_location_, raw_covariance_, raw_support_
         The same as the final ones, since no reweighting follows the filter.
     status_, notes_
@@ -129,16 +141,26 @@ class FilterCovariance(_Ellipsoid):
         max_contamination: float = 0.25,
         model: str = "auto",
         sigma: float | None = None,
+        transforms: Any = "auto",
+        cells: Literal["auto", "repair", False] = "auto",
+        shrinkage: float | Literal["auto"] | None = None,
         random_state: Any = 0,
     ) -> None:
         self.max_contamination = max_contamination
         self.model = model
         self.sigma = sigma
+        self.transforms = transforms
+        self.cells = cells
+        self.shrinkage = shrinkage
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Filter the rows of `X`, which may have NaN, and estimate from the rest."""
-        self._adopt(self._analyse(X, self._options()))
+        result = self._adopt(self._analyse(X, self._options(shrinkage=self.shrinkage)))
+        shrunk = result.model.shrunk
+        self.shrinkage_ = shrunk.weight if shrunk else 0.0
+        if shrunk:
+            self.dist_ = self.mahalanobis(X)
         return self
 
     def score(self, X: Any, y: Any = None) -> float:
@@ -157,8 +179,10 @@ class FilterOutlierDetector(OutlierMixin, _Ellipsoid):
     contamination : "auto" or float, default "auto"
         ``"auto"`` follows the filter's verdicts, and may flag nothing. A share flags that much of
         the training rows, as EllipticEnvelope does. It moves `offset_` and no estimate.
-    max_contamination, model, sigma
+    max_contamination, model, sigma, cells
         As for `RobustReport`.
+    transforms : "auto", None, str or mapping, default "auto"
+        `RobustReport`'s ``transform``.
     random_state : int, RandomState or None, default 0
 
     Attributes
@@ -176,12 +200,16 @@ class FilterOutlierDetector(OutlierMixin, _Ellipsoid):
         max_contamination: float = 0.25,
         model: str = "auto",
         sigma: float | None = None,
+        transforms: Any = "auto",
+        cells: Literal["auto", "repair", False] = "auto",
         random_state: Any = 0,
     ) -> None:
         self.contamination = contamination
         self.max_contamination = max_contamination
         self.model = model
         self.sigma = sigma
+        self.transforms = transforms
+        self.cells = cells
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:

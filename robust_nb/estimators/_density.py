@@ -1,6 +1,7 @@
 """Gaussian densities and precisions in the user's units, worked out in standardised ones."""
 
 import numpy as np
+from scipy.linalg import rq
 
 from robust_nb._types import Array
 from robust_nb.core.mixture.density import Cells, Gaussians, log_densities
@@ -40,7 +41,12 @@ class Density:
 
     def factors(self) -> Array:
         """Give each component's upper triangular ``W``, for which ``W @ W.T`` is its precision."""
-        return self._columns.spread_out(self._factors(), axes=2)
+        # The fit has the features in an order of its own, in which its factors are triangular.
+        order = np.argsort(self._columns.used)
+        upper = np.array([rq(factor[order], mode="r") for factor in self._factors()])
+        upper *= np.sign(np.einsum("kii->ki", upper))[:, None]
+        back = np.argsort(order)
+        return self._columns.spread_out(upper[:, back[:, None], back], axes=2)
 
     def precisions(self) -> Array:
         """Give each component's inverse covariance."""

@@ -23,8 +23,10 @@ class RobustGaussianMixture(DensityMixin, FilterEstimator):
     ----------
     n_components : int or "auto", default 1
     covariance_type : {"auto", "spherical", "diag", "tied", "full"}, default "auto"
-    max_contamination, model, sigma
+    max_contamination, model, sigma, cells
         As for `RobustReport`.
+    transforms : "auto", None, str or mapping, default "auto"
+        `RobustReport`'s ``transform``.
     random_state : int, RandomState or None, default 0
 
     Attributes
@@ -50,6 +52,8 @@ class RobustGaussianMixture(DensityMixin, FilterEstimator):
         max_contamination: float = 0.25,
         model: str = "auto",
         sigma: float | None = None,
+        transforms: Any = "auto",
+        cells: Literal["auto", "repair", False] = "auto",
         random_state: Any = 0,
     ) -> None:
         self.n_components = n_components
@@ -57,6 +61,8 @@ class RobustGaussianMixture(DensityMixin, FilterEstimator):
         self.max_contamination = max_contamination
         self.model = model
         self.sigma = sigma
+        self.transforms = transforms
+        self.cells = cells
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:

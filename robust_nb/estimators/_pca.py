@@ -1,21 +1,20 @@
 """The counterpart of scikit-learn's PCA."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.base import ClassNamePrefixFeaturesOutMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from robust_nb._types import Array
-from robust_nb.estimators._base import FLOATS, FilterEstimator
+from robust_nb.estimators._base import FLOATS, FilterTransformer
 from robust_nb.estimators._density import Density
 from robust_nb.labelled.wrapping.casting import nearest
 from robust_nb.results.result import Result
 
 
-class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FilterEstimator):
+class RobustPCA(ClassNamePrefixFeaturesOutMixin, FilterTransformer):
     """Principal components of the rows that the filter keeps.
 
     It guards against bad rows. It is not the split into a low-rank and a sparse matrix that goes
@@ -28,8 +27,10 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FilterEstimat
         fit. By default the fewest that explain 80%, from 2 to 10.
     whiten : bool, default False
         Give the kept rows' scores unit variance.
-    scale, max_contamination, model, sigma
+    scale, max_contamination, model, sigma, cells
         As for `RobustReport`.
+    transforms : "auto", None, str or mapping, default "auto"
+        `RobustReport`'s ``transform``.
     random_state : int, RandomState or None, default 0
 
     Attributes
@@ -57,6 +58,8 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FilterEstimat
         max_contamination: float = 0.25,
         model: str = "auto",
         sigma: float | None = None,
+        transforms: Any = "auto",
+        cells: Literal["auto", "repair", False] = "auto",
         random_state: Any = 0,
     ) -> None:
         self.n_components = n_components
@@ -65,12 +68,9 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FilterEstimat
         self.max_contamination = max_contamination
         self.model = model
         self.sigma = sigma
+        self.transforms = transforms
+        self.cells = cells
         self.random_state = random_state
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Filter the rows of `X`, which may have NaN, and decompose the rest."""

@@ -1,5 +1,6 @@
 """The user's data given back in its own type, without its bad samples or its bad cells."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -23,13 +24,22 @@ def clean(source: Source) -> Any:
 
 def repair(source: Source, fill: str, missing: bool) -> Any:
     """Replace the flagged cells, and the missing ones if asked."""
+    check_fill(fill, missing)
+    cells = source.all_cells("repair()")
+    values, changed = np.nan if fill == "nan" else cells["expected"], to_replace(cells, missing)
+    return replace_cells(source.data, source.result.layout, values, changed, blanks=fill == "nan")
+
+
+def check_fill(fill: str, missing: bool) -> None:
+    """Refuse arguments of `repair` that are unknown or contradict each other."""
     check_choice("fill", fill, ("expected", "nan"))
     if missing and fill == "nan":
         raise ValueError('missing=True fills the gaps, so it needs fill="expected".')
-    cells = source.all_cells("repair()")
-    changed, expected = cells["flagged"], cells["expected"]
-    if missing:
-        # A feature that was set aside has no expected value either.
-        changed = changed | (np.isnan(cells["deviation"]) & ~np.isnan(expected))
-    values = np.nan if fill == "nan" else expected
-    return replace_cells(source.data, source.result.layout, values, changed, blanks=fill == "nan")
+
+
+def to_replace(cells: Mapping[str, Any], missing: bool) -> Any:
+    """Mark the flagged cells and, if asked, the gaps."""
+    if not missing:
+        return cells["flagged"]
+    # A feature that was set aside has no expected value either.
+    return cells["flagged"] | (np.isnan(cells["deviation"]) & ~np.isnan(cells["expected"]))

@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
 from robust_nb.estimators import (
+    CellRepairer,
     FilterCovariance,
     FilterOutlierDetector,
     RobustGaussianMixture,
@@ -19,7 +20,13 @@ from robust_nb.estimators import (
 
 pytestmark = pytest.mark.filterwarnings("ignore::robust_nb.RobustWarning")
 
-ESTIMATORS = [FilterCovariance(), FilterOutlierDetector(), RobustPCA(), RobustGaussianMixture()]
+ESTIMATORS = [
+    FilterCovariance(),
+    FilterOutlierDetector(),
+    RobustPCA(),
+    RobustGaussianMixture(),
+    CellRepairer(),
+]
 each_estimator = pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
 
 
@@ -59,8 +66,9 @@ def test_scikit_learns_check_of_column_names(estimator):
         estimator_checks.check_transformer_get_feature_names_out_pandas,
     ],
 )
-def test_scikit_learns_checks_of_output_names(check):
-    check("RobustPCA", RobustPCA())
+@pytest.mark.parametrize("kind", [RobustPCA, CellRepairer])
+def test_scikit_learns_checks_of_output_names(check, kind):
+    check(kind.__name__, kind())
 
 
 @each_estimator
@@ -101,6 +109,10 @@ def test_random_state_is_as_in_scikit_learn(seed):
         (FilterCovariance(max_contamination=0.7), "max_contamination=0.7"),
         (FilterCovariance(random_state="one"), "random_state='one'"),
         (FilterOutlierDetector(contamination=10), "contamination=10"),
+        (FilterCovariance(shrinkage=2), "shrinkage=2"),
+        (CellRepairer(fill="mean"), "fill='mean'"),
+        (CellRepairer(fill="nan", missing=True), "missing=True"),
+        (CellRepairer(transforms={"z": "log"}), "names 'z'"),
         (RobustPCA(13), "n_components=13"),
         (RobustPCA(1.5), "n_components=1.5"),
         (RobustGaussianMixture(None), "n_components=None"),

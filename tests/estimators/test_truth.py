@@ -179,3 +179,31 @@ def test_the_attributes_of_pca_reproduce_its_scores_in_the_type_of_the_data(dtyp
     by_hand = (data - pca.mean_) / pca.scale_ @ pca.components_.T
     np.testing.assert_allclose(scores, by_hand, atol=1e-4)
     np.testing.assert_allclose(rebuilt, data, atol=1e-3)
+
+
+@pytest.mark.parametrize("rows", [40, 400])
+def test_a_shrunk_covariance_is_nearer_the_truth_and_sets_the_distances(rows):
+    truth = 0.9 * np.eye(50) + 0.1
+    data = np.random.default_rng(0).multivariate_normal(np.zeros(50), truth, rows)
+    fitted = FilterCovariance(shrinkage="auto").fit(data)
+    assert 0 < fitted.shrinkage_ < 1
+    assert fitted.error_norm(truth) < 0.7 * EmpiricalCovariance().fit(data).error_norm(truth)
+    assert_allclose(fitted.covariance_ @ fitted.precision_, np.eye(50), atol=1e-6)
+    centred = data - fitted.location_
+    assert_allclose(fitted.dist_, np.sum(centred @ fitted.precision_ * centred, axis=1), 1e-6)
+
+
+def test_a_stated_shrinkage_scales_the_correlations():
+    plain, half = (FilterCovariance(shrinkage=w).fit(draw()) for w in (None, 0.5))
+    assert (plain.shrinkage_, half.shrinkage_) == (0, 0.5)
+    assert_allclose(half.covariance_, plain.covariance_ * (0.5 + 0.5 * np.eye(6)))
+
+
+def test_transforms_and_cells_are_the_reports_options():
+    data = np.exp(draw()[~BAD] / 10)
+    data[:50, 2] *= 1000
+    fitted = FilterCovariance(transforms="log", cells="repair").fit(data)
+    report = rn.RobustReport(data, transform="log", cells="repair")
+    assert fitted.support_[:50].all()
+    assert_array_equal(fitted.location_, report.mean)
+    assert_allclose(fitted.mahalanobis(data), report.distance**2)
