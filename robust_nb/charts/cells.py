@@ -10,8 +10,7 @@ from robust_nb._types import Array, Index, Mask
 from robust_nb.charts import profiles, safe, style
 from robust_nb.charts.geometry import Geometry, geometry
 from robust_nb.charts.naming import feature_labels
-from robust_nb.charts.verdicts import verdicts, with_flagged_cells
-from robust_nb.charts.why import sample_title
+from robust_nb.charts.verdicts import Subject, verdicts, with_flagged_cells
 from robust_nb.results.hints import hint
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
@@ -75,9 +74,12 @@ def cell_chart(
     source: Source,
     position: int | None = None,
     rows: int = ROWS,
-    numbered: bool = True,
+    numbered: int = MOST_NUMBERED,
 ) -> Any:
-    """Draw a table's strangest `rows`, or one sample's curve or map: by default the strangest's."""
+    """Draw a table's strangest `rows`, or one sample's curve or map: by default the strangest's.
+
+    A table of up to `numbered` columns shows its values.
+    """
     candidates = _candidates(result, rows) if position is None else np.array([position])
     judged = _Judged(source, candidates)
     # Rows without a flagged cell tie, and so stay in the order of their scores.
@@ -94,7 +96,7 @@ def cell_chart(
     flagged = f"{safe.count(int(judged.flagged[first].sum()), 'cell')} flagged."
     remarks = flagged, shape.remark, profiles.thinning(shape)
     chart = draw(shape, judged, first, unit)
-    chart.title = sample_title(result, int(candidates[first]), *remarks)
+    chart.title = Subject.fitted(result, int(candidates[first])).title(*remarks)
     return chart
 
 
@@ -114,7 +116,7 @@ def _colour(missing: bool = False) -> alt.Color:
 
 
 def _table(
-    result: Result, judged: _Judged, rows: Index, lines: Index, numbered: bool
+    result: Result, judged: _Judged, rows: Index, lines: Index, numbered: int
 ) -> alt.LayerChart:
     layout, used = result.layout, np.sort(result.model.preparation.used)
     strength = judged.strength[lines][:, used].sum(axis=0)
@@ -148,7 +150,7 @@ def _table(
         ],
     )
     layers = [base.mark_rect().encode(_colour(missing=True))]
-    if numbered and len(features) <= MOST_NUMBERED:
+    if len(features) <= numbered:
         ink = alt.when("indexof(datum.verdict, 'too') == 0").then(alt.value("white"))
         layers.append(base.mark_text(fontSize=10).encode(text="brief:N", color=ink))
     title = style.heading(

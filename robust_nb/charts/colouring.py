@@ -93,8 +93,11 @@ def by_group(result: Result) -> Colouring:
     """Give the largest rejected and spared groups a colour each."""
     spared = [f"spared {i}" for i in largest_groups(result.spared, MOST_SPARED)]
     rejected = map(str, largest_groups(result.groups, len(GROUP_COLOURS) - len(spared)))
-    colours = {"kept": style.SLATE} | dict(zip(rejected, GROUP_COLOURS, strict=False))
-    colours |= zip(spared, reversed(GROUP_COLOURS), strict=False)
+    # Vermilion, the first, always goes to a rejected group.
+    first, *others = GROUP_COLOURS
+    hues = [first, *others[len(spared) :]]
+    colours = {"kept": style.SLATE} | dict(zip(rejected, hues, strict=False))
+    colours |= zip(spared, others, strict=False)
     names = group_names(result)
     rest = ~pd.Series(names).isin(colours).to_numpy()
     names[rest] = np.where(result.rejected[rest], OTHER, "kept")

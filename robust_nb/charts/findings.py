@@ -49,7 +49,8 @@ def findings(result: Result, hidden: Container[str] = ()) -> Findings:
     """Say what was found and how the estimates moved, with no value of the `hidden` columns."""
     moved: tuple[str, ...] = ()
     if result.rejected.any() or repaired(result).any():
-        moved = tuple(_moved(result)) or ("Cleaning barely moves the means and correlations.",)
+        estimates = "correlations" if result.context else "means and correlations"
+        moved = tuple(_moved(result)) or (f"Cleaning barely moves the {estimates}.",)
     return Findings(_headline(result), tuple(_found(result, hidden)), moved, bool(result.warnings))
 
 
@@ -77,6 +78,10 @@ def _found(result: Result, hidden: Container[str]) -> Iterator[str]:
     yield from _groups(result, hidden)
     yield from _cells(result)
     yield from _spared(result, hidden)
+    if result.context:
+        names = [each.name if each.named else "context" for each in result.context.covariates]
+        listed = _joined(safe.abbreviate(dict.fromkeys(names), LONGEST_NAME))
+        yield f"Each row was compared with what is usual for its {listed}."
     if result.clusters is not None:
         shares = [f"{weight:.0%}" for weight in result.clusters.weights]
         of = f", with {_joined(shares)} of them" if len(shares) > 1 else ""
@@ -135,7 +140,8 @@ def _moved(result: Result) -> Iterator[str]:
     before, after = result.classical_pca.center, result.mean
     with np.errstate(all="ignore"):
         shift = np.nan_to_num(np.abs(after - before) / _deviations(result))
-    if count := int(np.sum(shift > LEAST_SHIFT)):
+    # In context, the centres and correlations at hand are those of what the baseline leaves.
+    if not result.context and (count := int(np.sum(shift > LEAST_SHIFT))):
         j = int(shift.argmax())
         old, new = safe.apart(before[j], after[j])
         unit = safe.shorten(result.layout.feature_units([j])[0])
@@ -150,7 +156,8 @@ def _moved(result: Result) -> Iterator[str]:
         at = np.unravel_index(change.argmax(), change.shape)
         old, new = (f"{matrix[at]:z.2f}" for matrix in (pairs.classical, pairs.robust))
         names = _names(result, pairs.features[list(at)])
-        yield f"The correlation of {_joined(names)} goes from {old} to {new}."
+        within = "Within a context, the" if result.context else "The"
+        yield f"{within} correlation of {_joined(names)} goes from {old} to {new}."
     if (turn := _turn(result)) > LEAST_TURN:
         yield f"The main direction of variation (PC1) turns by {turn:.0f} degrees."
 

@@ -45,7 +45,7 @@ function search(listing, query) {
   const holds = (cell) => cell.textContent.toLowerCase().includes(query.trim().toLowerCase());
   for (const line of lines) line.hidden = ![...line.cells].some(holds);
   const found = lines.filter((line) => !line.hidden).length;
-  listing.querySelector("output").value = query ? `${found} of ${lines.length}` : "";
+  listing.querySelector("output").value = `${query ? `${found} of ` : ""}${lines.length} rows`;
 }
 
 function sort(head) {

@@ -10,6 +10,7 @@ import numpy as np
 
 from robust_nb._types import Index
 from robust_nb.charts import components, safe, samples, tables
+from robust_nb.charts.baseline import baseline_chart, default_feature, quiet_verdicts
 from robust_nb.charts.cells import ROWS, cell_chart
 from robust_nb.charts.colouring import by_cluster, by_group, largest_groups
 from robust_nb.charts.correlations import correlation_chart
@@ -32,6 +33,8 @@ MOST_ROWS = 2000
 # A table this long needs no search box.
 SEEN_AT_ONCE = 10
 PAIR = (0, 1)
+# On a phone, the cell map has room for the values of this many columns.
+MOST_NUMBERED = 6
 
 
 @dataclass(frozen=True)
@@ -78,8 +81,13 @@ def page_html(result: Result, source: Source, title: str | None = None, columns:
     shown = named_columns(layout, columns)
     hidden = {name: values for name, values in layout.extras.items() if name not in shown}
     notes = [note for note in result.notes if not gives_away(note, hidden)]
-    cells = _cells(result, source)
-    sections = [_rows(result, shown), *cells, *_groups(result, hidden), *_background(result)]
+    sections = [
+        _rows(result, shown),
+        *_cells(result, source),
+        *_context(result, source, hidden),
+        *_groups(result, hidden),
+        *_background(result),
+    ]
     environment = jinja2.Environment(autoescape=True, trim_blocks=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = environment.from_string(asset(__package__, "page.html")).render(
@@ -90,7 +98,7 @@ def page_html(result: Result, source: Source, title: str | None = None, columns:
         warnings=[note for note in notes if note in result.warnings],
         notes=[note for note in notes if note not in result.warnings],
         sections=sections,
-        disclosed=_disclosed(result, shown, bool(cells)),
+        disclosed=_disclosed(result, shown, [section.anchor for section in sections]),
         withheld=_withheld(list(hidden), len(result.notes) - len(notes)),
         nothing=tables.NOTHING,
         licences=asset(__package__, "licences.txt"),
@@ -120,10 +128,27 @@ def _rows(result: Result, shown: list[str]) -> _Section:
 
 
 def _cells(result: Result, source: Source) -> list[_Section]:
-    if not (source.available and len(strangest(result))):
+    rows = min(len(strangest(result)), ROWS)
+    if not (source.available and rows):
         return []
     about = "Each cell is compared with what the other cells of its row predict."
-    return [_Section("cells", "Cells", about, [cell_chart(result, source, numbered=False)])]
+    chart = cell_chart(result, source, rows=rows, numbered=MOST_NUMBERED)
+    return [_Section("cells", "Cells", about, [chart])]
+
+
+def _context(result: Result, source: Source, hidden: Container[str]) -> list[_Section]:
+    # The chart would give away each drawn row's context. "date.month" comes from "date".
+    secret = any(
+        not each.named or each.name in hidden or each.name.rpartition(".")[0] in hidden
+        for each in result.context.covariates
+    )
+    if secret or not (source.available and result.context):
+        return []
+    feature = default_feature(result)
+    panels = SamplePanels(result, quiet_verdicts(result), linked=True)
+    about = "Each row is compared with what is usual in its context: its baseline."
+    chart = baseline_chart(panels, feature, source.column(feature))
+    return [_Section("context", "Context", about, [chart])]
 
 
 def _groups(result: Result, hidden: Container[str]) -> list[_Section]:
@@ -172,7 +197,7 @@ def _background(result: Result) -> list[_Section]:
     return sections
 
 
-def _disclosed(result: Result, shown: list[str], cells: bool) -> list[str]:
+def _disclosed(result: Result, shown: list[str], anchors: list[str]) -> list[str]:
     n = result.layout.n_samples
     drawn = "every row" if n <= MOST_POINTS else f"{MOST_POINTS:,} of the rows"
     sentences = [
@@ -180,7 +205,8 @@ def _disclosed(result: Result, shown: list[str], cells: bool) -> list[str]:
         f"The label, score, distances and principal components of {drawn}. With few columns, "
         "the components give a row's values away.",
         "The label and the worst cell of each rejected or repaired row that is listed or drawn.",
-        f"The values of up to {ROWS} rows, in the chart of cells." * cells,
+        f"The values of up to {ROWS} rows, in the chart of cells." * ("cells" in anchors),
+        f"The context, and one column's values, of {drawn}." * ("context" in anchors),
         f"The listed rows' values of {listing(shown)}." * bool(shown),
     ]
     return [sentence for sentence in sentences if sentence]

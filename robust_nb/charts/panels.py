@@ -64,10 +64,12 @@ class SamplePanels:
         title: str,
         remark: str = "",
         *,
+        behind: Sequence[alt.Chart] = (),
         guides: Sequence[alt.Chart] = (),
         width: int = style.PANEL_WIDTH,
+        height: int = style.PANEL_HEIGHT,
     ) -> alt.LayerChart:
-        """Draw the samples on two rulers, with `guides` over them."""
+        """Draw the samples on two rulers, between the layers `behind` and the `guides`."""
         number = len(self._views)
         across, up = f"x{number}", f"y{number}"
         self._rulers |= {across: x, up: y}
@@ -75,7 +77,11 @@ class SamplePanels:
         placed = alt.Chart().encode(x.encode(alt.X, across), y.encode(alt.Y, up))
         # Only a brush needs names, and they would collide when a user joins two charts.
         points = self._points(placed)
-        layers = [points.properties(name=self._views[-1]) if self.linked else points, *guides]
+        layers = [
+            *behind,
+            points.properties(name=self._views[-1]) if self.linked else points,
+            *guides,
+        ]
         if (pinned := x.pinned | y.pinned).any():
             self._pinned[f"off{number}"] = pinned
             box = placed.mark_square(filled=False, size=190, strokeWidth=1, color=style.GUIDE)
@@ -84,7 +90,7 @@ class SamplePanels:
             ring = placed.mark_point(size=220, strokeWidth=2, color=style.ORANGE, opacity=1)
             layers.append(ring.transform_filter(f"{RINGED} && {CHOSEN} && {CHOSEN}[datum.row]"))
         heading = style.heading(title, remark)
-        return alt.LayerChart(layer=layers, title=heading, width=width, height=style.PANEL_HEIGHT)
+        return alt.LayerChart(layer=layers, title=heading, width=width, height=height)
 
     def finish(self, *panels: Any) -> alt.HConcatChart:
         """Set panels side by side, and give them their data and small print."""
@@ -188,7 +194,8 @@ def _link(chart: alt.HConcatChart, views: list[str]) -> list[Any]:
     # Altair renames a panel's layers when it concatenates them.
     names = [
         layer.name
-        for panel in chart.hconcat
+        for part in chart.hconcat
+        for panel in getattr(part, "vconcat", [part])
         for layer in getattr(panel, "layer", ())
         if str(layer.name).startswith(tuple(views))
     ]

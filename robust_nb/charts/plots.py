@@ -8,19 +8,24 @@ import altair as alt
 import numpy as np
 
 from robust_nb.charts import colouring, rounds, samples
+from robust_nb.charts.baseline import baseline_chart, default_feature, quiet_verdicts
 from robust_nb.charts.cells import MOST_ROWS, ROWS, cell_chart
 from robust_nb.charts.colouring import Colouring
 from robust_nb.charts.components import loading_chart, scree_chart
+from robust_nb.charts.control import control_chart
 from robust_nb.charts.correlations import correlation_chart
 from robust_nb.charts.groups import group_chart
 from robust_nb.charts.mixture import mixture_chart
 from robust_nb.charts.panels import SamplePanels
 from robust_nb.charts.picture import finished
-from robust_nb.charts.verdicts import strangest
+from robust_nb.charts.verdicts import Subject, strangest
 from robust_nb.charts.why import why_chart
+from robust_nb.labelled import Layout
 from robust_nb.labelled.wording import listing, quote, text
+from robust_nb.pipeline.monitoring import NewSamples
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
+from robust_nb.results.views import check_level
 
 
 class Plots:
@@ -122,7 +127,15 @@ class Plots:
         columns = {j: self._source.column(j) for j in pair}
         return finished(samples.columns_chart(self._panels(color), columns, pair))
 
-    def explain(self, label: Any = None, *, position: int | None = None) -> alt.ConcatChart:
+    def explain(
+        self,
+        label: Any = None,
+        *,
+        position: int | None = None,
+        data: Any = None,
+        by: Any = None,
+        given: Any = None,
+    ) -> alt.ConcatChart:
         """Show why one sample has its score: contributions, and observed against expected.
 
         Parameters
@@ -131,11 +144,22 @@ class Plots:
             The sample's own label. By default, the strangest sample.
         position : int, optional
             Its position instead, for labels that repeat.
+        data, by, given : optional
+            New samples among which to find it, as for ``report.explain``.
         """
-        position = self._position(label, position)
+        result = self._result
+        if data is not None:
+            new = NewSamples.of(result, data, by, given)
+            position = _position(new.table.layout, label, position)
+            if position is None:
+                position = int(np.argsort(-np.asarray(new.judge()["score"]))[0])
+            return finished(why_chart(result, new.explain(position), Subject.new(new, position)))
+        if not (by is None and given is None):
+            raise TypeError("by= and given= describe new samples. Pass those as data=.")
+        position = _position(result.layout, label, position)
         if position is None:
-            position = int(np.r_[strangest(self._result), np.argsort(-self._result.score)[0]][0])
-        return finished(why_chart(self._result, self._source.explain(position)))
+            position = int(np.r_[strangest(result), np.argsort(-result.score)[0]][0])
+        return finished(why_chart(result, self._source.explain(position)))
 
     def cells(
         self, label: Any = None, *, position: int | None = None, rows: int = ROWS
@@ -153,17 +177,58 @@ class Plots:
             How many rows of a table to show, up to 200.
         """
         _check_range("rows", rows, 1, MOST_ROWS, "")
-        position = self._position(label, position)
+        position = _position(self._result.layout, label, position)
         return finished(cell_chart(self._result, self._source, position, int(rows)))
 
-    def _position(self, label: Any, position: int | None) -> int | None:
-        layout = self._result.layout
-        if label is not None and position is not None:
-            raise ValueError(f"Got both label={label!r} and position={position!r}. Pass only one.")
-        if position is None:
-            return None if label is None else layout.position(label)
-        _check_range("position", position, -layout.n_samples, layout.n_samples - 1, "")
-        return int(position) % layout.n_samples
+    def baseline(
+        self, feature: Any = None, over: str | None = None, *, color: Any = None
+    ) -> alt.HConcatChart:
+        """Show a feature over its context, with the baseline, its band and the rejected samples.
+
+        Parameters
+        ----------
+        feature : str or int, optional
+            As in `scatter`. By default, the one that is most often blamed.
+        over : str, optional
+            One of the fit's ``by`` or ``given``. By default a time, or else a number.
+        color : str or array_like, optional
+            See `Plots`.
+        """
+        result = self._result
+        names = [covariate.name for covariate in result.context.covariates]
+        if not names:
+            raise ValueError(
+                "This report has no baseline. Fit one with report.refit(by=...) for levels, or "
+                "report.refit(given=...) for a time or a number."
+            )
+        if over is not None and text(over) not in names:
+            raise ValueError(
+                f"over={quote(over)} is unknown. The fit's context is {listing(names)}."
+            )
+        j = default_feature(result) if feature is None else self._feature("feature", feature)
+        panels = SamplePanels(
+            result, quiet_verdicts(result) if color is None else self._colouring(color)
+        )
+        covariate = None if over is None else names.index(text(over))
+        return finished(baseline_chart(panels, j, self._source.column(j), covariate))
+
+    def control(
+        self, new: Any, *, level: float = 0.99, by: Any = None, given: Any = None
+    ) -> alt.ConcatChart:
+        """Show new samples' score distance and orthogonal distance (T² and Q), with their limits.
+
+        A sample that is over a limit, or that ``report.apply`` rejects, is an alarm, and is
+        labelled with its leading feature.
+
+        Parameters
+        ----------
+        new, by, given
+            As for ``report.apply``. The fitted data is not needed.
+        level : float, default 0.99
+            The chance that an honest sample stays under each limit, as in ``report.pca.limits``.
+        """
+        check_level(level)
+        return finished(control_chart(NewSamples.of(self._result, new, by, given), level))
 
     def _panels(self, color: Any) -> SamplePanels:
         return SamplePanels(self._result, None if color is None else self._colouring(color))
@@ -211,6 +276,15 @@ class Plots:
         remedy = " For more components, refit with a larger n_components."
         _check_range(argument, number, 0, len(self._result.pca.components) - 1, remedy)
         return int(number)
+
+
+def _position(layout: Layout, label: Any, position: int | None) -> int | None:
+    if label is not None and position is not None:
+        raise ValueError(f"Got both label={label!r} and position={position!r}. Pass only one.")
+    if position is None:
+        return None if label is None else layout.position(label)
+    _check_range("position", position, -layout.n_samples, layout.n_samples - 1, "")
+    return int(position) % layout.n_samples
 
 
 def _check_range(argument: str, value: Any, low: int, high: int, remedy: str) -> None:

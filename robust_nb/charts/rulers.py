@@ -1,6 +1,8 @@
 """Axes that one gross row cannot squash. Values past an end are drawn at that end."""
 
-from dataclasses import dataclass, field
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import altair as alt
@@ -22,6 +24,7 @@ LOG_UP_TO = 1e4
 # Positions are stored to this fraction of the axis, far below a pixel.
 RESOLUTION = 1e-4
 PADDING = 10
+MOST_LEVEL_TICKS = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +63,17 @@ class Ruler:
         span = self.scale.get("constant", high - low)
         digits = np.log10(max(abs(low), abs(high)) / span / RESOLUTION)
         return safe.cells(self.values[rows], int(np.ceil(digits)) + 1)
+
+    def part(self, rows: slice) -> "Ruler":
+        """Give the same axis for only some of its values."""
+        return replace(self, values=self.values[rows], pinned=self.pinned[rows])
+
+    def shares(self, rows: Index) -> Array:
+        """Give some samples' places along the axis, from 0 to 1."""
+        places = np.r_[self.domain, self.values[rows]]
+        if constant := self.scale.get("constant"):
+            places = np.sign(places) * np.log1p(np.abs(places) / constant)
+        return np.asarray((places[2:] - places[0]) / (places[1] - places[0]))
 
 
 def linear(values: Array, usual: Mask, title: str, allowance: float = REACH) -> Ruler:
@@ -153,6 +167,17 @@ def labels(index: pd.Index, name: str) -> Ruler:
         return _spanning(name, index.to_numpy(dtype=float, na_value=np.nan), axis=whole)
     positions = np.arange(len(index), dtype=float)
     return _spanning(f"{name}, by position", positions, axis={"format": "d", "tickMinStep": 1})
+
+
+def levels(places: Array, names: Sequence[str], title: str) -> Ruler:
+    """Make an axis on which level i stands at i."""
+    ticks = list(range(0, len(names), -(-len(names) // MOST_LEVEL_TICKS)))
+    shown = safe.distinct([names[tick] for tick in ticks], 20)
+    texts = json.dumps(dict(zip(ticks, shown, strict=True)))
+    axis = {"values": ticks, "tickCount": len(ticks), "labelExpr": f"{texts}[datum.value]"}
+    slant = {"labelAngle": -40, "labelSeparation": 0, "labelOverlap": False}
+    axis |= {"grid": False} | (slant if sum(len(name) + 3 for name in shown) > 80 else {})
+    return _ruler(safe.text(title), places, -0.5, len(names) - 0.5, axis=axis)
 
 
 def _middle(values: Array) -> tuple[float, float]:

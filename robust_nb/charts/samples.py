@@ -11,6 +11,7 @@ from robust_nb.charts.panels import SamplePanels, guide
 from robust_nb.charts.rulers import Ruler
 from robust_nb.charts.scales import feature_ruler
 from robust_nb.charts.verdicts import with_flagged_cells
+from robust_nb.labelled import Layout
 from robust_nb.results.result import Pca, Result
 
 Pair = tuple[int, int]
@@ -32,7 +33,7 @@ def pca_chart(panels: SamplePanels, pair: Pair) -> alt.HConcatChart:
 
 def outlier_panel(panels: SamplePanels) -> alt.LayerChart:
     """Draw the outlier map: distance within the components' span against distance from it."""
-    pca, unit = panels.result.pca, _score_unit(panels.result)
+    pca, unit = panels.result.pca, score_unit(panels.result)
     within = rulers.size(pca.score_distance, "Score distance [sd]", pca.score_cutoff)
     title = safe.with_unit("Orthogonal distance", unit)
     off = rulers.size(pca.orthogonal_distance, title, pca.orthogonal_cutoff)
@@ -54,7 +55,7 @@ def score_panel(panels: SamplePanels) -> alt.LayerChart:
     """Draw each sample's score over its label."""
     score = rulers.size(panels.result.score, "Score", 1.0)
     remark = "The fit rejects rows above the dashed line"
-    x = _label_ruler(panels.result)
+    x = label_ruler(panels.result.layout)
     return panels.panel(x, score, "Score of each sample", remark, guides=[guide(y=1)])
 
 
@@ -68,11 +69,11 @@ def component_rulers(
     result: Result, pca: Pca, pair: Pair, make: Callable[[Array, Mask, str], Ruler] = rulers.linear
 ) -> tuple[Ruler, Ruler]:
     """Give the axes of two components. The sample labels stand in for one that does not exist."""
-    unit = _score_unit(result)
+    unit = score_unit(result)
 
     def ruler(k: int) -> Ruler:
         if k >= pca.scores.shape[1]:
-            return _label_ruler(result)
+            return label_ruler(result.layout)
         share = pca.explained_variance_ratio[k]
         title = safe.with_unit(f"PC{k + 1}", unit)
         title += f", {share:.0%} of variance" if np.isfinite(share) else ""
@@ -95,12 +96,13 @@ def _distance_panel(panels: SamplePanels) -> alt.LayerChart:
     return panels.panel(x, y, "Robust against classical distance", remark, guides=[diagonal])
 
 
-def _label_ruler(result: Result) -> Ruler:
-    layout = result.layout
+def label_ruler(layout: Layout) -> Ruler:
+    """Make an axis of the samples' labels."""
     return rulers.labels(layout.sample_index, ", ".join(map(str, layout.sample_dims)))
 
 
-def _score_unit(result: Result) -> str:
+def score_unit(result: Result) -> str:
+    """Give the unit of the component scores, or "" if they have none."""
     options, units = result.options, set(result.layout.feature_units())
     plain = not options.scale and options.feature_weights is None
     return units.pop() if plain and len(units) == 1 else ""

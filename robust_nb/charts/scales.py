@@ -42,15 +42,17 @@ def bend_of(result: Result, feature: int) -> Bend | None:
     return None
 
 
-def feature_ruler(result: Result, feature: int, values: Array, usual: Mask) -> Ruler:
+def feature_ruler(
+    result: Result, feature: int, values: Array, usual: Mask, allowance: float = rulers.REACH
+) -> Ruler:
     """Make an axis for some `values` of a feature, labelled in the data's units."""
     title, bend = feature_title(result.layout, feature), bend_of(result, feature)
     if bend is None:
-        return rulers.linear(values, usual, title)
+        return rulers.linear(values, usual, title, allowance)
     places = bend(values)
-    low, high = rulers.reach(places, usual, BENT_REACH)
+    low, high = rulers.reach(places, usual, min(allowance, BENT_REACH))
     if low == high:
-        return rulers.linear(values, usual, title)
+        return rulers.linear(values, usual, title, allowance)
     # Vega's scale bends around zero, so the marks are shifted there and the labels shifted back.
     shifted, pinned = values - bend.origin, (places < low) | (places > high)
     start, end = (bend.undo(np.array([low, high])) - bend.origin).tolist()

@@ -88,6 +88,12 @@ def heading(text: str, *remarks: str) -> alt.TitleParams:
     )
 
 
+def banner(text: str, *remarks: str) -> alt.TitleParams:
+    """Give several panels one title, with each remark that is not empty on a line beneath."""
+    subtitle = [remark for remark in remarks if remark] or alt.Undefined
+    return alt.TitleParams(text, subtitle=subtitle, anchor="start", fontSize=15, offset=14)
+
+
 def footnote(*remarks: str) -> Any:
     """Give a whole chart its small print, or nothing if every remark is empty."""
     lines = [remark for remark in remarks if remark]

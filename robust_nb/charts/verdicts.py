@@ -1,13 +1,16 @@
 """What became of each sample, and which cell is to blame, in the words that all views use."""
 
 from collections.abc import Container
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
+import altair as alt
 import numpy as np
 
 from robust_nb._types import Index, Mask
-from robust_nb.charts import safe
+from robust_nb.charts import safe, style
 from robust_nb.charts.naming import short_names
+from robust_nb.pipeline.monitoring import NewSamples
 from robust_nb.results.result import NO_GROUP, Group, Result
 
 LONGEST_NAME = 40
@@ -42,22 +45,52 @@ def verdicts(result: Result) -> np.ndarray:
     return found
 
 
-def verdict_sentence(result: Result, position: int) -> str:
-    """Say what became of one sample, and why."""
-    group, spared, score = (
-        part[position] for part in (result.group, result.spared_group, result.score)
-    )
-    if np.isnan(score):
-        return "Every cell of this row is missing."
-    fate = "Kept by you" if position in result.options.keep else "Kept"
-    if group != NO_GROUP:
-        fate = f"Rejected in group {group}: {result.groups[group].reason}"
-    elif repaired(result)[position]:
-        fate = "Kept, with its bad cells counted as missing"
-    elif spared != NO_GROUP:
-        fate = f"Kept in spared group {spared}: {result.spared[spared].reason}"
-    distance = safe.number(result.distance[position])
-    return f"{fate}. Score {safe.number(score)}, robust distance {distance}."
+@dataclass(frozen=True)
+class Subject:
+    """The one sample that a chart is about, and what became of it."""
+
+    name: str
+    fate: str
+    rejected: bool
+    score: float
+    distance: float
+
+    @classmethod
+    def fitted(cls, result: Result, position: int) -> Self:
+        """Describe one of the report's own samples."""
+        group, spared = result.group[position], result.spared_group[position]
+        fate = "Kept by you" if position in result.options.keep else "Kept"
+        if group != NO_GROUP:
+            fate = f"Rejected in group {group}: {result.groups[group].reason}"
+        elif repaired(result)[position]:
+            fate = "Kept, with its bad cells counted as missing"
+        elif spared != NO_GROUP:
+            fate = f"Kept in spared group {spared}: {result.spared[spared].reason}"
+        (name,) = result.layout.sample_names([position])
+        numbers = result.score[position], result.distance[position]
+        return cls(name, fate, bool(group != NO_GROUP), *numbers)
+
+    @classmethod
+    def new(cls, samples: NewSamples, position: int) -> Self:
+        """Describe a sample that took no part in the fit."""
+        table, context, at = samples.table, samples.context, slice(position, position + 1)
+        one = replace(
+            samples,
+            table=replace(table, values=np.asarray(table.values[at])),
+            context=replace(context, values=context.values[at]),
+        )
+        found = {name: values[0] for name, values in one.judge().items()}
+        fate = f"New, and rejected: {found['reason']}" if found["rejected"] else "New, and accepted"
+        (name,) = table.layout.sample_names([position])
+        return cls(name, fate, bool(found["rejected"]), found["score"], found["distance"])
+
+    def title(self, *remarks: str) -> alt.TitleParams:
+        """Head a chart with the name, the verdict and the remarks that are not empty."""
+        score, distance = safe.number(self.score), safe.number(self.distance)
+        verdict = f"{self.fate}. Score {score}, robust distance {distance}."
+        if np.isnan(self.score):
+            verdict = "Every cell of this row is missing."
+        return style.banner(f"Sample {safe.text(self.name)}", verdict, *remarks)
 
 
 def group_names(result: Result) -> np.ndarray:

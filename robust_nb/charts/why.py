@@ -10,7 +10,7 @@ from robust_nb._types import Array, Index
 from robust_nb.charts import profiles, safe, style
 from robust_nb.charts.geometry import Geometry, geometry
 from robust_nb.charts.naming import short_names
-from robust_nb.charts.verdicts import LONGEST_NAME, against, verdict_sentence
+from robust_nb.charts.verdicts import LONGEST_NAME, Subject, against
 from robust_nb.results.hints import cell_hints
 from robust_nb.results.result import Explanation, Result
 
@@ -22,8 +22,12 @@ MAP_WIDTH = 200
 CURVE_WIDTH = 660
 
 
-def why_chart(result: Result, explanation: Explanation) -> alt.ConcatChart:
-    """Draw the features that make a sample's distance, observed against expected."""
+def why_chart(
+    result: Result, explanation: Explanation, subject: Subject | None = None
+) -> alt.ConcatChart:
+    """Draw the features that make a sample's distance. The `subject` describes a new sample."""
+    subject = subject or Subject.fitted(result, explanation.position)
+    colour = style.REJECTED if subject.rejected else style.KEPT
     share = _shares(explanation)
     # A flagged cell leads, even where it counts as missing and so adds nothing to the distance.
     features = profiles.strongest(
@@ -32,12 +36,14 @@ def why_chart(result: Result, explanation: Explanation) -> alt.ConcatChart:
     shape = geometry(result, share)
     rows: list[Any] = []
     if len(shape.axes) == 1:
-        rows.append(_curves(result, explanation, shape, share))
+        rows.append(_curves(result, explanation, shape, share, colour))
     elif shape.axes:
         rows.append(_maps(result, explanation, shape))
-    rows.append(_leading(result, explanation, share, features))
-    remarks = [*_blame(result, explanation, features), shape.remark, profiles.thinning(shape)]
-    title = sample_title(result, explanation.position, *remarks)
+    rows.append(_leading(result, explanation, share, features, colour))
+    blame = _blame(result, explanation, features)
+    if subject.rejected and not blame:
+        blame = ["No single cell is to blame."]
+    title = subject.title(*blame, shape.remark, profiles.thinning(shape))
     return alt.concat(*rows, title=title, spacing=24, columns=1).resolve_scale(color="independent")
 
 
@@ -50,24 +56,11 @@ def _shares(explanation: Explanation) -> Array:
     return np.asarray(parts / (np.nansum(parts) or 1.0))
 
 
-def _colour(result: Result, explanation: Explanation) -> str:
-    return style.REJECTED if result.rejected[explanation.position] else style.KEPT
-
-
-def sample_title(result: Result, position: int, *remarks: str) -> alt.TitleParams:
-    """Head a chart of one sample with its name and its verdict."""
-    name = safe.text(result.layout.sample_names([position])[0])
-    lines = [verdict_sentence(result, position), *filter(None, remarks)]
-    return alt.TitleParams(f"Sample {name}", subtitle=lines, anchor="start", fontSize=15, offset=14)
-
-
 def _blame(result: Result, explanation: Explanation, features: Index) -> list[str]:
     """Say what is wrong with the flagged cells, or only how many they are."""
     count = int(explanation.flagged.sum())
     if count > MOST_TOLD:
         return [f"{count:,} cells do not fit the rest of the row."]
-    if not count:
-        return ["No single cell is to blame."] * bool(result.rejected[explanation.position])
     bad, hints = features[:count], cell_hints(explanation, result.layout)
     sentences = [
         f"{name} is {against(explanation.observed[j], explanation.expected[j])}"
@@ -78,7 +71,7 @@ def _blame(result: Result, explanation: Explanation, features: Index) -> list[st
 
 
 def _leading(
-    result: Result, explanation: Explanation, share: Array, features: Index
+    result: Result, explanation: Explanation, share: Array, features: Index, plain: str
 ) -> alt.HConcatChart:
     layout = result.layout
     deviation = np.clip(explanation.deviation[features], -FARTHEST, FARTHEST)
@@ -90,9 +83,7 @@ def _leading(
     )
     words = [safe.text(against(*cell)) for cell in cells]
     flagged = explanation.flagged[features]
-    hues = np.where(
-        flagged, style.REJECTED, style.GUIDE if flagged.any() else _colour(result, explanation)
-    )
+    hues = np.where(flagged, style.REJECTED, style.GUIDE if flagged.any() else plain)
     x = alt.X(
         "value:Q", title="Share of the squared distance", axis=alt.Axis(format="%", tickCount=4)
     )
@@ -133,8 +124,10 @@ def _leading(
     return alt.hconcat(contributions, comparison, spacing=28)
 
 
-def _curves(result: Result, explanation: Explanation, shape: Geometry, share: Array) -> Any:
-    unit, colour = result.layout.feature_units(shape.features[:1])[0], _colour(result, explanation)
+def _curves(
+    result: Result, explanation: Explanation, shape: Geometry, share: Array, colour: str
+) -> Any:
+    unit = result.layout.feature_units(shape.features[:1])[0]
     both = {"expected": explanation.expected, "observed": explanation.observed}
     lines = profiles.curves(shape, both, [style.GUIDE, colour], safe.with_unit("Value", unit))
     parts = profiles.curves(shape, {"observed": 100 * share}, [colour], "Contribution [%]")

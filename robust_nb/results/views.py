@@ -92,10 +92,7 @@ class PcaResult:
             ``score_distance`` and ``orthogonal_distance``. Their squares are the limits of
             Hotelling's T² and of Q.
         """
-        if not (isinstance(level, Real) and 0.5 <= level < 1):
-            raise ValueError(
-                f"level={level!r} is not in [0.5, 1). Pass 0.99 for one false alarm in a hundred."
-            )
+        check_level(level)
         laws = self._monitor.score_distance, self._monitor.orthogonal_distance
         inside, outside = (xr.DataArray(law.limit(1 - level)) for law in laws)
         limits = {"score_distance": inside, "orthogonal_distance": self._in_units(outside)}
@@ -182,3 +179,11 @@ class MixtureResult:
         shares = ", ".join(f"{weight:.1%}" for weight in self.weights.values)
         count = counted(self.weights.size, "cluster")
         return f"Gaussian mixture: {count} ({self.covariance_type}) with weights {shares}"
+
+
+def check_level(level: float) -> None:
+    """Refuse a level that cannot be that of a control limit."""
+    if not (isinstance(level, Real) and 0.5 <= level < 1):
+        raise ValueError(
+            f"level={level!r} is not in [0.5, 1). Pass 0.99 for one false alarm in a hundred."
+        )
