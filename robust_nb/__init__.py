@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from robust_nb.filters import filter_covariance, filter_mean, naive_prune
     from robust_nb.report import RobustReport
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Progress",
     "RobustReport",

@@ -6,7 +6,7 @@ an array runs over records and the number of arrays does not grow with the numbe
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -26,10 +26,6 @@ class Field(ABC):
     @abstractmethod
     def read(self, name: str, count: int, arrays: Arrays) -> list[Any]:
         """Undo `write` for `count` values."""
-
-    def names(self, name: str) -> Iterator[str]:
-        """List the names under which values can lie."""
-        yield name
 
 
 @dataclass(frozen=True)
@@ -87,10 +83,6 @@ class Converted(Field):
         """Read, then convert."""
         return [self.from_stored(value) for value in self.stored.read(name, count, arrays)]
 
-    def names(self, name: str) -> Iterator[str]:
-        """List those of the stored value."""
-        return self.stored.names(name)
-
 
 REAL, WHOLE, TRUTH = Number(np.float64), Number(np.int64), Number(np.bool_)
 REALS, WHOLES, TRUTHS = Numbers(np.float64), Numbers(np.int64), Numbers(np.bool_)
@@ -104,7 +96,7 @@ TEXT = Converted(
 
 @dataclass(frozen=True)
 class Many(Field):
-    """A tuple. If all are empty nothing is stored, so a later version can add such a field."""
+    """A tuple. If all are empty nothing is stored, so a file from before the field still loads."""
 
     item: Field
 
@@ -123,10 +115,6 @@ class Many(Field):
         counts = WHOLE.read(f"{name}_count", count, arrays)
         items = iter(self.item.read(name, sum(counts), arrays))
         return [tuple(islice(items, length)) for length in counts]
-
-    def names(self, name: str) -> Iterator[str]:
-        """List those of an item."""
-        return self.item.names(name)
 
 
 def optional(field: Field) -> Field:
@@ -167,11 +155,6 @@ class Record(Field):
         }
         return [self.build(**{a: column[i] for a, column in columns.items()}) for i in range(count)]
 
-    def names(self, name: str) -> Iterator[str]:
-        """List those of all fields."""
-        for key, (_, field) in self.fields.items():
-            yield from field.names(f"{name}.{key}")
-
 
 class OneOf(Field):
     """A record of one of several kinds. Each keyword is the stored name of a kind."""
@@ -197,8 +180,3 @@ class OneOf(Field):
             for kind in set(kinds)
         }
         return [next(alike[kind]) for kind in kinds]
-
-    def names(self, name: str) -> Iterator[str]:
-        """List those of all kinds."""
-        for kind, record in self.kinds.items():
-            yield from record.names(f"{name}.{kind}")

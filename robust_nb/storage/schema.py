@@ -2,7 +2,7 @@
 
 The keywords below are the stored names, which docs/saved-format.md defines and which never change.
 When an attribute is renamed, pair its stored name with the new one: ``limit=("bound", REAL)``.
-A new field must be `optional` or `Many`, so that files without it still load.
+A new field raises `FORMAT`, and must be `optional` or `Many` so that older files still load.
 """
 
 import json

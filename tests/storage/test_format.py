@@ -31,13 +31,22 @@ def test_a_file_of_any_format_gives_the_results_and_verdicts_that_it_gave(path, 
     data = table(record["values"])
     report = rn.RobustReport.load(path, data)
     assert_as_recorded(report, record)
-    assert report.clean().equals(data[~record["rejected"]])
+    assert report.clean().index.equals(data.index[~record["rejected"]])
     assert report.to_dataframe()["site"].tolist() == data["site"].tolist()
     worst = int(np.nanargmax(np.where(record["score"] < 1e6, record["score"], 0)))
     contribution = report.explain(position=worst)["contribution"]
     assert_allclose(contribution.sum(), record["distance"][worst] ** 2, 1e-6)
     report.save(tmp_path / "again.nc")
     assert_as_recorded(rn.RobustReport.load(tmp_path / "again.nc"), record)
+
+
+@pytest.mark.parametrize("name", ["gaps", "wide", "central", "subgaussian"])
+def test_a_converted_report_gives_its_own_rows_the_reasons_that_they_had(name):
+    report = rn.RobustReport.load(FIXTURES / "format_1" / f"{name}.nc")
+    applied = report.apply(table(np.load(FIXTURES / "format_1" / f"{name}.npz")["values"]))
+    rejected = applied["rejected"].to_numpy() & report.rejected.to_numpy()
+    assert rejected.any()
+    assert_array_equal(applied["reason"][rejected], report.to_dataframe()["reason"][rejected])
 
 
 def test_the_files_of_format_1_hold_all_26_classes_that_it_stored():

@@ -80,10 +80,19 @@ def _monitor(old: Node) -> Monitor:
             law(np.sqrt(left_out(old.distance**2, frame.count)) if dense else old.distance, own)
         )
         by_limit = {round_.cut: round_.reason for round_ in old.rounds if round_.removed}
-        found = [by_limit.get(cut.limit, Reason.FAR) for cut in judge.cuts]
+        found = [by_limit.get(cut.limit) or _usual_reason(cut) for cut in judge.cuts]
         reasons.append(tuple(map(str, [*found, Reason.CELL])))
     pca = law(old.pca.score_distance, kept), law(old.pca.orthogonal_distance, kept)
     return Monitor(tuple(laws), *pca, tuple(reasons))
+
+
+def _usual_reason(cut: Node) -> Reason:
+    """Tell the reason from the shape, for a cut whose limit was moved after its round."""
+    if cut.kind != "group_cut":
+        return Reason.FAR
+    if abs(cut.across) <= abs(cut.along):
+        return Reason.SHIFTED_GROUP
+    return Reason.WIDE_GROUP if cut.across > 0 else Reason.TIGHT_GROUP
 
 
 def _round(old: Node) -> Round:
