@@ -1,6 +1,6 @@
 """The buttons that answer "what now?": the fit's own advice, and the offer of a repair."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import anywidget
@@ -61,16 +61,16 @@ class AdviceButtons(anywidget.AnyWidget):
             self._refit(**advice.changes)
 
 
-def _actions(result: Result) -> Iterator[Advice]:
-    """Give the actions, with those that change verdicts before those that change the PCA."""
-    advised = [advice for advice in result.advice if advice.label]
-    yield from (advice for advice in advised if "scale" not in advice.changes)
+def _actions(result: Result) -> list[Advice]:
+    """Give the actions. A context may explain the other findings, so it leads."""
+    actions = [advice for advice in result.advice if advice.label]
     if count := _repairable(result):
         label = f"Repair the cells of {safe.count(count, 'row')}"
-        yield Advice(WHAT_A_REPAIR_DOES, label, {"cells": "repair"})
+        actions.append(Advice(WHAT_A_REPAIR_DOES, label, {"cells": "repair"}))
     if result.spared:
-        yield REVIEW
-    yield from (advice for advice in advised if "scale" in advice.changes)
+        actions.append(REVIEW)
+    # Scaling changes no verdict, so it comes last.
+    return sorted(actions, key=lambda a: ("scale" in a.changes, not {"by", "given"} & {*a.changes}))
 
 
 def _repairable(result: Result) -> int:

@@ -90,6 +90,7 @@ def test_the_first_screen_of_the_penguins_is_plain_and_offers_to_scale():
     board = rn.RobustReport(load_penguins()).dashboard()
     words = board._header._words.value
     assert "344 rows" in words and not any(w in words for w in ("budget", "filter", "converged"))
+    assert "species" in offers(board)[0]
     assert board.report.pca.explained_variance_ratio[0] > 0.99
     assert follow(board, "Scale").pca.explained_variance_ratio[0] < 0.8
 
