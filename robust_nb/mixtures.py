@@ -17,13 +17,12 @@ import numpy as np
 import xarray as xr
 
 from robust_nb._types import Array, Index
+from robust_nb.core.gaussian.shapes import squared_lengths
 from robust_nb.core.mixture import spectral
-from robust_nb.core.mixture.density import squared_norms
 from robust_nb.core.mixture.fit import check_distinct
-from robust_nb.core.mixture.limits import MAX_PAIRWISE_ROWS, annulus_bound, pairwise_gap
 from robust_nb.labelled import FEATURE, SAMPLE, Table, read
 from robust_nb.labelled.wording import listing
-from robust_nb.results.options import check_positive, check_whole
+from robust_nb.results.options import check_positive, check_whole, seed_of
 
 if TYPE_CHECKING:
     import altair as alt
@@ -39,6 +38,8 @@ __all__ = [
 ]
 
 _K_MEANS_STARTS = 10
+# Pairwise separation takes up to log2(n) passes of n^2 d operations.
+_MAX_PAIRWISE_ROWS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +114,7 @@ def annulus(
     n, d = x.shape
     residuals, unit = _rescaled(x - _centre(table, x, mean))
     # A row is nearer to a mean that it helped to make.
-    squared = squared_norms(residuals) * (n / (n - 1) if mean is None else 1)
+    squared = squared_lengths(residuals) * (n / (n - 1) if mean is None else 1)
     if sigma is None:
         if not squared.any():
             raise ValueError("Every row of data equals the mean, so it has no scale. Pass sigma=.")
@@ -128,7 +129,8 @@ def annulus(
         float(beta),
         float(((radii >= low) & (radii <= high)).mean()),
         float(chdtr(d, high**2) - chdtr(d, low**2)),
-        1 - annulus_bound(beta),
+        # Chernoff's bound on the chi-square gives exp(-beta^2 / 2) on each side, in any dimension.
+        max(1 - 2 * float(np.exp(-(beta**2) / 2)), 0.0),
         table.notes,
     )
 
@@ -149,7 +151,7 @@ def fit_spherical(data: Any, *, sample_dim: Any = None, mean: Any = None) -> xr.
     """
     table, x = _complete(data, sample_dim)
     centre = _centre(table, x, mean)
-    variance = squared_norms(x - centre).sum() / x.size
+    variance = squared_lengths(x - centre).sum() / x.size
     return _dataset(
         table,
         mean=table.layout.wrap(centre, [FEATURE], units=True),
@@ -173,13 +175,15 @@ def required_gap(n: int, d: int, *, sigma: float = 1.0, failure: float = 0.05) -
         The largest allowed probability that some distance within a Gaussian exceeds some
         distance between two.
     """
+    from robust_nb.core.mixture.pairwise import sure_distance
+
     check_whole("n", n, 2, "")
     check_whole("d", d, 1, "")
     check_positive("sigma", sigma)
     check_positive("failure", failure)
     if failure >= 1:
         raise ValueError(f"failure={failure!r} is not below 1. Pass a probability, such as 0.05.")
-    return sigma * pairwise_gap(int(n), int(d), failure)
+    return sigma * sure_distance(int(n), int(d), failure)
 
 
 def separate_by_distance(data: Any, n_clusters: int = 2, *, sample_dim: Any = None) -> xr.Dataset:
@@ -200,7 +204,7 @@ def separate_by_distance(data: Any, n_clusters: int = 2, *, sample_dim: Any = No
     """
     from robust_nb.core.mixture import pairwise
 
-    table, x = _complete(data, sample_dim, MAX_PAIRWISE_ROWS)
+    table, x = _complete(data, sample_dim, _MAX_PAIRWISE_ROWS)
     _check_clusters(x, n_clusters)
     x, unit = _rescaled(x - np.median(x, axis=0))
     labels = pairwise.link(x, n_clusters)
@@ -217,8 +221,8 @@ def separate_by_distance(data: Any, n_clusters: int = 2, *, sample_dim: Any = No
 def spectral_projection(data: Any, n_components: int, *, sample_dim: Any = None) -> xr.DataArray:
     """Project the centred samples on their leading singular vectors (Vempala and Wang).
 
-    With k spherical Gaussians and enough samples, the first k - 1 span the centres. The gaps
-    survive, while each Gaussian's radius falls from sqrt(d) to sqrt(k - 1).
+    With k spherical Gaussians and enough samples, the first k - 1 span the centres. Their
+    distances survive, while each Gaussian's radius falls from sqrt(d) to sqrt(k - 1).
 
     Parameters
     ----------
@@ -245,30 +249,29 @@ def spectral_projection(data: Any, n_components: int, *, sample_dim: Any = None)
 
 
 def spectral_clustering(
-    data: Any, n_clusters: int = 2, *, sample_dim: Any = None, random_state: int = 0
+    data: Any, n_clusters: int = 2, *, sample_dim: Any = None, random_state: int | None = 0
 ) -> xr.DataArray:
     """Cluster by k-means on the `spectral_projection` to ``n_clusters - 1`` directions.
 
-    Given samples in proportion to the features, the gap that this needs does not grow with them.
+    Given samples in proportion to the features, the distance that this needs stays the same.
 
     Parameters
     ----------
     data, sample_dim
         As for `annulus`.
     n_clusters : int
-    random_state : int
-        Seeds the starts of k-means.
+    random_state : int or None
+        Seeds the starts of k-means. None draws a fresh seed.
 
     Returns
     -------
     DataArray
         Each sample's label, with 0 for the largest group.
     """
-    check_whole("random_state", random_state, 0, "")
+    rng = np.random.default_rng(seed_of(random_state))
     table, x = _complete(data, sample_dim)
     _check_clusters(x, n_clusters)
     points = spectral.project(_rescaled(x)[0], max(n_clusters - 1, 1))
-    rng = np.random.default_rng(random_state)
     return _noted(_labels(table, spectral.k_means(points, n_clusters, rng, _K_MEANS_STARTS)), table)
 
 

@@ -10,7 +10,7 @@ from robust_nb._types import Array, Index, Mask
 from robust_nb.core.filter.boundary import Boundary
 from robust_nb.core.filter.cuts import Cut
 from robust_nb.core.gaussian.shapes import View
-from robust_nb.core.mixture import Mixture
+from robust_nb.core.mixture.model import Mixture
 from robust_nb.core.prepare.preparation import Prepared
 
 # Stands for a cut in the rows of a clump that the mixture set apart.
@@ -97,7 +97,7 @@ class Boundaries:
         """Give each row's probabilities, if there is a mixture, and its likeliest population."""
         if self.mixture is None:
             return None, np.zeros(len(rows.working), dtype=np.intp)
-        probabilities = self.mixture.posterior(rows.working)
+        probabilities = self.mixture.posterior(rows)
         return probabilities, probabilities.argmax(axis=1)
 
     def views(

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import rq
 
 from robust_nb._types import Array
-from robust_nb.core.mixture.density import Cells, Gaussians, log_densities
+from robust_nb.core.mixture.components import Components, Points, normalised
 from robust_nb.core.precision import VARIANCE_FLOOR
 from robust_nb.core.prepare.preparation import Preparation, no_context
 from robust_nb.rows import Part, as_rows
@@ -30,7 +30,7 @@ class Density:
         ridge = VARIANCE_FLOOR * np.maximum(np.einsum("kii->ki", shapes), 1.0)
         shapes += ridge[:, :, None] * np.eye(len(used))
         self._columns = columns
-        self._parts = Gaussians(
+        self._components = Components(
             np.maximum(weights, np.finfo(float).tiny), columns.linear(columns.select(means)), shapes
         )
 
@@ -54,7 +54,10 @@ class Density:
         return self._columns.spread_out(factors @ factors.swapaxes(1, 2), axes=2)
 
     def _factors(self) -> Array:
-        return np.array(self._parts.whiteners) / self._columns.linear.scale[:, None]
+        return (
+            np.array([shape.whitener for shape in self._components.shapes])
+            / self._columns.linear.scale[:, None]
+        )
 
     def evaluate(self, values: Array) -> dict[str, Array]:
         """Give each row's ``log_density``, over its observed cells, and its ``probabilities``."""
@@ -63,10 +66,7 @@ class Density:
     def _evaluate(self, block: Array) -> Part:
         prepared = self._columns(block, no_context(len(block)))
         infinite, blank, rows = prepared.infinite, prepared.blank, prepared.linear
-        logs = log_densities(Cells(rows), self._parts)[0]
-        top = logs.max(axis=0)
-        odds = np.exp(logs - top)
-        total = odds.sum(axis=0)
-        density = top + np.log(total) - ~np.isnan(rows) @ np.log(self._columns.linear.scale)
+        probabilities, density = normalised(self._components.log_densities(Points(rows))[0])
+        density -= ~np.isnan(rows) @ np.log(self._columns.linear.scale)
         density[infinite], density[blank] = -np.inf, np.nan
-        return Part({"log_density": density, "probabilities": (odds / total).T})
+        return Part({"log_density": density, "probabilities": probabilities.T})

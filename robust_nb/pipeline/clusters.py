@@ -5,11 +5,13 @@ from functools import partial
 import numpy as np
 
 from robust_nb._types import Array
-from robust_nb.core.gaussian.gaps import has_gaps
-from robust_nb.core.gaussian.shapes import DenseGaussian
-from robust_nb.core.mixture import Mixture, MixtureFit
+from robust_nb.core.gaussian.fitting import fit_gaussian
+from robust_nb.core.mixture.components import Components
+from robust_nb.core.mixture.families import RIDGE, diagonals, weighted_sums
+from robust_nb.core.mixture.fit import MixtureFit
 from robust_nb.core.prepare.preparation import Prepared
 from robust_nb.pipeline.judging import Judgement
+from robust_nb.pipeline.populations import Populations, members
 from robust_nb.pipeline.restating import center_in_units, mean_baseline
 from robust_nb.results.result import Clusters
 from robust_nb.rows import Moments, Part
@@ -18,24 +20,28 @@ from robust_nb.rows import Moments, Part
 _NEGLIGIBLE = 1e-6
 
 
-def describe_clusters(judged: Judgement, fit: MixtureFit, tails: dict[int, Moments]) -> Clusters:
-    """Re-estimate the components without the rows that their filters rejected.
+def describe_clusters(
+    judged: Judgement, populations: Populations, tails: dict[int, Moments]
+) -> Clusters | None:
+    """Give each cluster's moments in the data's units, without the rows that were rejected.
 
     `tails` stand in for the honest rows among those, by component.
     """
-    mixture, probabilities = fit.mixture, judged.probabilities
+    fit, probabilities = populations.mixture_fit, judged.probabilities
+    if fit is None or probabilities is None:
+        return None
     preparation, kept, usable = judged.reader.preparation, judged.kept, judged.usable
-    assert probabilities is not None
-    sums = judged.scan(partial(_sums, mixture), probabilities * kept[:, None]).total
+    guides = _linear_components(fit, populations.sample.rows)
+    sums = judged.scan(partial(_sums, guides), probabilities * kept[:, None]).total
     for i, tail in tails.items():
-        shift = tail.mean - mixture.means[i]
+        shift = tail.mean - guides.means[i]
         sums["count"][i] += tail.count
         sums["first"][i] += tail.count * shift
         sums["second"][i] += tail.scatter + tail.count * np.outer(shift, shift)
-    # The fitted component counts as one more row, so that none can collapse or vanish.
+    # The guide counts as one more row, so that no component can collapse or vanish.
     counts = sums["count"] + 1
     shifts = sums["first"] / counts[:, None]
-    covariances = (sums["second"] + mixture.covariances) / counts[:, None, None]
+    covariances = (sums["second"] + guides.covariances) / counts[:, None, None]
     covariances -= shifts[:, :, None] * shifts[:, None, :]
     scaler = preparation.linear
     weights = sums["count"] / sums["count"].sum()
@@ -43,7 +49,7 @@ def describe_clusters(judged: Judgement, fit: MixtureFit, tails: dict[int, Momen
         labels=np.where(kept, judged.cluster.astype(np.intp), -1),
         probabilities=np.where(usable[:, None], probabilities, np.nan),
         weights=weights,
-        means=center_in_units(mixture.means + shifts, preparation, mean_baseline(judged)),
+        means=center_in_units(guides.means + shifts, preparation, mean_baseline(judged)),
         covariances=preparation.covariances(
             _shaped(covariances, weights, fit.covariance_type, scaler.scale)
         ),
@@ -53,17 +59,27 @@ def describe_clusters(judged: Judgement, fit: MixtureFit, tails: dict[int, Momen
     )
 
 
-def _sums(mixture: Mixture, prepared: Prepared, weights: Array) -> Part:
-    first, second = np.zeros(mixture.means.shape), np.zeros(mixture.covariances.shape)
-    for i, (mean, covariance) in enumerate(zip(mixture.means, mixture.covariances, strict=True)):
+def _linear_components(fit: MixtureFit, rows: Prepared) -> Components:
+    """Give components in the linear space, from which to fill gaps there."""
+    mixture = fit.mixture
+    if fit.preparation.is_linear:
+        return Components(mixture.weights, mixture.means, mixture.covariances)
+    probabilities, unblurred = mixture.posterior(rows), np.zeros(rows.linear.shape[1])
+    means, covariances = np.zeros_like(mixture.means), np.zeros_like(mixture.covariances)
+    for i in range(len(means)):
+        own = rows.linear[members(probabilities, i, fit.junk, fit.junk)]
+        gaussian = fit_gaussian(own, True, unblurred)
+        means[i], covariances[i] = gaussian.mean, gaussian.covariance_of(np.arange(own.shape[1]))
+        # One more row without correlations gives even a few rows a full rank.
+        covariances[i] += np.diag(gaussian.column_variances / len(own) + RIDGE)
+    return Components(mixture.weights, means, covariances)
+
+
+def _sums(guides: Components, rows: Prepared, weights: Array) -> Part:
+    first, second = np.zeros_like(guides.means), np.zeros_like(guides.covariances)
+    for i, mean in enumerate(guides.means):
         near = weights[:, i] > _NEGLIGIBLE
-        rows, weight = prepared.linear[near], weights[near, i]
-        if has_gaps(rows):
-            gaussian = DenseGaussian(mean, 0, np.zeros(len(mean)), covariance)
-            rows, second[i] = gaussian.fill_with_scatter(rows, weight)
-        rows = (rows - mean) * np.sqrt(weight)[:, None]
-        first[i] = np.sqrt(weight) @ rows
-        second[i] += rows.T @ rows
+        first[i], second[i] = weighted_sums(rows.linear[near] - mean, weights[near, i], guides, i)
     return Part(total={"count": weights.sum(axis=0), "first": first, "second": second})
 
 
@@ -75,4 +91,4 @@ def _shaped(covariances: Array, weights: Array, kind: str, scale: Array) -> Arra
     if kind == "spherical":
         squares = np.clip(scale / np.median(scale), 1e-70, 1e70) ** 2
         variances = np.mean(variances * squares, axis=1, keepdims=True) / squares
-    return covariances if kind == "full" else variances[:, :, None] * np.eye(len(scale))
+    return covariances if kind == "full" else diagonals(variances)

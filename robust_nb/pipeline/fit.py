@@ -17,6 +17,7 @@ from robust_nb.pipeline.estimates import PcaOptions, estimate, gap_filler, shrun
 from robust_nb.pipeline.grouping import rejected_groups, spared_groups
 from robust_nb.pipeline.judging import DROP, FREE, KEEP, Judgement, Reader, judge_rows, table_budget
 from robust_nb.pipeline.matching import with_matches
+from robust_nb.pipeline.mixture_notes import mixture_notes
 from robust_nb.pipeline.placing import place_rows
 from robust_nb.pipeline.populations import Populations, find_populations
 from robust_nb.pipeline.preparing import prepare_sample
@@ -44,9 +45,9 @@ def fit(
     census = take_census(rows)
     forced, learning = _forced(census, options)
     sample = prepare_sample(census, context, learning, layout, options, rng, progress)
-    preparation = sample.preparation
-    pca_options = PcaOptions.of(options, preparation.used)
+    pca_options = PcaOptions.of(options, sample.preparation.used)
     populations = find_populations(sample, options, rng, progress)
+    sample, preparation = populations.sample, populations.sample.preparation
 
     progress(Progress("score"))
     judged = judge_rows(
@@ -70,8 +71,8 @@ def fit(
     progress(Progress("estimate", 1, removed))
     placed = place_rows(judged, model, classical, [rejected, spared], forced == KEEP)
     rejected, spared = (with_matches(grouping, layout) for grouping in placed.groupings)
-    mixture, measures = populations.mixture_fit, placed.measures
-    clusters = describe_clusters(judged, mixture, tails) if mixture else None
+    measures = placed.measures
+    clusters = describe_clusters(judged, populations, tails)
 
     status, wanted = _status(populations, judged)
     doubts = advice.doubts(populations, status, wanted, options)
@@ -92,6 +93,7 @@ def fit(
             *cell_notes.cell_notes(census, judged, layout, options),
             *notes.shape_notes(model, layout),
             *notes.option_notes(populations, sample, options),
+            *mixture_notes(populations, options),
             *trimming_notes(populations, tails),
             *notes.match_notes(rejected, spared),
             *(each.sentence for each in advised),

@@ -160,8 +160,6 @@ def option_notes(populations: Populations, sample: Sample, options: Options) -> 
         yield f"Kept {counted(len(options.keep), 'sample')} on request."
     if options.drop:
         yield f"Dropped {counted(len(options.drop), 'sample')} on request."
-    if populations.mixture_fit:
-        yield from populations.mixture_fit.notes
 
 
 def match_notes(rejected: Grouping, spared: Grouping) -> Iterator[str]:

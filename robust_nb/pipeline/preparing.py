@@ -34,6 +34,8 @@ class Sample:
         How many of them may be rejected.
     without_copies : bool
         Whether repeated rows are here only once.
+    unscaled : ndarray of bool
+        The used columns whose scales are left for a mixture to choose.
     """
 
     preparation: Preparation
@@ -42,6 +44,7 @@ class Sample:
     total: int
     room: int
     without_copies: bool
+    unscaled: Mask
 
     def pilot(self, rng: np.random.Generator, own: Index | None = None) -> Pilot:
         """Make all the rows, or some, ready for a rule."""
@@ -68,7 +71,7 @@ def prepare_sample(
     distinct = None if context else originals(block, MIN_FILTER_ROWS)
     if distinct is not None:
         block, chosen = block[distinct], chosen[distinct]
-    steps = _steps(options, layout)
+    steps = _steps(options, layout, bool(context))
     preparation, order = fit_preparation(block, census.used, steps)
     block, positions = block[order], census.positions[chosen[order]]
     if context:
@@ -84,7 +87,8 @@ def prepare_sample(
         rows = preparation(block, context.values[positions], fitted=True)
     total = int(np.count_nonzero(free))
     room = budget_of(options.max_contamination * census.usable.sum() / total, len(block))
-    sample = Sample(preparation, rows, positions, total, room, distinct is not None)
+    unscaled = ~np.isin(preparation.used, list(steps.asked)) & steps.heaps & (not steps.transforms)
+    sample = Sample(preparation, rows, positions, total, room, distinct is not None, unscaled)
 
     def with_scales(which: Mask, steps: Steps) -> Sample:
         scaled = rescaled(preparation, block, which, steps)
@@ -98,9 +102,12 @@ def prepare_sample(
     return with_scales(~bad, steps) if bad.any() else sample
 
 
-def _steps(options: Options, layout: Layout) -> Steps:
+def _steps(options: Options, layout: Layout, in_context: bool) -> Steps:
     """Models other than the default take the data as it is, unless asked."""
     automatic = options.model == "auto"
-    shaping = automatic and options.transform is not None and options.n_clusters is None
+    shaping = automatic and options.transform is not None
     codes = options.cells == "repair" or (automatic and options.cells == "auto")
-    return Steps(codes, shaping, shaping, asked_transforms(options, layout))
+    # A column with several modes looks skewed, so a mixture chooses its own scales, if no
+    # baseline depends on them.
+    bending = shaping and (options.n_clusters is None or in_context)
+    return Steps(codes, shaping, bending, asked_transforms(options, layout))

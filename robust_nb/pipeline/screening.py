@@ -72,11 +72,12 @@ def screen(
     options: Options,
     progress: Callback,
     border: Border | None = None,
+    known: Mask | None = None,
 ) -> Screening:
     """Filter the rows marked in `start`. The others are suspects, judged only by the result."""
     if options.model in SPHERICAL_MODELS:
         return _spherical(pilot, start, room, scale, options, progress)
-    ruling = auto_rule(options, progress).rule(pilot, start, room)
+    ruling = replace(auto_rule(options, progress), known=known).rule(pilot, start, room)
     pilot, boundary = ruling.pilot, ruling.boundary
     tails = GaussianRule(pilot, border) if options.model == "gaussian" else None
     steps: list[Rule | Finding] = [*ruling.findings, tails or ruling.closing]

@@ -18,7 +18,7 @@ from robust_nb.core.filter.cell_cut import CellCut
 from robust_nb.core.gaussian.pca import Projection
 from robust_nb.core.gaussian.shapes import DenseGaussian, LowRankGaussian
 from robust_nb.core.gaussian.shrinkage import Shrunk
-from robust_nb.core.mixture import Mixture
+from robust_nb.core.mixture.model import Mixture
 from robust_nb.core.model import Model
 from robust_nb.core.monitoring import Law, Monitor
 from robust_nb.core.prepare.baseline import Baseline, Curve, Effect, Groups, Term
@@ -157,10 +157,12 @@ _MIXTURE = Record(
     weights=REALS,
     means=REALS,
     covariances=REALS,
-    clump_weights=("spare_weights", REALS),
-    clump_means=("spare_means", REALS),
-    clump_covariances=("spare_covariances", REALS),
+    clump_weights=REALS,
+    clump_means=REALS,
+    clump_covariances=REALS,
     tail=REAL,
+    heaps=_REPEATS,
+    heap_rates=REALS,
 )
 _VERDICT = Record(
     Boundaries,

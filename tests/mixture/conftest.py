@@ -3,44 +3,45 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from robust_nb.core.mixture import MixtureFit, fit_mixture
+from robust_nb.core.mixture.fit import MixtureFit, fit_mixture
+from robust_nb.core.mixture.problem import Problem
+from robust_nb.core.prepare.fitting import Steps, fit_preparation
+from robust_nb.core.prepare.preparation import Prepared, no_context
 
 
 @dataclass
 class Fitted:
-    """A fit of the core, read back in the data's own units."""
+    """A fit of the core on linear scales, read back in the data's own units."""
 
     fit: MixtureFit
-    z: np.ndarray
-    centre: np.ndarray
-    scale: np.ndarray
+    rows: Prepared
 
     @property
     def labels(self):
         mixture = self.fit.mixture
-        clumped = mixture.clump_odds(self.z) > 0
-        return np.where(clumped, -1, mixture.posterior(self.z).argmax(axis=1))
+        clumped = mixture.clump_odds(self.rows.working) > 0
+        return np.where(clumped, -1, mixture.posterior(self.rows).argmax(axis=1))
 
     @property
     def means(self):
-        return self.fit.mixture.means * self.scale + self.centre
+        preparation = self.fit.preparation
+        return preparation.spread_out(preparation.linear.restore(self.fit.mixture.means))
 
     @property
     def covariances(self):
-        return self.fit.mixture.covariances * np.outer(self.scale, self.scale)
+        return self.fit.preparation.covariances(self.fit.mixture.covariances)
 
 
 @pytest.fixture
 def fitted():
-    def run(x, k, kind="auto", budget=0.25, **options):
+    def run(x, k, kind="auto", budget=0.25):
         x = np.asarray(x, dtype=float)
-        centre = np.nanmedian(x, axis=0)
-        scale = 1.4826 * np.nanmedian(np.abs(x - centre), axis=0)
-        scale = np.where(scale > 0, scale, np.nanstd(x, axis=0))
-        z = (x - centre) / scale
-        z.flags.writeable = False
-        fit = fit_mixture(z, k, kind, budget, np.random.default_rng(0), scale=scale, **options)
-        return Fitted(fit, z, centre, scale)
+        preparation = fit_preparation(x, np.arange(x.shape[1]), Steps())[0]
+        rows = preparation(x, no_context(len(x)))
+        rows.working.flags.writeable = False
+        problem = Problem.of(preparation, rows, budget, np.random.default_rng(0), lambda: None)
+        free = np.zeros(x.shape[1], dtype=bool)
+        return Fitted(fit_mixture(problem, None if k == "auto" else k, kind, free), rows)
 
     return run
 

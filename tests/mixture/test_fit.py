@@ -3,7 +3,6 @@ import pytest
 from sklearn.datasets import load_iris, load_wine
 from sklearn.metrics import adjusted_rand_score
 
-from robust_nb.core.mixture import limits
 from robust_nb.datasets.attacks import rotation
 from robust_nb.datasets.honest import HONEST
 from robust_nb.datasets.real import load_penguins
@@ -69,7 +68,6 @@ def test_a_small_population_outlives_a_heavier_clump(fitted, rng, k, d):
     assert result.fit.mixture.weights[2] == pytest.approx(150 / 2700, abs=0.01)
     assert agreement(result, truth) > 0.97
     assert (result.labels[truth < 0] == -1).all()
-    assert "1 separate clump with 10.0%" in result.fit.notes[0]
 
 
 def test_a_tight_group_is_a_population_when_the_count_needs_it(fitted, rng):
@@ -138,7 +136,7 @@ def test_binary_and_collinear_columns_make_no_groups(fitted, rng):
     x = np.c_[x, rng.uniform(size=(2000, 2)) < [0.2, 0.5], x[:, 0] + x[:, 1]]
     result = fitted(x, 2)
     assert agreement(result, truth) > 0.98
-    assert not result.fit.mixture.spare_weights.size
+    assert not result.fit.mixture.clump_weights.size
 
 
 @pytest.mark.parametrize("kind", ["auto", *KINDS])
@@ -146,7 +144,6 @@ def test_more_features_than_rows(fitted, rng, kind):
     x, truth = plant(rng, *blobs(rng, [30, 30], 150, 14), 6, 3, 0.3)
     result = fitted(x @ rotation(rng, 150), 2, kind)
     assert agreement(result, truth) == 1
-    assert any("too few rows" in note for note in result.fit.notes) == (kind in ("tied", "full"))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -183,34 +180,12 @@ def test_auto_finds_the_count_at_the_criterion_s_minimum(fitted, k, eps, attack)
 def test_one_honest_population_of_any_shape_stays_whole(fitted, rng, name, d):
     fit = fitted(HONEST[name](rng, 1000, d)[0], "auto", "diag").fit
     assert len(fit.mixture.weights) == 1
-    assert not fit.mixture.spare_weights.size
-    assert any("BIC is lowest" in note for note in fit.notes) == (fit.criterion.argmin() > 0)
+    assert not fit.mixture.clump_weights.size
 
 
 def test_junk_stays_within_the_budget(fitted):
     fit = fitted(mixture(1000, 20, 2, 8, 0.2, "scatter").data, 2, budget=0.15).fit
     assert fit.junk.sum() == 150
-
-
-def test_failure_to_converge_is_reported(fitted, rng, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_STEPS", 2)
-    monkeypatch.setattr(limits, "TOLERANCE", 1e-12)
-    fit = fitted(rng.standard_normal((500, 2)), 3).fit
-    assert not fit.converged
-    assert "did not converge in 2 steps" in fit.notes[-1]
-
-
-def test_progress_can_cancel(fitted, rng):
-    seen = []
-
-    def cancel(progress):
-        seen.append((progress.stage, progress.round))
-        if progress.round == 2:
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        fitted(blobs(rng, [100, 100], 3)[0], 2, progress=cancel)
-    assert seen == [("mixture", 0), ("mixture", 1), ("mixture", 2)]
 
 
 def test_more_clusters_than_distinct_rows(fitted):

@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import robust_nb as rn
-from robust_nb.core.mixture import limits
+from robust_nb.core.mixture import fit
 
 
 @pytest.mark.parametrize("gaps", [0, 0.05])
@@ -50,8 +50,8 @@ def test_a_clump_past_the_budget_is_not_rejected():
 
 
 def test_failure_to_converge_is_a_warning_and_a_note(rng, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_STEPS", 2)
-    monkeypatch.setattr(limits, "TOLERANCE", 1e-12)
+    monkeypatch.setattr(fit, "MAX_STEPS", 2)
+    monkeypatch.setattr(fit, "TOLERANCE", 1e-12)
     with pytest.warns(rn.RobustWarning, match="converge"):
         report = rn.RobustReport(rng.standard_normal((500, 2)), n_clusters=3, progress=False)
     assert any("converge" in note for note in report.notes)

@@ -1,138 +1,133 @@
 """EM for Gaussian components that each carry a heavy tail, which soaks up scattered junk."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
-from robust_nb.core.mixture.density import (
-    Cells,
-    Gaussians,
-    fill_gaps,
-    log_densities,
-    relative_exp,
-)
-from robust_nb.core.mixture.estimate import estimate, parameter_count
-from robust_nb.core.mixture.limits import MIN_TAIL, SEARCH_TOLERANCE
+from robust_nb.core.gaussian.fitting import draw_gaps
+from robust_nb.core.mixture.components import Components, normalised
+from robust_nb.core.mixture.families import fit_components, parameter_count
+from robust_nb.core.mixture.model import log_heap_chances
+from robust_nb.core.mixture.problem import Problem
 
-
-@dataclass(frozen=True, eq=False)
-class Problem:
-    """Rows, and all that stays the same while models of them are compared.
-
-    `steps` holds the spacing of each discrete column's values, and zero for other columns.
-    `tick` is called at each step of EM.
-    """
-
-    cells: Cells
-    scale: Array
-    steps: Array
-    budget: float
-    rng: np.random.Generator
-    tick: Callable[[], object]
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """Rows and columns."""
-        return self.cells.values.shape
-
-    @property
-    def grain(self) -> Array:
-        """The variance of a value spread evenly over its step."""
-        return self.steps**2 / 12
-
-    def take(self, rows: Index | Mask) -> "Problem":
-        """Keep some rows."""
-        return replace(self, cells=Cells(self.cells.values[rows]))
+# The tail's share never falls below this, or EM could not bring it back.
+MIN_TAIL = 1e-3
+# While fits are compared, EM stops when the log-likelihood a row moves by less than this.
+SEARCH_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
 class State:
     """Components, and how they share out a problem's rows.
 
-    `shares` has shape (k, n), and leaves out each row's probability of lying in a tail.
+    `shares` has shape (k, n), and leaves out each row's probability of being a stray.
     """
 
     problem: Problem
-    kind: str
-    parts: Gaussians
+    family: str
+    components: Components
     tail: float
     shares: Array
     log_likelihood: float
     converged: bool = False
 
+    def __len__(self) -> int:
+        return len(self.components)
+
     @cached_property
     def stray(self) -> Array:
-        """Each row's probability of lying in a tail."""
+        """Each row's probability of lying in a tail or in the background."""
         return 1 - self.shares.sum(axis=0)
 
     @cached_property
     def labels(self) -> Index:
-        """Each row's component, or -1 in a tail."""
+        """Each row's component, or -1 for a stray."""
         return np.where(self.stray > 0.5, -1, self.shares.argmax(axis=0))
+
+    @property
+    def sizes(self) -> Array:
+        """The share of the rows that each component is the label of."""
+        return np.bincount(self.labels + 1, minlength=len(self) + 1)[1:] / len(self.problem)
 
     @property
     def bic(self) -> float:
         """The Bayesian information criterion; lower is better."""
-        n, d = self.problem.shape
-        return parameter_count(self.kind, len(self.parts), d) * np.log(n) - 2 * self.log_likelihood
+        preparation = self.problem.preparation
+        count = parameter_count(self.family, len(self), self.problem.width)
+        count += len(self) * len(preparation.heaps)
+        count += int(
+            np.count_nonzero([preparation.transforms.width, preparation.transforms.origin])
+        )
+        return float(count * np.log(len(self.problem)) - 2 * self.log_likelihood)
 
     @cached_property
     def smooth(self) -> Array:
-        """The rows with gaps drawn from their components and discrete values spread out.
+        """The rows with gaps drawn from their components, and discrete values blurred.
 
         Ties and filled-in means are spikes, which a search for groups would take for some.
         """
-        cells, rng = self.problem.cells, self.problem.rng
-        values = cells.values.copy()
-        if cells.has_gaps:
+        problem, values = self.problem, self.problem.points.values.copy()
+        if problem.points.gaps:
             nearest = self.shares.argmax(axis=0)
-            for j, white in enumerate(self.parts.whiteners):
-                rows = np.flatnonzero(nearest == j)
-                noise = rng.standard_normal((len(rows), len(white)))
-                draws = self.parts.means[j] + noise @ (white.T @ self.parts.covariances[j])
-                residuals = values[rows] - draws
-                fill_gaps(residuals, white)
-                values[rows] = draws + residuals
-        if self.problem.steps.any():
-            values += self.problem.steps * rng.uniform(-0.5, 0.5, values.shape)
+            for j, mean in enumerate(self.components.means):
+                own, shape = nearest == j, self.components.shapes[j]
+                values[own] = mean + draw_gaps(shape, values[own] - mean, problem.rng)
+        if problem.blur is not None:
+            values += np.sqrt(problem.blur) * problem.rng.standard_normal(values.shape)
         return values
 
+    def divided(self, j: int, rows: Index) -> Array:
+        """Give the shares with some rows moved from component `j` to a new last one."""
+        shares = np.vstack([self.shares, np.zeros(len(self.problem))])
+        shares[-1, rows], shares[j, rows] = self.shares[j, rows], 0
+        return shares
 
-def expect(problem: Problem, kind: str, parts: Gaussians, tail: float) -> State:
-    """Share the rows out among the components and their tails: the E step."""
-    gaussian, heavy = log_densities(problem.cells, parts)
-    if problem.steps.any():
-        # The likelihood of values spread over their steps, so that ties earn nothing.
-        blur = problem.cells.sum_observed(parts.precision_diagonals * problem.grain) / 2
-        gaussian, heavy = gaussian - blur, heavy - blur
-    gaussian += np.log1p(-tail)
-    heavy = np.vstack([heavy, problem.cells.log_background]) + np.log(tail / 2)
-    top = np.maximum(gaussian.max(axis=0), heavy.max(axis=0))
-    shares = relative_exp(gaussian, top)
-    total = shares.sum(axis=0) + relative_exp(heavy, top).sum(axis=0)
-    return State(problem, kind, parts, tail, shares / total, float((top + np.log(total)).sum()))
+    def on(self, problem: Problem, which: Mask | None = None) -> "State":
+        """Share out other rows on the same scales, among all the components or some."""
+        which = np.ones(len(self), dtype=bool) if which is None else which
+        some, rates = self.components[which], heap_rates(self.problem, self.shares[which])
+        some = replace(some, weights=some.weights / some.weights.sum())
+        return expect(problem, self.family, some, self.tail, rates)
 
 
-def start(problem: Problem, kind: str, shares: Array, last: Gaussians | None = None) -> State:
+def heap_rates(problem: Problem, shares: Array) -> Array:
+    """Give the chance of each heap in each component, with half a row added on and off it."""
+    on, off = shares @ problem.heap_marks + 0.5
+    return np.asarray(on / (on + off))
+
+
+def expect(
+    problem: Problem, family: str, components: Components, tail: float, rates: Array | None = None
+) -> State:
+    """Share the rows out among the components, their tails and the background: the E step."""
+    own = np.array(components.log_densities(problem.points)) + problem.log_stretch
+    background = problem.log_background + np.log(tail / 3)
+    if problem.blur is not None:
+        # The expected likelihood of blurred values, so that ties earn nothing.
+        own -= components.cell_precisions @ problem.blur.T / 2
+    if len(problem.preparation.heaps):
+        pooled = heap_rates(problem, np.ones((1, len(problem))))
+        own += log_heap_chances(problem.heap_marks, pooled if rates is None else rates)
+        background += log_heap_chances(problem.heap_marks, pooled)
+    logs = np.vstack([own[0] + np.log1p(-tail), own[1] + np.log(tail / 3), background])
+    shares, totals = normalised(logs)
+    return State(problem, family, components, tail, shares[: len(components)], totals.sum())
+
+
+def step(problem: Problem, family: str, shares: Array, last: Components | None = None) -> State:
     """Take one step of EM from rows shared out by `shares`, of shape (k, n)."""
     problem.tick()
-    parts = estimate(problem.cells, shares, kind, problem.grain, problem.scale, last)
-    tail = max(min(1 - shares.sum() / shares.shape[1], problem.budget), MIN_TAIL)
-    return expect(problem, kind, parts, float(tail))
+    components = fit_components(problem, shares, family, last)
+    tail = max(min(1 - shares.sum() / len(problem), problem.budget), MIN_TAIL)
+    return expect(problem, family, components, float(tail), heap_rates(problem, shares))
 
 
 def improve(state: State, steps: int, tolerance: float = SEARCH_TOLERANCE) -> State:
     """Run EM until the log-likelihood a row settles, for at most `steps` steps."""
     for _ in range(steps):
-        last, state = state, start(state.problem, state.kind, state.shares, state.parts)
-        if abs(state.log_likelihood - last.log_likelihood) < tolerance * state.problem.shape[0]:
+        last, state = state, step(state.problem, state.family, state.shares, state.components)
+        if abs(state.log_likelihood - last.log_likelihood) < tolerance * len(state.problem):
             return replace(state, converged=True)
     return state
-
-
-def one_hot(labels: Index, k: int) -> Array:
-    """Turn labels into shares of shape (k, n). A label of -1 belongs to no component."""
-    return (labels == np.arange(k)[:, None]).astype(float)

@@ -1,255 +1,217 @@
-"""The mixture fit from start to end: survey, set clumps aside, search, polish."""
+"""The mixture fit from start to end: find modes, set clumps aside, search, rescale, polish."""
 
-from itertools import count
-from typing import Literal
+from dataclasses import dataclass
 
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
-from robust_nb.core.mixture import limits
-from robust_nb.core.mixture.density import Cells, Gaussians
-from robust_nb.core.mixture.em import Problem, State, expect, improve, start
-from robust_nb.core.mixture.model import Mixture, MixtureFit
-from robust_nb.core.mixture.search import best_count, best_fit, fits_up_to, rank
-from robust_nb.core.mixture.separation import all_apart, least_separation, separation
-from robust_nb.core.mixture.spares import choose_spares, minor_group
-from robust_nb.core.mixture.survey import relative_widths, survey
-from robust_nb.core.progress import Callback, Progress, silent
+from robust_nb.core.mixture.clumps import TIGHT, TINY_SHARE, suspects
+from robust_nb.core.mixture.components import Components
+from robust_nb.core.mixture.em import State, heap_rates, improve, step
+from robust_nb.core.mixture.families import UNIT_FREE
+from robust_nb.core.mixture.model import Mixture
+from robust_nb.core.mixture.modes import find_modes
+from robust_nb.core.mixture.problem import Problem
+from robust_nb.core.mixture.scales import better_scales
+from robust_nb.core.mixture.search import best_fit, rank
+from robust_nb.core.mixture.separation import MIN_GROUP, all_apart, separations
+from robust_nb.core.prepare.preparation import Preparation
 
-# The types whose fit does not change with the columns' units.
-UNIT_FREE = ("diag", "tied", "full")
+# Full covariances cost d^3 a component and step, and need many times d rows each.
+MAX_FEATURES = 500
+# The search sees this many rows: 40 of a 2% group, and enough a feature for a direction
+# found by its shape alone. The cap bounds the cost on wide data.
+SEARCH_ROWS, SEARCH_ROWS_A_CLUSTER = 2000, 100
+SEARCH_ROWS_A_FEATURE, MAX_SEARCH_ROWS = 50, 8000
+# Modes sought beyond the clusters asked for, and the most that "auto" looks for.
+MAX_CLUMPS, MAX_AUTO_CLUSTERS = 12, 20
+# "auto" compares this many counts past the number of modes.
+AUTO_LOOKAHEAD = 3
+# From this separation on, the dip between two equal Gaussians is 13% deep.
+TWO_MODES = 1.25
+# One mode more than the clusters may be junk. This many show that the clusters have subgroups.
+MANY_SUBGROUPS = 2
+# The last run of EM stops when the log-likelihood a row moves by less than this. A parameter one
+# standard error off costs 1/(2n) a row, so this is a few standard errors in all at n = 20000.
+TOLERANCE, MAX_STEPS = 1e-4, 300
 
 
-def fit_mixture(
-    z: Array,
-    n_clusters: int | Literal["auto"],
-    covariance_type: str,
-    max_contamination: float,
-    rng: np.random.Generator,
-    *,
-    scale: Array,
-    progress: Callback = silent,
-) -> MixtureFit:
-    """Fit Gaussian components that junk neither captures nor inflates.
+@dataclass(frozen=True, eq=False)
+class MixtureFit:
+    """A mixture and how it was chosen.
 
-    Parameters
+    Attributes
     ----------
-    z : ndarray of shape (m, d)
-        Rows centred by column medians and divided by `scale`. Gaps are NaN.
-    n_clusters : int or "auto"
-    covariance_type : {"auto", "spherical", "diag", "tied", "full"}
-    max_contamination : float
-        The largest share of the rows that may be junk.
-    rng : numpy.random.Generator
-    scale : ndarray of shape (d,)
-        The columns' robust scales. Spherical components are spherical in ``z * scale``.
-    progress : callable
-        Called at each step of EM. It may raise to cancel.
-
-    Raises
-    ------
-    ValueError
-        If there are more clusters than distinct rows, or too many features.
+    preparation : Preparation
+        With the scales on which the mixture works.
+    junk : ndarray of bool
+        The fitted rows that are strays or lie in a clump, within the budget.
+    subgroups : ndarray of bool
+        The fitted rows that lie in real subgroups of their clusters.
+    covariance_type : str
+        ``"spherical"``, ``"diag"``, ``"tied"`` or ``"full"``: what holds in the data's units.
+    tried, criterion : ndarray
+        The numbers of components compared, and the BIC of each on the searched rows.
     """
-    k = None if n_clusters == "auto" else int(n_clusters)
-    _check_size(z, k)
-    z = np.clip(z, -limits.FARTHEST, limits.FARTHEST)
-    rows = _search_rows(z.shape, k, rng)
-    ticks = count()
-    whole = Problem(
-        Cells(z),
-        np.exp(np.clip(np.log(scale) - np.log(scale).mean(), -limits.LOG_UNIT, limits.LOG_UNIT)),
-        _steps(z[rows]),
-        max_contamination,
-        rng,
-        lambda: progress(Progress("mixture", next(ticks))),
-    )
-    groups = survey(whole.take(rows), k + limits.MAX_SPARES if k else limits.MAX_AUTO_CLUSTERS)
-    kinds = UNIT_FREE if covariance_type == "auto" else (covariance_type,)
-    spares, fits = _search(groups, choose_spares(groups, k, len(z)), k, kinds)
-    chosen = fits[0] if k else best_count(fits)
 
-    clumped = _clumped(groups, spares, z)
-    final = _polish(whole.take(~clumped) if clumped.any() else whole, chosen, covariance_type)
-    junk = _junk(clumped, final)
+    preparation: Preparation
+    mixture: Mixture
+    junk: Mask
+    subgroups: Mask
+    covariance_type: str
+    tried: Index
+    criterion: Array
+    converged: bool
+
+
+@dataclass(frozen=True, eq=False)
+class _Found:
+    """The `modes`, which of them are `clumps`, the `fits` to the other rows, and the one chosen."""
+
+    modes: State
+    clumps: Index
+    fits: list[State]
+    chosen: State
+
+
+def fit_mixture(problem: Problem, k: int | None, covariance_type: str, free: Mask) -> MixtureFit:
+    """Fit `k` components, or as many as there are, that junk neither captures nor inflates.
+
+    The scales of the `free` columns are chosen here.
+    """
+    _check_size(problem, k)
+    families = UNIT_FREE if covariance_type == "auto" else (covariance_type,)
+    size = min(SEARCH_ROWS_A_FEATURE * problem.width, MAX_SEARCH_ROWS)
+    size = max(size, SEARCH_ROWS, SEARCH_ROWS_A_CLUSTER * (k or 1))
+    rows = np.sort(problem.rng.permutation(len(problem))[:size])
+    found = _search(problem.take(rows), k, families, len(problem))
+    for _ in range(2):
+        rescaled = better_scales(found.chosen, free, families)
+        if rescaled is None:
+            break
+        problem = problem.prepared_by(rescaled.problem.preparation)
+        found = _search(problem.take(rows), k, families, len(problem))
+
+    clumps = found.modes.components[found.clumps]
+    clumped = _frozen(_rest(found.modes, found.clumps), clumps).clump_odds(problem.working) > 0
+    final = _polish(problem.take(~clumped), found.chosen, covariance_type == "auto")
+    certainty = np.full(len(problem), 2.0)
+    certainty[~clumped] = final.stray
+    junk = certainty > 0.5
+    junk[np.argsort(-certainty, kind="stable")[int(problem.budget * len(junk)) :]] = False
+    kept = ("diag", "tied", "spherical") if problem.preparation.is_linear else ("diag",)
     return MixtureFit(
-        Mixture.of(final.parts, groups.parts[spares], final.tail),
+        problem.preparation,
+        _frozen(final, clumps),
         junk,
-        final.kind,
-        np.array([len(fit.parts) for fit in fits]),
-        np.array([fit.bic for fit in fits]),
+        _subgroups(problem, found),
+        final.family if final.family in (*kept, covariance_type) else "full",
+        np.array([len(fit) for fit in found.fits]),
+        np.array([fit.bic for fit in found.fits]),
         final.converged,
-        _notes(final, fits, len(spares), float(clumped.mean())),
     )
 
 
-def _check_size(z: Array, k: int | None) -> None:
-    if z.shape[1] > limits.MAX_FEATURES:
+def _check_size(problem: Problem, k: int | None) -> None:
+    if problem.width > MAX_FEATURES:
         raise ValueError(
-            f"n_clusters needs at most {limits.MAX_FEATURES} features, and the data has "
-            f"{z.shape[1]}. Fit the mixture to leading PCA scores, such as "
+            f"n_clusters needs at most {MAX_FEATURES} features, and the data has "
+            f"{problem.width}. Fit the mixture to leading PCA scores, such as "
             "RobustReport(data, n_components=20).pca.scores."
         )
-    check_distinct(z, k or 1)
+    check_distinct(problem.values, k or 1)
 
 
-def check_distinct(z: Array, k: int) -> None:
+def check_distinct(rows: Array, k: int) -> None:
     """Refuse more clusters than there are distinct rows."""
-    if _distinct_rows(z[: 10 * k]) < k and (distinct := _distinct_rows(z)) < k:
+    if _distinct_rows(rows[: 10 * k]) < k and (distinct := _distinct_rows(rows)) < k:
         raise ValueError(
             f"n_clusters={k} is more than the {distinct} distinct rows of the data. "
             f"Pass at most {distinct}."
         )
 
 
-def _distinct_rows(z: Array) -> int:
-    return len(np.unique(np.nan_to_num(z, nan=np.inf), axis=0))
+def _distinct_rows(rows: Array) -> int:
+    return len(np.unique(np.nan_to_num(rows, nan=np.inf), axis=0))
 
 
-def _search_rows(shape: tuple[int, ...], k: int | None, rng: np.random.Generator) -> Index:
-    m, d = shape
-    for_features = min(limits.SEARCH_ROWS_A_FEATURE * d, limits.MAX_SEARCH_ROWS)
-    size = max(limits.SEARCH_ROWS, for_features, limits.SEARCH_ROWS_A_CLUSTER * (k or 1))
-    return np.sort(rng.permutation(m)[:size])
-
-
-def _steps(z: Array) -> Array:
-    """Give the spacing of each discrete column's values, and zero for the other columns."""
-    steps = np.zeros(z.shape[1])
-    for j, gaps in enumerate(np.diff(np.sort(z.T, axis=1), axis=1)):
-        rises = gaps[gaps > 0]
-        if rises.size and (gaps == 0).sum() >= (limits.TIES_A_LEVEL - 1) * (rises.size + 1):
-            # The lower quartile, since gaps to outliers and between groups are wider.
-            steps[j] = np.quantile(rises, 0.25, method="lower")
-    return steps
-
-
-def _search(
-    groups: State, spares: Index, k: int | None, kinds: tuple[str, ...]
-) -> tuple[Index, list[State]]:
-    """Set spare groups aside and fit the rest. Gives one fit, or one a count for "auto"."""
+def _search(problem: Problem, k: int | None, families: tuple[str, ...], total: int) -> _Found:
+    """Set the suspect modes aside, but for those that `k` populations cannot do without."""
+    modes = find_modes(problem, k + MAX_CLUMPS if k else MAX_AUTO_CLUSTERS)
+    clumps = suspects(modes, k, total)
+    if k is None:
+        return _any_count(modes, clumps, families)
     while True:
-        real = _without(groups, spares)
-        found = len(real.parts)
-        if k is None:
-            most = min(found + limits.AUTO_LOOKAHEAD, real.problem.shape[0] // limits.MIN_GROUP)
-            return spares, fits_up_to(real, max(most, 1), kinds)
-        fit = best_fit(real, k, kinds)
-        if found >= k or not spares.size or _supported(fit, best_fit(real, k - 1, kinds)):
-            return _displace(groups, spares, fit, kinds)
-        # The other rows hold fewer than k populations, so the least junk-like spare is one.
-        spares = _promote(groups, spares)
+        rest = _rest(modes, clumps)
+        fit = best_fit(rest, k, families)
+        if len(rest) >= k or not clumps.size or _holds(fit, rest, modes, clumps[-1], families):
+            return _Found(modes, clumps, [fit], fit)
+        clumps = clumps[:-1]
 
 
-def _displace(
-    groups: State, spares: Index, fit: State, kinds: tuple[str, ...]
-) -> tuple[Index, list[State]]:
-    """Set small groups aside while the other rows hold enough heavier populations.
+def _holds(fit: State, rest: State, modes: State, clump: int, families: tuple[str, ...]) -> bool:
+    """Say whether a fit's components have more claim to be populations than a clump has.
 
-    The survey sees only wide gaps, so it can count two close populations as one, and leave
-    their second component to a distant handful of junk.
+    Two close populations can pass for one mode, and would leave their second component to junk.
     """
-    k = len(fit.parts)
-    while k > 1 and (minor := minor_group(groups, spares, k)) is not None:
-        more = np.append(spares, minor)
-        rest = _without(groups, more)
-        trial = best_fit(rest, k, kinds)
-        heavier = trial.shares.sum(axis=1).min() > np.count_nonzero(groups.labels == minor)
-        if not (heavier and all_apart(trial) and trial.bic < best_fit(rest, k - 1, kinds).bic):
-            break
-        spares, fit = more, trial
-    return spares, [fit]
+    if modes.components.relative_widths[clump] < TIGHT or modes.sizes[clump] < TINY_SHARE:
+        closest = separations(fit.components)[np.triu_indices(len(fit), 1)].min()
+        distinct = closest > TWO_MODES or all_apart(fit)
+    else:
+        distinct = fit.shares.sum(axis=1).min() > modes.shares[clump].sum() and all_apart(fit)
+    return distinct and fit.bic < best_fit(rest, len(fit) - 1, families).bic
 
 
-def _promote(groups: State, spares: Index) -> Index:
-    """Take the widest of the heavy spares back."""
-    parts = groups.parts[spares]
-    return np.delete(spares, (parts.weights * parts.widths).argmax())
+def _any_count(modes: State, clumps: Index, families: tuple[str, ...]) -> _Found:
+    """Choose the lowest BIC among fits whose components are all apart.
+
+    BIC alone tiles any skewed or heavy-tailed population with several Gaussians.
+    """
+    rest, fits = _rest(modes, clumps), list[State]()
+    for k in range(max(min(len(rest) + AUTO_LOOKAHEAD, len(rest.problem) // MIN_GROUP), 1)):
+        fits.append(best_fit(rest, k + 1, families, fits[-1] if fits else None))
+    chosen = next(fit for fit in sorted(fits, key=lambda fit: fit.bic) if all_apart(fit))
+    return _Found(modes, clumps, fits, chosen)
 
 
-def _supported(fit: State, smaller: State) -> bool:
-    distinct = least_separation(fit.parts) > limits.TWO_MODES or all_apart(fit)
-    return fit.bic < smaller.bic and distinct
+def _rest(modes: State, clumps: Index) -> State:
+    """Take out the clumps with their rows, and the other tiny modes without theirs."""
+    left = modes.sizes >= min(TINY_SHARE, modes.sizes.max())
+    left[clumps] = False
+    if left.all():
+        return modes
+    return modes.on(modes.problem.take(~np.isin(modes.labels, clumps)), left)
 
 
-def _real_parts(groups: State, spares: Index) -> Gaussians:
-    real = groups.parts[np.delete(np.arange(len(groups.parts)), spares)]
-    return Gaussians(real.weights / real.weights.sum(), real.means, real.covariances)
+def _subgroups(problem: Problem, found: _Found) -> Mask:
+    """Mark the rows of the modes that are no clumps, if the clusters hold several extra ones."""
+    rest = _rest(found.modes, found.clumps)
+    if len(rest) < len(found.chosen) + MANY_SUBGROUPS:
+        return np.zeros(len(problem), dtype=bool)
+    return rest.on(problem).labels >= 0
 
 
-def _clumped(groups: State, spares: Index, z: Array) -> Mask:
-    mixture = Mixture.of(_real_parts(groups, spares), groups.parts[spares], groups.tail)
-    return mixture.clump_odds(z) > 0
+def _polish(problem: Problem, chosen: State, any_family: bool) -> State:
+    """Run EM on all rows. They choose the family too, as more rows can support a richer one."""
+    state = chosen.on(problem)
+    if any_family:
+        families = ("spherical", *UNIT_FREE) if problem.preparation.is_linear else UNIT_FREE
+        trials = (step(problem, family, state.shares, state.components) for family in families)
+        state = min((improve(trial, 1) for trial in trials), key=rank)
+    return improve(state, MAX_STEPS, TOLERANCE)
 
 
-def _without(groups: State, spares: Index) -> State:
-    if not spares.size:
-        return groups
-    problem = groups.problem.take(~np.isin(groups.labels, spares))
-    return expect(problem, groups.kind, _real_parts(groups, spares), groups.tail)
-
-
-def _polish(problem: Problem, chosen: State, covariance_type: str) -> State:
-    """Run EM on all rows. They choose the type too, as more rows can support a richer one."""
-    state = expect(problem, chosen.kind, chosen.parts, chosen.tail)
-    if covariance_type == "auto":
-        kinds = ("spherical", *UNIT_FREE)
-        trials = (improve(start(problem, kind, state.shares, state.parts), 1) for kind in kinds)
-        state = min(trials, key=rank)
-    return improve(state, limits.MAX_STEPS, limits.TOLERANCE)
-
-
-def _junk(clumped: Mask, final: State) -> Mask:
-    """Mark clumps, then the rows most surely in a tail, while the budget lasts."""
-    certainty = np.full(len(clumped), 2.0)
-    certainty[~clumped] = final.stray
-    junk = certainty > 0.5
-    junk[np.argsort(-certainty, kind="stable")[int(final.problem.budget * len(junk)) :]] = False
-    return junk
-
-
-def _notes(final: State, fits: list[State], spares: int, share: float) -> tuple[str, ...]:
-    k, (n, d) = len(final.parts), final.problem.shape
-    lowest = len(min(fits, key=lambda fit: fit.bic).parts)
-    notes = []
-    if spares:
-        notes.append(
-            f"The mixture set aside {spares} separate {'clump' if spares == 1 else 'clumps'} "
-            f"with {share:.1%} of the rows. To keep a clump as a population, pass a larger "
-            f"n_clusters than {k}."
-        )
-    if spares and (relative_widths(final.parts) < limits.FAR_TIGHTER).any():
-        notes.append(
-            "One component is far tighter than the others. If it is junk, it may be too large for "
-            f"max_contamination={final.problem.budget:g}, and what was set aside may be real."
-        )
-    lightest = int(final.parts.weights.argmin())
-    if final.parts.weights[lightest] < limits.MINOR / k and all(
-        separation(final.parts, lightest, j) > limits.WIDE_GAP for j in range(k) if j != lightest
-    ):
-        notes.append(
-            f"A component far from the others holds only {final.parts.weights[lightest]:.1%} of "
-            "the rows, and was kept as a population. If it is junk, pass its samples to "
-            f"refit(drop=), or pass n_clusters={k - 1}."
-        )
-    if lowest != k:
-        notes.append(
-            f"BIC is lowest at {lowest} components, but the density does not dip between some of "
-            f"them, so the mixture has {k}. Pass n_clusters={lowest} to get that fit."
-        )
-    if len(fits) > 1 and k + spares >= limits.MAX_AUTO_CLUSTERS:
-        notes.append(
-            f'n_clusters="auto" stops looking at {limits.MAX_AUTO_CLUSTERS} groups, and there '
-            "may be more. Pass their number."
-        )
-    if final.kind in ("tied", "full") and n < d * (k if final.kind == "full" else 1):
-        notes.append(
-            f"There are too few rows for {final.kind} covariances of {d} features, so the "
-            "components' correlations are shrunk strongly."
-        )
-    if not final.converged:
-        notes.append(
-            f"The mixture did not converge in {limits.MAX_STEPS} steps of EM. Its components "
-            "may overlap heavily: try fewer clusters or a simpler covariance_type."
-        )
-    return tuple(notes)
+def _frozen(state: State, clumps: Components) -> Mixture:
+    order = np.argsort(-state.components.weights, kind="stable")
+    populations = state.components[order]
+    return Mixture(
+        populations.weights,
+        populations.means,
+        populations.covariances,
+        clumps.weights / (1 - clumps.weights.sum()),
+        clumps.means,
+        clumps.covariances,
+        state.tail,
+        state.problem.preparation.heaps,
+        heap_rates(state.problem, state.shares[order]),
+    )

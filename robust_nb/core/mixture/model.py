@@ -1,114 +1,84 @@
 """The fitted mixture, and what it says about any rows."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from robust_nb._types import Array, Index, Mask
-from robust_nb.core.mixture.density import Cells, Gaussians, log_densities, log_sum
-from robust_nb.core.mixture.limits import FARTHEST
-from robust_nb.rows.base import BLOCK_CELLS
+from robust_nb._types import Array
+from robust_nb.core.mixture.components import FARTHEST, Components, Points, normalised
+from robust_nb.core.prepare.preparation import Prepared
+from robust_nb.core.prepare.repeats import NO_REPEATS, Repeats
 
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """Real components, and the spare ones that hold clumps of junk.
+    """The components of the populations, and those of the clumps of junk, in the working space.
 
     Attributes
     ----------
     weights : ndarray of shape (k,)
-        Shares of the real components, largest first. They sum to 1.
+        Shares of the populations, largest first. They sum to 1.
     means : ndarray of shape (k, d)
     covariances : ndarray of shape (k, d, d)
-    spare_weights : ndarray of shape (s,)
-        Sizes of the clumps, relative to all real components together. There may be none.
-    spare_means : ndarray of shape (s, d)
-    spare_covariances : ndarray of shape (s, d, d)
+    clump_weights : ndarray of shape (c,)
+        Sizes of the clumps, relative to all populations together. There may be none.
+    clump_means : ndarray of shape (c, d)
+    clump_covariances : ndarray of shape (c, d, d)
     tail : float
         Share of the rows outside clumps that the components' heavy tails explain.
+    heaps : Repeats
+    heap_rates : ndarray of shape (k, len(heaps))
+        The chance that a population's cell lies on each heap. Such a cell is a gap in the working
+        space, but it still says which population its row is from.
     """
 
     weights: Array
     means: Array
     covariances: Array
-    spare_weights: Array
-    spare_means: Array
-    spare_covariances: Array
+    clump_weights: Array
+    clump_means: Array
+    clump_covariances: Array
     tail: float
+    heaps: Repeats = NO_REPEATS
+    heap_rates: Array = field(default_factory=lambda: np.empty((1, 0)))
 
-    @classmethod
-    def of(cls, real: Gaussians, spare: Gaussians, tail: float) -> "Mixture":
-        """Order the real components by weight and put them with the spare ones."""
-        real = real[np.argsort(-real.weights, kind="stable")]
-        return cls(
-            real.weights / real.weights.sum(),
-            real.means,
-            real.covariances,
-            spare.weights / (1 - spare.weights.sum()),
-            spare.means,
-            spare.covariances,
-            tail,
-        )
+    @cached_property
+    def _populations(self) -> Components:
+        return Components(self.weights, self.means, self.covariances)
 
-    def posterior(self, z: Array) -> Array:
-        """Give each row's probabilities over the real components, of shape (n, k)."""
-        real = Gaussians(self.weights, self.means, self.covariances)
+    def posterior(self, rows: Prepared) -> Array:
+        """Give each row's probabilities over the populations, of shape (n, k)."""
+        logs = self._populations.log_densities(_points(rows.working))[0]
+        if len(self.heaps):
+            logs += log_heap_chances(heap_marks(self.heaps, rows.values), self.heap_rates)
+        return normalised(logs)[0].T
 
-        def work(cells: Cells) -> Array:
-            gaussian, _ = log_densities(cells, real)
-            odds = np.exp(gaussian - gaussian.max(axis=0))
-            return (odds / odds.sum(axis=0)).T
+    def clump_odds(self, working: Array) -> Array:
+        """Give the log odds that each row belongs to a clump and to no population.
 
-        return _in_blocks(z, work)
-
-    def clump_odds(self, z: Array) -> Array:
-        """Give the log odds that each row belongs to a clump and to no real component.
-
-        The real components count with their tails, so that a clump claims no row merely
-        for being far from them.
+        The populations count with their tails, so that a clump claims no row merely for being far
+        from them.
         """
-        if not self.spare_weights.size:
-            return np.full(len(z), -np.inf)
-        real = Gaussians(self.weights, self.means, self.covariances)
-        spare = Gaussians(self.spare_weights, self.spare_means, self.spare_covariances)
-
-        def work(cells: Cells) -> Array:
-            gaussian, tail = log_densities(cells, real)
-            honest = np.vstack([gaussian + np.log1p(-self.tail), tail + np.log(self.tail)])
-            return log_sum(log_densities(cells, spare)[0]) - log_sum(honest)
-
-        return _in_blocks(z, work)
+        if not self.clump_weights.size:
+            return np.full(len(working), -np.inf)
+        points = _points(working)
+        clumps = Components(self.clump_weights, self.clump_means, self.clump_covariances)
+        gaussian, tail = self._populations.log_densities(points)
+        honest = np.vstack([gaussian + np.log1p(-self.tail), tail + np.log(self.tail)])
+        return normalised(clumps.log_densities(points)[0])[1] - normalised(honest)[1]
 
 
-@dataclass(frozen=True, eq=False)
-class MixtureFit:
-    """A mixture and how it was chosen.
-
-    Attributes
-    ----------
-    mixture : Mixture
-    junk : ndarray of bool
-        The fitted rows that lie in a clump or in a tail, within the budget.
-    covariance_type : str
-        ``"spherical"``, ``"diag"``, ``"tied"`` or ``"full"``.
-    tried, criterion : ndarray
-        The numbers of components compared, and the BIC of each on the searched rows.
-    converged : bool
-    notes : tuple of str
-    """
-
-    mixture: Mixture
-    junk: Mask
-    covariance_type: str
-    tried: Index
-    criterion: Array
-    converged: bool
-    notes: tuple[str, ...]
+def heap_marks(heaps: Repeats, values: Array) -> Array:
+    """Give shape (2, n, len(heaps)): 1 where a cell is on each heap, and 1 where it is off it."""
+    on = heaps.hits(values)
+    return np.array([on, ~on & ~np.isnan(values[:, heaps.columns])], dtype=float)
 
 
-def _in_blocks(z: Array, work: Callable[[Cells], Array]) -> Array:
-    # A quarter of the usual block, as each component makes temporaries of its own.
-    height = BLOCK_CELLS // (4 * z.shape[1]) + 1
-    blocks = (z[start : start + height] for start in range(0, max(len(z), 1), height))
-    return np.concatenate([work(Cells(np.clip(b, -FARTHEST, FARTHEST))) for b in blocks])
+def log_heap_chances(marks: Array, rates: Array) -> Array:
+    """Give the log chance of each row's `heap_marks` under each row of `rates`."""
+    return np.log(rates) @ marks[0].T + np.log1p(-rates) @ marks[1].T
+
+
+def _points(working: Array) -> Points:
+    return Points(np.clip(working, -FARTHEST, FARTHEST))

@@ -1,14 +1,28 @@
 """Separation by pairwise distances, a block of rows at a time."""
 
 from collections.abc import Iterator
+from math import log, sqrt
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from robust_nb._types import Array, Index
-from robust_nb.core.mixture.density import squared_distances
+from robust_nb.core.mixture.components import squared_distances
 from robust_nb.rows.base import BLOCK_CELLS, MIN_BLOCK_ROWS
+
+
+def sure_distance(n: int, d: int, failure: float) -> float:
+    """Give how far apart unit Gaussians must be for all distances within to be the smaller.
+
+    Half a squared distance is chi-square with d degrees of freedom, and between Gaussians it
+    has noncentrality s = distance^2 / 2. By Chernoff's bound, except with probability exp(-t),
+    the first is below d + a with a = 2 sqrt(d t) + 2 t, and the second is above
+    d + s - 2 sqrt((d + 2 s) t). A union bound over the pairs sets t; equating the two gives s.
+    """
+    t = log(n * (n - 1) / 2) - log(failure)
+    a = 2 * sqrt(d * t) + 2 * t
+    return sqrt(2 * (a + 4 * t + 2 * sqrt(t * (2 * a + 4 * t + d))))
 
 
 def link(x: Array, k: int) -> Index:

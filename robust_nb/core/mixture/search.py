@@ -1,4 +1,4 @@
-"""Fit a given number of real components from several starts, and compare the fits."""
+"""Fitting a given number of components from several starts, and comparing the fits."""
 
 from collections.abc import Iterator
 from itertools import permutations
@@ -6,117 +6,98 @@ from itertools import permutations
 import numpy as np
 
 from robust_nb._types import Array, Index
-from robust_nb.core.mixture.em import State, improve, one_hot, start
-from robust_nb.core.mixture.limits import (
-    ENGULFING_SEPARATION,
-    ENGULFING_WIDTH,
-    MIN_GROUP,
-    SEARCH_STEPS,
-)
-from robust_nb.core.mixture.separation import all_apart, contrast, separation
+from robust_nb.core.mixture.em import State, improve, step
+from robust_nb.core.mixture.problem import Problem
+from robust_nb.core.mixture.separation import MIN_GROUP, contrast, separation, separations, whitened
 from robust_nb.core.mixture.spectral import k_means, project
 from robust_nb.core.mixture.splits import splits
-from robust_nb.core.mixture.survey import divide
 
-K_MEANS_STARTS = 4
-SPLIT_STARTS = 3
-# Every start gets a few steps of EM, and only the best of each covariance type runs on.
-TRIAL_STEPS = 4
+# Every start gets a few steps of EM, and only the best of each family runs on.
+TRIAL_STEPS, SEARCH_STEPS = 4, 25
+_STARTED_FAMILIES = 3
+_K_MEANS_STARTS = 4
+_SPLIT_STARTS = 3
 # Below this many cells a step of EM is all overhead, and local optima abound: start more often.
-SMALL_TABLE = 10_000
-RANDOM_STARTS = 4
+SMALL_TABLE, RANDOM_STARTS = 10_000, 4
+# A component this much wider than another, at less than this separation, describes the other's
+# tails or the scatter around it.
+ENGULFING_WIDTH, ENGULFING_SEPARATION = 1.3, 0.75
 
 
-def best_fit(groups: State, k: int, kinds: tuple[str, ...], smaller: State | None = None) -> State:
-    """Fit `k` components, starting from the separated `groups` and from a `smaller` fit."""
-    problem = groups.problem
-    starts = list(_starts(groups, k, kinds == ("spherical",), smaller))
-    fits = []
-    for kind in kinds:
-        trials = (improve(start(problem, kind, shares), TRIAL_STEPS) for shares in starts)
-        best = min(trials, key=rank)
-        fits.append(best if best.converged else min(best, improve(best, SEARCH_STEPS), key=rank))
+def best_fit(
+    modes: State, k: int, families: tuple[str, ...], smaller: State | None = None
+) -> State:
+    """Fit `k` components, starting from the `modes` and from a `smaller` fit."""
+    starts = list(_starts(modes, k, families == ("spherical",), smaller))
+    fits = [_best_of(modes.problem, family, starts) for family in families[:_STARTED_FAMILIES]]
+    # The simpler families have fewer local optima, so their fits are good starts for all.
+    found = [fit.shares for fit in fits]
+    fits += [_best_of(modes.problem, family, found) for family in families]
     return min(fits, key=rank)
 
 
-def fits_up_to(groups: State, most: int, kinds: tuple[str, ...]) -> list[State]:
-    """Fit each number of components from 1 to `most`."""
-    fits: list[State] = []
-    for k in range(1, most + 1):
-        fits.append(best_fit(groups, k, kinds, fits[-1] if fits else None))
-    return fits
-
-
-def best_count(fits: list[State]) -> State:
-    """Choose the lowest BIC among fits whose components are all apart.
-
-    BIC alone tiles any skewed or heavy-tailed population with several Gaussians.
-    """
-    return next(fit for fit in sorted(fits, key=lambda fit: fit.bic) if all_apart(fit))
+def _best_of(problem: Problem, family: str, starts: list[Array]) -> State:
+    best = min((improve(step(problem, family, each), TRIAL_STEPS) for each in starts), key=rank)
+    return best if best.converged else min(best, improve(best, SEARCH_STEPS), key=rank)
 
 
 def rank(state: State) -> tuple[bool, float]:
     """Order fits by BIC, after all those that spend no component on junk."""
-    parts = state.parts
-    starved = state.shares.sum(axis=1).min() < min(MIN_GROUP, len(state.labels) / len(parts) / 2)
+    widths = state.components.widths
+    starved = state.shares.sum(axis=1).min() < min(MIN_GROUP, len(state.problem) / len(state) / 2)
     engulfing = any(
-        parts.widths[i] > ENGULFING_WIDTH * parts.widths[j]
-        and separation(parts, i, j) < ENGULFING_SEPARATION
-        for i, j in permutations(range(len(parts)), 2)
+        widths[i] > ENGULFING_WIDTH * widths[j]
+        and separation(state.components, i, j) < ENGULFING_SEPARATION
+        for i, j in permutations(range(len(state)), 2)
     )
     return bool(starved or engulfing), state.bic
 
 
-def _starts(groups: State, k: int, in_units: bool, smaller: State | None) -> Iterator[Array]:
-    problem, found = groups.problem, len(groups.parts)
-    if k == 1:
-        yield groups.shares.sum(axis=0, keepdims=True)
+def _starts(modes: State, k: int, in_units: bool, smaller: State | None) -> Iterator[Array]:
+    problem = modes.problem
+    if len(modes) >= k:
+        yield _merged(modes, k)
+    if k == 1 or (len(modes) >= k and not in_units):
         return
-    if found >= k:
-        yield _merged(groups, k)
-    if found == k and not in_units:
-        return
-    if found < k:
-        base = smaller or groups
-        while len(base.parts) < k - 1 and (options := _divided(base)):
-            base = improve(start(problem, base.kind, options[0]), TRIAL_STEPS)
-        if len(base.parts) == k - 1:
+    if len(modes) < k:
+        base = smaller or modes
+        while len(base) < k - 1 and (options := _divided(base)):
+            base = improve(step(problem, base.family, options[0]), TRIAL_STEPS)
+        if len(base) == k - 1:
             yield from _divided(base)
-    inside = groups.labels >= 0
-    if inside.sum() < k * MIN_GROUP:
-        inside = np.ones_like(inside)
-    x = np.where(problem.cells.missing, groups.smooth, problem.cells.values)[inside]
-    for labels in _partitions(x * problem.scale if in_units else x, k, problem.rng):
+    inside = modes.labels >= 0
+    inside |= inside.sum() < k * MIN_GROUP
+    x = np.where(np.isnan(problem.working), modes.smooth, problem.points.values)[inside]
+    for labels in _partitions(x * problem.units if in_units else x, k, problem.rng):
         shares = np.zeros((k, len(inside)))
-        shares[:, inside] = one_hot(labels, k)
+        shares[labels, np.flatnonzero(inside)] = 1
         yield shares
 
 
 def _partitions(x: Array, k: int, rng: np.random.Generator) -> Iterator[Index]:
-    yield k_means(project(x, k - 1), k, rng, K_MEANS_STARTS)
+    yield k_means(project(x, k - 1), k, rng, _K_MEANS_STARTS)
     if x.size < SMALL_TABLE:
-        for _ in range(RANDOM_STARTS):
-            yield k_means(x @ rng.standard_normal((x.shape[1], k)), k, rng, 1)
+        for space in (x, whitened(x - x.mean(axis=0))) * (RANDOM_STARTS // 2):
+            yield k_means(space @ rng.standard_normal((x.shape[1], k)), k, rng, 1)
 
 
-def _merged(groups: State, k: int) -> Array:
-    """Join each lighter group to the nearest of the `k` heaviest."""
-    order = np.argsort(-groups.parts.weights).tolist()
-    shares = groups.shares[order[:k]]
-    for j in order[k:]:
-        nearest = np.argmin([separation(groups.parts, i, j) for i in order[:k]])
-        shares[nearest] += groups.shares[j]
-    return shares
+def _merged(modes: State, k: int) -> Array:
+    """Join the least separated modes until `k` are left."""
+    apart, joined = separations(modes.components), np.arange(len(modes))
+    for _ in range(len(modes) - k):
+        between = np.where(joined[:, None] == joined, np.inf, apart)
+        i, j = np.unravel_index(between.argmin(), between.shape)
+        joined[joined == joined[j]] = joined[i]
+    return (np.unique(joined)[:, None] == joined) @ modes.shares
 
 
 def _divided(state: State) -> list[Array]:
     """List the few splits of one component whose halves differ most."""
     options = []
-    for j in range(len(state.parts)):
+    for j in range(len(state)):
         rows = np.flatnonzero(state.labels == j)
         x = state.smooth[rows]
         for side in splits(x, state.problem.rng):
             if MIN_GROUP <= side.sum() <= len(x) - MIN_GROUP:
-                moved = np.isin(np.arange(len(state.labels)), rows[side])
-                options.append((contrast(x[side], x[~side]), divide(state.shares, j, moved)))
-    return [shares for _, shares in sorted(options, key=lambda option: -option[0])[:SPLIT_STARTS]]
+                options.append((contrast(x[side], x[~side]), state.divided(j, rows[side])))
+    return [shares for _, shares in sorted(options, key=lambda option: -option[0])[:_SPLIT_STARTS]]

@@ -1,4 +1,4 @@
-"""Judge whether two groups of rows are really apart, or two slices of one population."""
+"""Judging whether two groups of rows are really apart, or two slices of one population."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -6,35 +6,53 @@ from itertools import combinations
 import numpy as np
 
 from robust_nb._types import Array
-from robust_nb.core.mixture.density import Gaussians, squared_norms, whitener
+from robust_nb.core.gaussian.shapes import squared_lengths
+from robust_nb.core.mixture.components import Components, shape_of
 from robust_nb.core.mixture.em import State
-from robust_nb.core.mixture.estimate import typical
-from robust_nb.core.mixture.limits import (
-    FAR_WIDER,
-    MIN_GROUP,
-    MIN_SURROUNDINGS,
-    ONE_MODE,
-    OWN_SIDE,
-    RIDGE,
-    ROWS_TO_WHITEN,
-    SEARCHED_SEPARATION,
-    SEARCHED_VALLEY,
-    VALLEY,
-    WIDE_GAP,
-)
+from robust_nb.core.mixture.families import RIDGE
+
+# Fewer rows than this make no group.
+MIN_GROUP = 4
+# Below this many rows a feature, a sample covariance is too noisy to whiten with: its extreme
+# eigenvalues, (1 +- sqrt(d/n))^2, differ sevenfold.
+ROWS_TO_WHITEN = 5
+# A dip in density is real at this many Poisson deviations. The second holds where the cut
+# was searched for, unless the sides are also this separated: on single Gaussians from 30 x 3 to
+# 2000 x 50 and 60 x 300, the cuts of 380 searches reached depth 4.4 and separation 2.4.
+DIP, SEARCHED_DIP, SEARCHED_SEPARATION = 3.0, 5.0, 2.7
+# A dip must leave this share of each group on its own side, or it divides something else.
+OWN_SIDE = 0.9
+# Two equal Gaussians have one mode up to this separation.
+ONE_MODE = 1.0
+# Groups too small for a significant dip count as apart from this separation. Cutting one
+# population in two gives 1.3 (Gaussian) to 1.7 (uniform).
+FAR_APART = 5.0
+# Any few rows of gross scatter look like a group off to one side, so one this many times wider
+# than the typical group must be far apart.
+FAR_WIDER = 8.0
+# A clump is judged against at least this many nearest rows; a handful can bunch up by chance.
+MIN_SURROUNDINGS = 20
 
 
-def separation(parts: Gaussians, i: int, j: int) -> float:
+def separation(components: Components, i: int, j: int) -> float:
     """Give two components' distance over the sum of their deviations, on the discriminant."""
-    shift = parts.means[i] - parts.means[j]
-    a, b = parts.covariances[[i, j]]
-    line = np.linalg.solve(a / parts.widths[i] + b / parts.widths[j], shift)
+    shift = components.means[i] - components.means[j]
+    a, b = components.covariances[[i, j]]
+    line = np.linalg.solve(a / components.widths[i] + b / components.widths[j], shift)
     spread = np.sqrt(line @ a @ line) + np.sqrt(line @ b @ line)
     return float(line @ shift / spread) if spread else 0.0
 
 
-def apart(a: Array, b: Array, depth: float = SEARCHED_VALLEY) -> bool:
-    """Say whether the density dips, or a wide gap opens, between two groups of rows."""
+def separations(components: Components) -> Array:
+    """Give the `separation` of every two components."""
+    found = np.zeros((len(components),) * 2)
+    for i, j in combinations(range(len(components)), 2):
+        found[i, j] = found[j, i] = separation(components, i, j)
+    return found
+
+
+def apart(a: Array, b: Array, depth: float = SEARCHED_DIP) -> bool:
+    """Say whether the density dips between two groups of rows, or they are far apart."""
     if min(len(a), len(b)) < MIN_GROUP:
         return False
     return any(_divided(line[: len(a)], line[len(a) :], depth) for line in _discriminants(a, b))
@@ -49,21 +67,21 @@ def contrast(a: Array, b: Array) -> float:
     return float(max(shares))
 
 
-def components_apart(state: State, i: int, j: int, depth: float = SEARCHED_VALLEY) -> bool:
+def components_apart(state: State, i: int, j: int, depth: float = SEARCHED_DIP) -> bool:
     """Say whether two components' rows are apart."""
-    parts, x, labels = state.parts, state.smooth, state.labels
-    diffuse = max(parts.widths[[i, j]]) > FAR_WIDER * typical(parts.widths, parts.weights)
-    if separation(parts, i, j) < (WIDE_GAP if diffuse else ONE_MODE):
+    components, x, labels = state.components, state.smooth, state.labels
+    diffuse = components.relative_widths[[i, j]].max() > FAR_WIDER
+    if separation(components, i, j) < (FAR_APART if diffuse else ONE_MODE):
         return False
     # Rows in the tails count too: leaving them out would dig the dip that is looked for.
     a, b = x[labels == i], x[labels == j]
     strays = x[labels < 0]
-    shift = parts.means[j] - parts.means[i]
-    line = np.linalg.solve(parts.covariances[i] + parts.covariances[j], shift)
-    along = (strays - parts.means[i]) @ line / (shift @ line + RIDGE)
-    offsets = strays - parts.means[i] - along[:, None] * shift
-    wider = i if parts.widths[i] > parts.widths[j] else j
-    near = squared_norms(offsets @ parts.whiteners[wider]) < 3 * x.shape[1]
+    shift = components.means[j] - components.means[i]
+    line = np.linalg.solve(components.covariances[i] + components.covariances[j], shift)
+    along = (strays - components.means[i]) @ line / (shift @ line + RIDGE)
+    offsets = strays - components.means[i] - along[:, None] * shift
+    wider = i if components.widths[i] > components.widths[j] else j
+    near = squared_lengths(components.shapes[wider].whiten(offsets)) < 3 * x.shape[1]
     between = near & (along > 0) & (along < 1)
     a = np.vstack([a, strays[between & (along < 0.5)]])
     return apart(a, np.vstack([b, strays[between & (along >= 0.5)]]), depth)
@@ -71,13 +89,8 @@ def components_apart(state: State, i: int, j: int, depth: float = SEARCHED_VALLE
 
 def all_apart(state: State) -> bool:
     """Say whether every two components are apart."""
-    pairs = combinations(range(len(state.parts)), 2)
-    return all(components_apart(state, i, j, VALLEY) for i, j in pairs)
-
-
-def least_separation(parts: Gaussians) -> float:
-    """Give the separation of the two closest components."""
-    return min(separation(parts, i, j) for i, j in combinations(range(len(parts)), 2))
+    pairs = combinations(range(len(state)), 2)
+    return all(components_apart(state, i, j, DIP) for i, j in pairs)
 
 
 def stands_out(state: State, j: int) -> bool:
@@ -85,15 +98,15 @@ def stands_out(state: State, j: int) -> bool:
     inside = state.labels == j
     if min(inside.sum(), (~inside).sum()) < MIN_GROUP:
         return False
-    squared = squared_norms((state.smooth - state.parts.means[j]) @ state.parts.whiteners[j])
+    squared = state.components.shapes[j].squared_distance(state.smooth - state.components.means[j])
     # The offset piles the clump's own rows up, whether they are copies or a cloud.
-    radii = np.log(squared + state.problem.shape[1])
+    radii = np.log(squared + state.problem.width)
     # Only the nearest rows count, or the dip before the next population would pass for one.
     around = np.sort(radii[~inside])[: max(inside.sum(), MIN_SURROUNDINGS)]
-    return _divided(radii[inside], around, SEARCHED_VALLEY)
+    return _divided(radii[inside], around, SEARCHED_DIP)
 
 
-def valley(a: Array, b: Array) -> float:
+def _dip(a: Array, b: Array) -> float:
     """Give the deepest dip that divides two sets of numbers, in Poisson deviations."""
     low, high = np.median(a), np.median(b)
     if high <= low:
@@ -111,17 +124,22 @@ def valley(a: Array, b: Array) -> float:
     return float(depth)
 
 
+def whitened(centred: Array) -> Array:
+    """Whiten rows by their own covariance."""
+    return centred @ shape_of(centred.T @ centred / len(centred)).whitener
+
+
 def _divided(a: Array, b: Array, depth: float) -> bool:
-    gap, spread = b.mean() - a.mean(), a.std(ddof=1) + b.std(ddof=1)
-    if gap > WIDE_GAP * spread:
+    shift, spread = b.mean() - a.mean(), a.std(ddof=1) + b.std(ddof=1)
+    if shift > FAR_APART * spread:
         return True
-    return valley(a, b) > (VALLEY if gap > SEARCHED_SEPARATION * spread else depth)
+    return _dip(a, b) > (DIP if shift > SEARCHED_SEPARATION * spread else depth)
 
 
 def _discriminants(a: Array, b: Array) -> Iterator[Array]:
     """Project each row on lines from `a` to `b` that were fitted without that row.
 
-    In many dimensions a line fitted to the rows themselves opens a gap between any two sets.
+    In many dimensions a line fitted to the rows themselves divides any two sets.
     """
     x = np.vstack([a, b])
     n, d = x.shape
@@ -129,11 +147,11 @@ def _discriminants(a: Array, b: Array) -> Iterator[Array]:
     x /= x.std(axis=0) + RIDGE
     target = np.repeat([-len(b) / n, len(a) / n], [len(a), len(b)])
     shift = target @ x
-    yield x @ shift - target * squared_norms(x)
+    yield x @ shift - target * squared_lengths(x)
     # Where one column tells the groups apart, the others' noise can drown it.
     best = np.abs(shift).argmax()
     yield x[:, best] * np.sign(shift[best])
     if n >= ROWS_TO_WHITEN * d:
-        white = x @ whitener(x.T @ x + n * RIDGE * np.eye(d))
-        leverage = squared_norms(white)
+        white = whitened(x) / np.sqrt(n)
+        leverage = squared_lengths(white)
         yield (white @ (target @ white) - target * leverage) / np.maximum(1 - leverage, RIDGE)

@@ -15,7 +15,7 @@ from robust_nb.core.filter.reasons import Reason
 from robust_nb.core.filter.trace import Histogram, Round, Spectrum
 from robust_nb.core.gaussian.pca import Projection
 from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian, LowRankGaussian
-from robust_nb.core.mixture import Mixture
+from robust_nb.core.mixture.model import Mixture
 from robust_nb.core.model import Model
 from robust_nb.core.monitoring import Law, Monitor, left_out, sized_law
 from robust_nb.core.prepare.preparation import Preparation
@@ -113,7 +113,9 @@ def _model(old: Node) -> Model:
         linear=scaler,
         working=scaler,
     )
-    mixture = old.panel.mixture and Mixture(**old.panel.mixture.fields())
+    mixture = old.panel.mixture and Mixture(
+        **{name.replace("spare", "clump"): v for name, v in old.panel.mixture.fields().items()}
+    )
     # The score jumped at the boundary, which an infinite sharpness repeats.
     boundaries = Boundaries(tuple(map(_boundary, old.panel.judges)), np.inf, mixture)
     projection = Projection(**old.projection.fields())

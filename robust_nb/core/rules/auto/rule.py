@@ -78,11 +78,14 @@ class AutoRule:
         The user vouches that honest rows are Gaussian, so no tail or group is spared.
     tick : callable
         Called at each step. It may raise to cancel.
+    known : ndarray of bool, optional
+        Rows that a mixture found to lie in real subgroups. A group of those is spared.
     """
 
     cell_rule: CellRule
     gaussian: bool
     tick: Callable[[], object]
+    known: Mask | None = None
 
     def rule(self, pilot: Pilot, eligible: Mask, room: int) -> Ruling:
         """Draw a boundary that rejects at most `room` of the `eligible` rows."""
@@ -139,7 +142,11 @@ class AutoRule:
         gross, lengths = gross_cut(pilot.sample)
         among = eligible & (lengths <= gross.limit)
         scouted = scout(pilot, among, not self.gaussian, self.tick)
-        return among, scouted, sparings(pilot, scouted, among, room, self.gaussian)
+        reasons = sparings(pilot, scouted, among, room, self.gaussian)
+        for i, group in enumerate(scouted.groups):
+            if self.known is not None and self.known[group.members].mean() > 0.5:
+                reasons[i] = Sparing.MANY
+        return among, scouted, reasons
 
     def _body(
         self, pilot: Pilot, among: Mask, groups: list[tuple[Candidate, Sparing | None]]

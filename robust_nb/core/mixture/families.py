@@ -1,0 +1,146 @@
+"""The M step: components of each covariance family from weighted rows, kept from collapsing."""
+
+import numpy as np
+
+from robust_nb._types import Array
+from robust_nb.core.gaussian.gaps import has_gaps
+from robust_nb.core.mixture.components import Components, Points, shape_of, weighted_median
+from robust_nb.core.mixture.problem import Problem
+
+# The families whose fit does not change with the columns' units. Two lie between "tied" and
+# "full": covariances that are multiples of one another, and ones with the same correlations.
+UNIT_FREE = ("diag", "tied", "full", "proportional", "correlated")
+# Added to every variance, in working units, so that collinear columns can be factored.
+RIDGE = 1e-8
+# Expanded squares lose 1e-16 of the squared mean; this floor keeps the loss at 0.1% of a variance.
+_LOST_DIGITS = 1e-13
+# No component's variance falls below this share of the typical one's: a hundredth of the width.
+COLLAPSE = 1e-4
+# Rows with less weight than this in a component are left out of its moments.
+NEGLIGIBLE = 1e-4
+# A shared shape and each component's own scales are fitted in turn, this often in a step of EM.
+_TURNS = 3
+
+
+def fit_components(
+    problem: Problem, shares: Array, family: str, last: Components | None
+) -> Components:
+    """Fit to rows that belong to the components by `shares`, of shape (k, n).
+
+    The `last` components, if any, predict the gaps.
+    """
+    counts = shares.sum(axis=1) + NEGLIGIBLE
+    weights = counts / counts.sum()
+    means, variances, floor = _column_moments(problem, shares)
+    if family in ("spherical", "diag"):
+        variances = _steady_variances(variances + floor, counts)
+        if family == "spherical":
+            squares = problem.units**2
+            variances = (variances * squares).mean(axis=1, keepdims=True) / squares
+        return Components(weights, means, diagonals(variances))
+    if last is None or not problem.points.gaps:
+        last = Components(weights, means, diagonals(variances + floor))
+    means, scatters = _full_moments(problem.points, shares, last)
+    # A ridge relative to each variance keeps a very wide, flat component positive definite.
+    scatters += diagonals(floor + RIDGE * np.einsum("kii->ki", scatters))
+    if family == "full":
+        return Components(weights, means, _steady_covariances(scatters, counts))
+    return Components(weights, means, _one_shape(scatters, counts, family))
+
+
+def parameter_count(family: str, k: int, d: int) -> int:
+    """Count the free parameters: means, weights, the tail's share and covariances."""
+    triangle = d * (d + 1) // 2
+    own = {"spherical": 1, "diag": d, "tied": 0, "proportional": 1, "correlated": d}
+    first = own[family] if family in ("spherical", "diag") else triangle
+    return k * (d + 1) + first + (k - 1) * own.get(family, triangle)
+
+
+def diagonals(variances: Array) -> Array:
+    """Make a diagonal matrix of each row."""
+    return variances[:, :, None] * np.eye(variances.shape[1])
+
+
+def weighted_sums(centred: Array, weights: Array, last: Components, j: int) -> tuple[Array, Array]:
+    """Sum rows and their outer products, with gaps as component `j` expects them."""
+    lost: Array | float = 0.0
+    if has_gaps(centred):
+        centred, lost = last.shapes[j].fill_with_scatter(centred, weights)
+    rooted = centred * np.sqrt(weights)[:, None]
+    return weights @ centred, rooted.T @ rooted + lost
+
+
+def _column_moments(problem: Problem, shares: Array) -> tuple[Array, Array, Array]:
+    """Give each component's means, its variances, and what to add to those."""
+    points, shares = problem.points, np.where(shares > NEGLIGIBLE, shares, 0)
+    seen = shares @ ~points.gaps.missing if points.gaps else shares.sum(axis=1, keepdims=True)
+    divisor = np.maximum(seen, NEGLIGIBLE)
+    means = shares @ points.zeroed / divisor
+    variances = np.maximum(shares @ points.squares / divisor - means**2, 0)
+    floor = RIDGE + _LOST_DIGITS * means**2
+    if problem.blur is not None:
+        floor += shares @ problem.blur / divisor
+    # A component that never sees a column takes that column's overall centre and scale.
+    return means, np.where(seen > 0, variances, 1.0), floor
+
+
+def _full_moments(points: Points, shares: Array, last: Components) -> tuple[Array, Array]:
+    means, scatters = last.means.copy(), np.zeros_like(last.covariances)
+    for j, share in enumerate(shares):
+        rows = np.flatnonzero(share > NEGLIGIBLE)
+        weights = share[rows] / share[rows].sum()
+        shift, second = weighted_sums(points.values[rows] - means[j], weights, last, j)
+        means[j] += shift
+        scatters[j] = second - np.outer(shift, shift)
+    return means, (scatters + scatters.transpose(0, 2, 1)) / 2
+
+
+def _one_shape(scatters: Array, counts: Array, family: str) -> Array:
+    """Fit one covariance that each component rescales: not at all, as a whole, or by column."""
+    weights, variances = counts / counts.sum(), np.einsum("kii->ki", scatters)
+    scales = np.ones_like(variances)
+    if family == "correlated":
+        scales = np.sqrt(_steady_variances(variances, counts))
+    for _ in range(1 if family == "tied" else _TURNS):
+        outer = scales[:, :, None] * scales[:, None, :]
+        shape = _toward_diagonal(np.tensordot(weights, scatters / outer, 1), counts.sum())
+        if family != "tied":
+            sizes = np.tensordot(scatters / outer, shape_of(shape).precision, 2) / len(shape)
+            scales *= np.sqrt(sizes + COLLAPSE * weighted_median(sizes, counts))[:, None]
+    return shape * scales[:, :, None] * scales[:, None, :]
+
+
+def _borrowed(count: Array, d: int) -> Array:
+    """Give the share of a covariance that comes from its target.
+
+    The target is worth d rows while the rows are too few for a covariance. Past 4d rows it
+    fades, since even a little of it would swamp the thin directions of a long component.
+    """
+    prior = d * np.minimum(1, (4 * d / count) ** 2)
+    return prior / (prior + count)
+
+
+def _toward_diagonal(covariance: Array, count: Array) -> Array:
+    share = _borrowed(count, len(covariance))
+    return (1 - share) * covariance + share * np.diag(np.diag(covariance))
+
+
+def _steady_variances(variances: Array, counts: Array) -> Array:
+    """Pull small components toward the common shape, each at its own size."""
+    shape = counts @ (variances / variances.sum(axis=1, keepdims=True))
+    return _blend(variances, shape, (variances / shape).mean(axis=1), counts, 2)
+
+
+def _steady_covariances(scatters: Array, counts: Array) -> Array:
+    """Do the same for full covariances."""
+    d = scatters.shape[1]
+    shape = np.tensordot(counts / np.einsum("kii->k", scatters), scatters, 1)
+    shape = _toward_diagonal(shape / np.trace(shape) * d, counts.sum())
+    sizes = np.tensordot(scatters, shape_of(shape).precision, 2) / d
+    return _blend(scatters, shape, sizes, counts, d)
+
+
+def _blend(own: Array, shape: Array, sizes: Array, counts: Array, d: int) -> Array:
+    share = _borrowed(counts, d)
+    target = share * sizes + COLLAPSE * weighted_median(sizes, counts)
+    return np.einsum("k,k...->k...", 1 - share, own) + np.multiply.outer(target, shape)
