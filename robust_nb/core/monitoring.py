@@ -19,7 +19,7 @@ DIMENSION_FACTORS = np.array([1, 1 / 2, 1 / 4, 1 / 16, 1 / 64, 3, 10])
 GAUSSIAN_PRIOR = 0.5
 # A rejected row may be the honest rows' own extreme if one so far out is this likely among them.
 PLAUSIBLE = 0.05
-# No more than this share of the rows, and one more, are taken back so.
+# No more than this share of the rows, and two more, are taken back so.
 MOST_TAKEN_BACK = 0.01
 # Held-out rows that place a limit at 1% within about a factor of two, and the most refits for them.
 HELD_OUT_ROWS, FOLDS = 200, 10
@@ -92,7 +92,7 @@ def fit_law(kept: Array, rejected: Array, dimension: float, freedom: float) -> L
     """
     kept = kept[np.isfinite(kept)]
     law = _law(kept, dimension, freedom)
-    nearest = np.sort(rejected[np.isfinite(rejected)])[: int(MOST_TAKEN_BACK * len(kept)) + 1]
+    nearest = np.sort(rejected[np.isfinite(rejected)])[: int(MOST_TAKEN_BACK * len(kept)) + 2]
     taken = 0
     while (count := np.count_nonzero(law.p_value(nearest) * len(kept) > PLAUSIBLE)) > taken:
         law, taken = _law(np.r_[kept, nearest[:count]], dimension, freedom), int(count)
