@@ -7,6 +7,7 @@ import numpy as np
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.filter.cuts import Cut
 from robust_nb.core.gaussian.shapes import View
+from robust_nb.core.precision import VARIANCE_FLOOR
 from robust_nb.core.robust_scale import GAUSSIAN_IQR
 
 # The search sets aside one cell a step at first, since one bad cell makes good ones look bad.
@@ -14,6 +15,7 @@ from robust_nb.core.robust_scale import GAUSSIAN_IQR
 SINGLE_STEPS = 3
 # Cells within this share of the worst deviation explain a row about equally well.
 RIVAL = 0.9
+ALONE = 0.9
 # A row with more bad cells than this share is strange as a whole.
 MOST_FLAGGED = 0.5
 # The search also gives up at this many, since a step costs the cube of their number.
@@ -102,26 +104,31 @@ class CellCut(Cut):
         block, view = rows.block, rows
         aside, active, taken = np.zeros(block.shape, dtype=bool), np.arange(len(block)), 0
         most = np.clip(MOST_FLAGGED * (block.shape[1] - rows.missing), 1, MOST_SEARCHED)
+        mean = rows.gaussian.mean
+        spread = np.sqrt(rows.gaussian.column_variances + rows.gaussian.blur + VARIANCE_FLOOR)
         while len(active):
             sizes = np.abs(view.cell_deviations) / self.allowance
             # A row that is noisy all over has no cells to single out.
             noise = 2 * np.median(sizes, axis=1) / GAUSSIAN_IQR if taken >= SINGLE_STEPS else 1
             going = sizes.max(axis=1) > self.limit * np.maximum(noise, 1)
-            hopeless = going & (np.count_nonzero(aside[active], axis=1) + 1 > most[active])
-            aside[active[hopeless]] = False
-            going &= ~hopeless
+            going &= np.count_nonzero(aside[active], axis=1) + 1 <= most[active]
             active, count = active[going], 1 if taken < SINGLE_STEPS else taken
-            aside[active] |= self._worst(view.block[going], sizes[going], count)
+            aside[active] |= self._worst(
+                np.abs(view.block[going] - mean) / spread, sizes[going], count
+            )
             taken += count
             view = rows.gaussian.view(np.where(aside[active], np.nan, block[active]))
         return aside
 
-    def _worst(self, block: Array, sizes: Array, count: int) -> Mask:
+    def _worst(self, alone: Array, sizes: Array, count: int) -> Mask:
+        """Choose cells by their `sizes`, and by their distances from their columns' means."""
         chosen = np.zeros(sizes.shape, dtype=bool)
         if count == 1:
-            # Among rivals, take the strangest in its own column.
-            rivals = sizes >= np.maximum(self.limit, RIVAL * sizes.max(axis=1, keepdims=True))
-            picks = np.where(rivals, np.abs(block), -1).argmax(axis=1)[:, None]
+            # Two bad cells can agree against a good one, so one that is bad by itself goes first.
+            rivals = (sizes >= RIVAL * sizes.max(axis=1, keepdims=True)) | (
+                alone > ALONE * self.limit
+            )
+            picks = np.where(rivals & (sizes >= self.limit), alone, -1).argmax(axis=1)[:, None]
         else:
             picks = np.argsort(-sizes, axis=1, kind="stable")[:, :count]
         np.put_along_axis(chosen, picks, True, 1)

@@ -98,7 +98,11 @@ def find_repeats(sample: Array, ordered: Array) -> tuple[Repeats, Repeats]:
 
     confirmed = suspected[suspected.nines | (suspected.hits(free).sum(axis=0) >= LEAST_CODES)]
     heaps = [(j, v) for j, v in ends if _is_heap(free[:, j], v, HEAP_SHARE)]
-    heaps += [(j, v) for j, v in inner if _is_heap(free[:, j], v, INNER_HEAP_SHARE)]
+    # Several spikes inside one column are its round numbers.
+    spikes = np.bincount(middle.columns, minlength=sample.shape[1])
+    heaps += [
+        (j, v) for j, v in inner if spikes[j] == 1 and _is_heap(free[:, j], v, INNER_HEAP_SHARE)
+    ]
     confirmed = _with_lone_codes(confirmed, ordered)
     return confirmed, Repeats.of([(j, v) for j, v in heaps if _belongs(v, j, sample, confirmed)])
 

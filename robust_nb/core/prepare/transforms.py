@@ -171,6 +171,9 @@ def _straightest(ordered: Array, side: float, digit: float) -> tuple[float, floa
     for origin in [0.0, end] if side * end >= 0 else [end]:
         widths = max(abs(middle - origin), digit) * _WIDTHS[int(origin == end) :]
         widths = np.maximum(widths, digit * (abs(end - origin) < digit))
+        if origin == end:
+            # A narrower line would stretch the honest cells that lie beyond the end.
+            widths = np.maximum(widths, abs(marks[0 if side > 0 else -1] - end))
         if not widths[0] > 0:
             continue
         bent = np.arcsinh(

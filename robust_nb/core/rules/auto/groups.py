@@ -13,7 +13,7 @@ from scipy.special import gammaln, rel_entr
 
 from robust_nb._types import Array, Mask
 from robust_nb.core.precision import EXACT_RELATION
-from robust_nb.core.robust_scale import GAUSSIAN_IQR
+from robust_nb.core.robust_scale import GAUSSIAN_IQR, quantiles
 from robust_nb.core.rules.auto.tails import FALSE_ALARM
 from robust_nb.core.rules.auto.valleys import MIN_GROUP, find_valleys
 
@@ -109,15 +109,20 @@ class Split:
 
     @cached_property
     def separation(self) -> float:
-        """The gap between the group and the rest, in the rest's deviations.
+        """How far the group lies from the rest, in the rest's deviations."""
+        return _separation(self.values, self.members)
 
-        Quartiles measure the rest, so that a second group opposite does not stretch the yardstick.
-        """
-        ordered = np.sort(self.values)
-        rest = len(ordered) - int(np.count_nonzero(self.members))
-        low, middle, high = ordered[[rest // 4, rest // 2, 3 * rest // 4]]
-        gap = ordered[(rest + len(ordered) - 1) // 2] - middle
-        return float(gap / max((high - low) / GAUSSIAN_IQR, EXACT_RELATION * gap, 1e-300))
+
+def _separation(values: Array, members: Mask) -> float:
+    """Measure the rest by quartiles, so that a second group opposite does not stretch the unit."""
+    low, middle, high = quantiles(values[~members], [0.25, 0.5, 0.75])
+    apart = np.median(values[members]) - middle if members.any() else 0.0
+    return float(apart / max((high - low) / GAUSSIAN_IQR, EXACT_RELATION * apart, 1e-300))
+
+
+def separation_of(rows: WhiteRows, members: Mask) -> float:
+    """Give the separation of a group that was found in other coordinates."""
+    return max(_separation(values, members) for values in _aim(rows, members, True)[2])
 
 
 def find_groups(rows: WhiteRows, directions: Array, largest: int) -> list[Split]:
@@ -157,6 +162,20 @@ def split_around(rows: WhiteRows, members: Mask, largest: int, *, leave_out: boo
     With `leave_out`, each row is projected on the direction that the other rows give, so a row
     cannot argue for its own membership. That needs rows whitened by their own covariance.
     """
+    direction, mixes, values = _aim(rows, members, leave_out)
+    ordered = np.sort(values, axis=1)
+    upper = ordered[:, (len(members) - 1) // 2 :]
+    valleys = find_valleys(upper, largest)
+    if valleys.strength.max() < _HINT:
+        cut = _classifying_cut(values[1], members, largest)
+        return Split(direction, mixes[1], values[1], cut, 0.0)
+    # The plain direction is cheaper to store and to explain, so the mix must clearly beat it.
+    best = int(valleys.strength[1] > MIX_ADVANTAGE * valleys.strength[0])
+    return Split(direction, mixes[best], values[best], valleys.cut[best], valleys.strength[best])
+
+
+def _aim(rows: WhiteRows, members: Mask, leave_out: bool) -> tuple[Array, Array, Array]:
+    """Give the direction of a group, the plain mix and the best one, and the values of both."""
     contrast = members - members.mean()
     pull = contrast.astype(rows.white.dtype) @ rows.white
     length = np.linalg.norm(pull) or 1.0
@@ -177,15 +196,7 @@ def split_around(rows: WhiteRows, members: Mask, largest: int, *, leave_out: boo
     values = mixes @ plane
     if len(rows.blur):
         values += np.outer(np.sqrt(mixes**2 @ noise), rows.jitter)
-    ordered = np.sort(values, axis=1)
-    upper = ordered[:, (len(members) - 1) // 2 :]
-    valleys = find_valleys(upper, largest)
-    if valleys.strength.max() < _HINT:
-        cut = _classifying_cut(values[1], members, largest)
-        return Split(direction, mixes[1], values[1], cut, 0.0)
-    # The plain direction is cheaper to store and to explain, so the mix must clearly beat it.
-    best = int(valleys.strength[1] > MIX_ADVANTAGE * valleys.strength[0])
-    return Split(direction, mixes[best], values[best], valleys.cut[best], valleys.strength[best])
+    return direction, mixes, values
 
 
 def _classifying_cut(values: Array, members: Mask, largest: int) -> float:
@@ -194,10 +205,12 @@ def _classifying_cut(values: Array, members: Mask, largest: int) -> float:
     An honest tail shrinks under this rule, and the tip of a group grows into the group.
     """
     rest = values[~members]
-    gap = values[members].mean() - rest.mean()
-    if gap <= 0:
+    apart = values[members].mean() - rest.mean()
+    if apart <= 0:
         return np.inf
-    cut = rest.mean() + gap / 2 + rest.var() * np.log(len(rest) / np.count_nonzero(members)) / gap
+    cut = (
+        rest.mean() + apart / 2 + rest.var() * np.log(len(rest) / np.count_nonzero(members)) / apart
+    )
     return cut if np.count_nonzero(values > cut) <= min(largest, len(values) // 2) else np.inf
 
 

@@ -1,5 +1,7 @@
 """The in-memory sample on which the filter learns its cuts."""
 
+from functools import cached_property
+
 import numpy as np
 
 from robust_nb._types import Array, Mask
@@ -39,6 +41,13 @@ class Pilot:
             seen = np.maximum(np.count_nonzero(~self._gaps.missing, axis=0), 1)
             self.blur += np.minimum(sample.shape[1] / seen, 1) ** 2 * (2 * seen < len(sample))
         self._last: tuple[Mask, View] | None = None
+
+    @cached_property
+    def straight(self) -> "Pilot":
+        """The same rows in the linear space."""
+        if self.linear is self.sample:
+            return self
+        return Pilot(self.linear, self.linear, 0 * self.rounding, self.total, self.rng)
 
     def without(self, cells: Mask) -> "Pilot":
         """Give the same rows with gaps in some cells."""

@@ -32,11 +32,12 @@ _AXIS_STARTS = 4
 class Candidate:
     """A group that stands apart, or the nearest miss if `strength` is at most 1.
 
-    `values` is the measure of `cut` for each row that was searched, and 0 for the others.
+    `values` is the measure of `cut` for each row that was `searched`, and 0 for the others.
     """
 
     cut: ConeCut
     members: Mask
+    searched: Mask
     values: Array
     strength: float
     separation: float
@@ -85,7 +86,9 @@ def _best_candidate(pilot: Pilot, view: View, searched: Mask) -> Candidate:
     members, values = searched.copy(), np.zeros(len(searched))
     members[searched], values[searched] = best.members, scaled
     cut = replace(cut, gaussian=view.gaussian if cut.across else None)
-    return Candidate(cut, members, values, best.strength, best.separation if members.any() else 0)
+    return Candidate(
+        cut, members, searched, values, best.strength, best.separation if members.any() else 0
+    )
 
 
 def _splits(pilot: Pilot, view: View, searched: Mask) -> list[Split]:

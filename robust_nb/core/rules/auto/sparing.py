@@ -1,36 +1,58 @@
-"""The test that tells contamination from structure: which of the groups found are rejected."""
+"""The test that tells contamination from structure: which of the groups found are rejected.
+
+The constants were chosen on 243 real tables, each as it is and with 8% of its rows moved into a
+group, to lose few rows of the first and catch the most of the second (benchmarks/real_tables.py).
+"""
 
 import numpy as np
 
 from robust_nb._types import Mask
 from robust_nb.core.filter.budget import affords
 from robust_nb.core.filter.reasons import Sparing
+from robust_nb.core.prepare.repeats import MANY_LEVELS
+from robust_nb.core.rules.auto.groups import separation_of
 from robust_nb.core.rules.auto.pilot import Pilot
-from robust_nb.core.rules.auto.scouting import Scouted
+from robust_nb.core.rules.auto.scouting import Candidate, Scouted
 
-CLEAR = 8.0
-ALONE = 6.0
-LEVEL_MATCH = 0.98
-GAUSSIAN_KURTOSIS = 0.25
+# A group's clarity is its separation, on the scale where that is least, times the evidence for its
+# valley over the evidence needed. It goes from this clarity on.
+CLEAR = 10.0
+# A larger group than this share needs more in proportion: it is likelier to be a subpopulation,
+# and a mistake costs more.
+SMALL_SHARE = 0.1
+# If the groups together exceed both the budget and this share, the search was peeling structure,
+# and each group needs so many times the clarity.
+FEW_SHARE, ONE_OF_MANY = 0.25, 2.0
+# Beside a Gaussian body any group is foreign. The body counts as one if its coordinates' excess
+# kurtosis averages less than this beyond one standard error. No real table's body did.
+GAUSSIAN_KURTOSIS = 0.15
+# A group is a category's rows if the two share this much of their union.
+LEVEL_MATCH = 0.9
 
 
 def sparings(
-    pilot: Pilot, scouted: Scouted, among: Mask, room: int, vouched: bool
+    pilot: Pilot, scouted: Scouted, among: Mask, room: int, gaussian: bool
 ) -> list[Sparing | None]:
-    """Give the reason to keep each group, or None if it goes."""
-    sizes = [int(group.members.sum()) for group in scouted.groups]
-    ended = scouted.miss is not None
-    few = ended and affords(room, sum(sizes))
-    plain = vouched or (ended and bool(sizes) and _is_gaussian(scouted))
+    """Give the reason to keep each group, or None if it goes.
+
+    `gaussian` says that the user vouches for a Gaussian body.
+    """
+    if not scouted.groups:
+        return []
+    count, sizes = int(among.sum()), [int(group.members.sum()) for group in scouted.groups]
+    few = scouted.miss is not None and affords(max(room, int(FEW_SHARE * count)), sum(sizes))
+    foreign = gaussian or (few and _is_gaussian(scouted))
+    alone = few or len(sizes) == 1
     found: list[Sparing | None] = []
     for group, size in zip(scouted.groups, sizes, strict=True):
+        needed = CLEAR * max(size / count / SMALL_SHARE, 1) * (1 if few else ONE_OF_MANY)
         reason = None
-        if not plain and group.separation < (ALONE if few else CLEAR):
-            reason = Sparing.WEAK if few or len(sizes) == 1 else Sparing.MANY
-        elif not plain and _matches_level(pilot, group.members, among):
+        if not foreign and _is_category(pilot, group.members, among):
             reason = Sparing.LEVEL
+        elif not foreign and not _is_clear(pilot, group, needed):
+            reason = Sparing.WEAK if alone else Sparing.MANY
         elif not affords(room, size):
-            reason = Sparing.LARGE if plain or (ended and len(sizes) == 1) else Sparing.MANY
+            reason = Sparing.LARGE if alone or gaussian else Sparing.MANY
         else:
             room -= size
         found.append(reason)
@@ -38,15 +60,33 @@ def sparings(
 
 
 def _is_gaussian(scouted: Scouted) -> bool:
-    white = scouted.body.view.white[scouted.body.fitted]
-    excess = np.mean(white**4, axis=0) - 3
-    return bool(np.mean(np.abs(excess)) < GAUSSIAN_KURTOSIS + np.sqrt(24 / len(white)) / 2)
+    squares = np.square(scouted.body.view.white[scouted.body.fitted])
+    excess = np.einsum("ij,ij->j", squares, squares) / len(squares) - 3
+    return bool(np.mean(np.abs(excess)) < GAUSSIAN_KURTOSIS + np.sqrt(24 / len(squares)))
 
 
-def _matches_level(pilot: Pilot, members: Mask, among: Mask) -> bool:
-    for column in pilot.sample[:, pilot.level_blur > 0].T:
-        levels, counts = np.unique(column[members], return_counts=True)
-        same = among & (column == levels[counts.argmax()])
-        if np.sum(same & members) >= LEVEL_MATCH * np.sum(same | members):
-            return True
-    return False
+def _is_clear(pilot: Pilot, group: Candidate, needed: float) -> bool:
+    """An honest group is ordinary on some reasonable scale, and a bad one is strange on all."""
+    if group.strength * group.separation < needed:
+        return False
+    if pilot.linear is pilot.sample:
+        return True
+    straight, searched = pilot.straight, group.searched
+    rows = straight.white_rows(straight.view(searched)).subset(searched)
+    return group.strength * separation_of(rows, group.members[searched]) >= needed
+
+
+def _is_category(pilot: Pilot, members: Mask, among: Mask) -> bool:
+    """Say whether some levels of a column with few mark the group out.
+
+    Rows that have levels of their own in most columns are rather copies of a bad row.
+    """
+    matches = 0
+    for column in pilot.linear[among][:, pilot.straight.level_blur > 0].T:
+        levels, which = np.unique(column, return_inverse=True)
+        inside = np.bincount(which, members[among])
+        outside = np.bincount(which) - inside
+        own = inside > outside
+        overlap = inside[own].sum() / (members.sum() + outside[own].sum())
+        matches += len(levels) < MANY_LEVELS and overlap >= LEVEL_MATCH
+    return 0 < matches <= pilot.sample.shape[1] / 2
