@@ -8,6 +8,7 @@ import altair as alt
 import jinja2
 import numpy as np
 
+from robust_nb._support import warn
 from robust_nb._types import Index
 from robust_nb.charts import components, safe, samples, tables
 from robust_nb.charts.baseline import baseline_chart, default_feature, quiet_verdicts
@@ -83,8 +84,7 @@ def page_html(result: Result, source: Source, title: str | None = None, columns:
     notes = [note for note in result.notes if not gives_away(note, hidden)]
     sections = [
         _rows(result, shown),
-        *_cells(result, source),
-        *_context(result, source, hidden),
+        *_from_data(result, source, hidden),
         *_groups(result, hidden),
         *_background(result),
     ]
@@ -127,9 +127,20 @@ def _rows(result: Result, shown: list[str]) -> _Section:
     return _Section("rows", "Rows", about, [chart], listings)
 
 
+def _from_data(result: Result, source: Source, hidden: Container[str]) -> list[_Section]:
+    """Give the sections that read the data. The rest of the page stands without it."""
+    if not source.available:
+        return []
+    try:
+        return [*_cells(result, source), *_context(result, source, hidden)]
+    except (ValueError, OSError) as error:
+        warn(f"The page leaves out the charts that need the data. {error}")
+        return []
+
+
 def _cells(result: Result, source: Source) -> list[_Section]:
     rows = min(len(strangest(result)), ROWS)
-    if not (source.available and rows):
+    if not rows:
         return []
     about = "Each cell is compared with what the other cells of its row predict."
     chart = cell_chart(result, source, rows=rows, numbered=MOST_NUMBERED)
@@ -142,7 +153,7 @@ def _context(result: Result, source: Source, hidden: Container[str]) -> list[_Se
         not each.named or each.name in hidden or each.name.rpartition(".")[0] in hidden
         for each in result.context.covariates
     )
-    if secret or not (source.available and result.context):
+    if secret or not result.context:
         return []
     feature = default_feature(result)
     panels = SamplePanels(result, quiet_verdicts(result), linked=True)

@@ -34,6 +34,15 @@ def test_set_aside_columns_show_only_when_named(tmp_path):
     assert "University of Washington" in html and "Redistribution" in html
 
 
+def test_data_that_has_changed_costs_the_page_only_its_cell_map(tmp_path):
+    data = inputs.shifted()
+    report = rn.RobustReport(data)
+    data[:20] = 0
+    with pytest.warns(rn.RobustWarning, match="leaves out the charts that need the data"):
+        html = written(report, tmp_path)
+    assert len(listed(html)) == 20 and 'id="cells"' not in html
+
+
 def test_an_unknown_column_is_refused_before_anything_is_written(table, tmp_path):
     with pytest.raises(ValueError, match=r"columns= names 'sight'.*'site'"):
         written(table, tmp_path, columns="sight")
