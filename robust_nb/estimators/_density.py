@@ -54,10 +54,8 @@ class Density:
         return self._columns.spread_out(factors @ factors.swapaxes(1, 2), axes=2)
 
     def _factors(self) -> Array:
-        return (
-            np.array([shape.whitener for shape in self._components.shapes])
-            / self._columns.linear.scale[:, None]
-        )
+        whiteners = np.array([shape.whitener for shape in self._components.shapes])
+        return whiteners / self._columns.linear.scale[:, None]
 
     def evaluate(self, values: Array) -> dict[str, Array]:
         """Give each row's ``log_density``, over its observed cells, and its ``probabilities``."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from robust_nb._types import Array
 from robust_nb.core.gaussian.fitting import fit_gaussian
-from robust_nb.core.mixture.components import Components
+from robust_nb.core.mixture.components import Components, Points
 from robust_nb.core.mixture.families import RIDGE, diagonals, weighted_sums
 from robust_nb.core.mixture.fit import MixtureFit
 from robust_nb.core.prepare.preparation import Prepared
@@ -76,10 +76,9 @@ def _linear_components(fit: MixtureFit, rows: Prepared) -> Components:
 
 
 def _sums(guides: Components, rows: Prepared, weights: Array) -> Part:
-    first, second = np.zeros_like(guides.means), np.zeros_like(guides.covariances)
-    for i, mean in enumerate(guides.means):
-        near = weights[:, i] > _NEGLIGIBLE
-        first[i], second[i] = weighted_sums(rows.linear[near] - mean, weights[near, i], guides, i)
+    points, shares = Points(rows.linear), np.where(weights > _NEGLIGIBLE, weights, 0).T
+    sums = [weighted_sums(points, share, guides, i) for i, share in enumerate(shares)]
+    first, second = (np.array(each) for each in zip(*sums, strict=True))
     return Part(total={"count": weights.sum(axis=0), "first": first, "second": second})
 
 

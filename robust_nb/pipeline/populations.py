@@ -1,6 +1,7 @@
 """Splitting the pilot sample into populations, and screening each."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -20,6 +21,9 @@ from robust_nb.results.options import Options
 
 # The default rule reads a tail where this share of outliers cannot reach.
 FILTERED_JUNK = 0.2
+# A group that is no clump and holds this share of its cluster is part of it, as one sex is of a
+# species.
+SUBGROUP_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +69,7 @@ def find_populations(
         arriving = np.setdiff1d(np.flatnonzero(drawn == cluster), own)
         border = Border(drawn[own] != cluster, rows[arriving])
         pilot = sample.pilot(rng, own)
-        known = fit.subgroups[own]
+        known = partial(_is_subgroup, fit.subgroups[own], options)
         screenings.append(screen(pilot, start, allowed, scale, options, progress, border, known))
         room = max(room - sum(round_.removed for round_ in screenings[-1].rounds), 0)
         sizes.append(len(own))
@@ -107,6 +111,12 @@ def _first_rows(junk: Mask, options: Options) -> Mask:
     ):
         return np.ones_like(junk)
     return ~junk
+
+
+def _is_subgroup(subgroups: Mask, options: Options, group: Mask) -> bool:
+    """Say whether a group in a cluster is a mode that the mixture kept, or too large for junk."""
+    large = group.mean() > max(SUBGROUP_SHARE, options.max_contamination)
+    return options.model == "auto" and bool(large or subgroups[group].mean() > 0.5)
 
 
 def members(probabilities: Array, cluster: int, clumped: Mask, junk: Mask) -> Index:

@@ -1,5 +1,6 @@
 """Learning one population's boundary: a run of the filter on its rows of the pilot sample."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -72,12 +73,12 @@ def screen(
     options: Options,
     progress: Callback,
     border: Border | None = None,
-    known: Mask | None = None,
+    is_subgroup: Callable[[Mask], bool] | None = None,
 ) -> Screening:
     """Filter the rows marked in `start`. The others are suspects, judged only by the result."""
     if options.model in SPHERICAL_MODELS:
         return _spherical(pilot, start, room, scale, options, progress)
-    ruling = replace(auto_rule(options, progress), known=known).rule(pilot, start, room)
+    ruling = replace(auto_rule(options, progress), is_subgroup=is_subgroup).rule(pilot, start, room)
     pilot, boundary = ruling.pilot, ruling.boundary
     tails = GaussianRule(pilot, border) if options.model == "gaussian" else None
     steps: list[Rule | Finding] = [*ruling.findings, tails or ruling.closing]

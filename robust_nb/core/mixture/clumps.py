@@ -19,7 +19,7 @@ MINOR = 0.5
 # A tight clump must be this separated from every population, so that it takes under 1% of a
 # Gaussian neighbour's rows, unless the density dips all around it.
 WELL_SEPARATED = 2.4
-# A mode is remote if it is further from the heavier ones than those are from one another. The
+# A mode is remote if it is further from the others than those are from one another. The
 # separation that this takes is held between 8 and 16 deviations of equally wide modes.
 REMOTE = (4.0, 8.0)
 
@@ -30,21 +30,21 @@ def suspects(modes: State, k: int | None, total: int) -> Index:
     # In a sample of the `total` rows, a clump may exceed its share by two deviations.
     budget += 2 * np.sqrt(budget * (1 - budget) * (1 / len(modes.problem) - 1 / total))
     apart, tight = separations(modes.components), widths < TIGHT
-    heaviest = np.lexsort((-sizes, tight))
-    found: list[int] = []
-    for place, j in reversed(list(enumerate(heaviest.tolist()))[1:]):
-        heavier = heaviest[:place][~tight[heaviest[:place]]][:k]
-        nearest = apart[j, heavier].min(initial=np.inf)
-        divided = all(components_apart(modes, i, j) for i in heavier)
+    others, found = ~tight & (sizes >= TINY_SHARE), list[int]()
+    for j in np.lexsort((sizes, ~tight))[:-1].tolist():
+        rivals = np.flatnonzero(others & (np.arange(len(modes)) != j))
+        nearest = apart[j, rivals].min(initial=np.inf)
+        divided = all(components_apart(modes, i, j) for i in rivals)
         if tight[j]:
             suspect = (divided and nearest > WELL_SEPARATED) or stands_out(modes, j)
         elif sizes[j] < TINY_SHARE:
             suspect = divided and nearest > REMOTE[0]
         else:
-            unwanted = k is not None and (place >= k or sizes[j] < MINOR / k)
-            suspect = unwanted and divided and nearest > _remote(apart[np.ix_(heavier, heavier)])
+            unwanted = k is not None and (len(rivals) >= k or sizes[j] < MINOR / k)
+            suspect = unwanted and divided and nearest > _remote(apart[np.ix_(rivals, rivals)])
         if suspect and round(sizes[[*found, j]].sum(), 12) <= budget:
             found.append(j)
+            others[j] = False
     return np.array(found, dtype=np.intp)
 
 

@@ -3,7 +3,6 @@
 import numpy as np
 
 from robust_nb._types import Array
-from robust_nb.core.gaussian.gaps import has_gaps
 from robust_nb.core.mixture.components import Components, Points, shape_of, weighted_median
 from robust_nb.core.mixture.problem import Problem
 
@@ -29,6 +28,7 @@ def fit_components(
 
     The `last` components, if any, predict the gaps.
     """
+    shares = np.where(shares > NEGLIGIBLE, shares, 0)
     counts = shares.sum(axis=1) + NEGLIGIBLE
     weights = counts / counts.sum()
     means, variances, floor = _column_moments(problem, shares)
@@ -61,18 +61,24 @@ def diagonals(variances: Array) -> Array:
     return variances[:, :, None] * np.eye(variances.shape[1])
 
 
-def weighted_sums(centred: Array, weights: Array, last: Components, j: int) -> tuple[Array, Array]:
-    """Sum rows and their outer products, with gaps as component `j` expects them."""
+def weighted_sums(points: Points, weights: Array, last: Components, j: int) -> tuple[Array, Array]:
+    """Sum the offsets from component `j`, and their outer products. It also fills the gaps."""
     lost: Array | float = 0.0
-    if has_gaps(centred):
-        centred, lost = last.shapes[j].fill_with_scatter(centred, weights)
-    rooted = centred * np.sqrt(weights)[:, None]
-    return weights @ centred, rooted.T @ rooted + lost
+    rows = np.flatnonzero(weights)
+    if points.gaps:
+        offsets = points.values - last.means[j]
+        offsets, lost = last.shapes[j].fill_with_scatter(offsets, weights, points.gaps)
+        offsets = offsets[rows]
+    else:
+        offsets = points.values[rows] - last.means[j]
+    roots = np.sqrt(weights[rows])
+    offsets *= roots[:, None]
+    return roots @ offsets, offsets.T @ offsets + lost
 
 
 def _column_moments(problem: Problem, shares: Array) -> tuple[Array, Array, Array]:
     """Give each component's means, its variances, and what to add to those."""
-    points, shares = problem.points, np.where(shares > NEGLIGIBLE, shares, 0)
+    points = problem.points
     seen = shares @ ~points.gaps.missing if points.gaps else shares.sum(axis=1, keepdims=True)
     divisor = np.maximum(seen, NEGLIGIBLE)
     means = shares @ points.zeroed / divisor
@@ -87,9 +93,7 @@ def _column_moments(problem: Problem, shares: Array) -> tuple[Array, Array, Arra
 def _full_moments(points: Points, shares: Array, last: Components) -> tuple[Array, Array]:
     means, scatters = last.means.copy(), np.zeros_like(last.covariances)
     for j, share in enumerate(shares):
-        rows = np.flatnonzero(share > NEGLIGIBLE)
-        weights = share[rows] / share[rows].sum()
-        shift, second = weighted_sums(points.values[rows] - means[j], weights, last, j)
+        shift, second = weighted_sums(points, share / max(share.sum(), NEGLIGIBLE), last, j)
         means[j] += shift
         scatters[j] = second - np.outer(shift, shift)
     return means, (scatters + scatters.transpose(0, 2, 1)) / 2

@@ -90,7 +90,7 @@ def fit_mixture(problem: Problem, k: int | None, covariance_type: str, free: Mas
         if rescaled is None:
             break
         problem = problem.prepared_by(rescaled.problem.preparation)
-        found = _search(problem.take(rows), k, families, len(problem))
+        found = _search(problem.take(rows), k, families, len(problem), rescaled)
 
     clumps = found.modes.components[found.clumps]
     clumped = _frozen(_rest(found.modes, found.clumps), clumps).clump_odds(problem.working) > 0
@@ -135,7 +135,7 @@ def _distinct_rows(rows: Array) -> int:
     return len(np.unique(np.nan_to_num(rows, nan=np.inf), axis=0))
 
 
-def _search(problem: Problem, k: int | None, families: tuple[str, ...], total: int) -> _Found:
+def _search(problem: Problem, k: int | None, families: tuple[str, ...], total: int, known: State | None = None) -> _Found:
     """Set the suspect modes aside, but for those that `k` populations cannot do without."""
     modes = find_modes(problem, k + MAX_CLUMPS if k else MAX_AUTO_CLUSTERS)
     clumps = suspects(modes, k, total)
@@ -143,7 +143,7 @@ def _search(problem: Problem, k: int | None, families: tuple[str, ...], total: i
         return _any_count(modes, clumps, families)
     while True:
         rest = _rest(modes, clumps)
-        fit = best_fit(rest, k, families)
+        fit = best_fit(rest, k, families, known)
         if len(rest) >= k or not clumps.size or _holds(fit, rest, modes, clumps[-1], families):
             return _Found(modes, clumps, [fit], fit)
         clumps = clumps[:-1]

@@ -39,7 +39,7 @@ def better_scales(fit: State, free: Mask, families: tuple[str, ...]) -> State | 
             bends = _bends(readings[rows, j], problem.grain[j])
             own[:, j] = bends[_column_bics(fit, rows, j, bends).argmin()]
             logs[:, j] = bends[1] if bends[1, 0] == 0 else own[:, j]
-    if np.array_equal(own, now):
+    if np.array_equal(own[1] > 0, now[1] > 0):
         return None
     trials = []
     for origin, width in [own] if np.array_equal(own, logs) else [own, logs]:

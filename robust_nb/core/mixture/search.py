@@ -24,11 +24,9 @@ SMALL_TABLE, RANDOM_STARTS = 10_000, 4
 ENGULFING_WIDTH, ENGULFING_SEPARATION = 1.3, 0.75
 
 
-def best_fit(
-    modes: State, k: int, families: tuple[str, ...], smaller: State | None = None
-) -> State:
-    """Fit `k` components, starting from the `modes` and from a `smaller` fit."""
-    starts = list(_starts(modes, k, families == ("spherical",), smaller))
+def best_fit(modes: State, k: int, families: tuple[str, ...], known: State | None = None) -> State:
+    """Fit `k` components, starting from the `modes` and from a `known` fit of as many or fewer."""
+    starts = list(_starts(modes, k, families == ("spherical",), known))
     fits = [_best_of(modes.problem, family, starts) for family in families[:_STARTED_FAMILIES]]
     # The simpler families have fewer local optima, so their fits are good starts for all.
     found = [fit.shares for fit in fits]
@@ -53,14 +51,16 @@ def rank(state: State) -> tuple[bool, float]:
     return bool(starved or engulfing), state.bic
 
 
-def _starts(modes: State, k: int, in_units: bool, smaller: State | None) -> Iterator[Array]:
+def _starts(modes: State, k: int, in_units: bool, known: State | None) -> Iterator[Array]:
     problem = modes.problem
     if len(modes) >= k:
         yield _merged(modes, k)
     if k == 1 or (len(modes) >= k and not in_units):
         return
     if len(modes) < k:
-        base = smaller or modes
+        base = known if known and len(known) < k else modes
+        if known and len(known) == k:
+            yield known.on(problem).shares
         while len(base) < k - 1 and (options := _divided(base)):
             base = improve(step(problem, base.family, options[0]), TRIAL_STEPS)
         if len(base) == k - 1:

@@ -78,14 +78,14 @@ class AutoRule:
         The user vouches that honest rows are Gaussian, so no tail or group is spared.
     tick : callable
         Called at each step. It may raise to cancel.
-    known : ndarray of bool, optional
-        Rows that a mixture found to lie in real subgroups. A group of those is spared.
+    is_subgroup : callable
+        Says whether some rows are a real part of a mixture's cluster. Such a group is spared.
     """
 
     cell_rule: CellRule
     gaussian: bool
     tick: Callable[[], object]
-    known: Mask | None = None
+    is_subgroup: Callable[[Mask], bool] | None = None
 
     def rule(self, pilot: Pilot, eligible: Mask, room: int) -> Ruling:
         """Draw a boundary that rejects at most `room` of the `eligible` rows."""
@@ -144,7 +144,7 @@ class AutoRule:
         scouted = scout(pilot, among, not self.gaussian, self.tick)
         reasons = sparings(pilot, scouted, among, room, self.gaussian)
         for i, group in enumerate(scouted.groups):
-            if self.known is not None and self.known[group.members].mean() > 0.5:
+            if self.is_subgroup and self.is_subgroup(group.members):
                 reasons[i] = Sparing.MANY
         return among, scouted, reasons
 
