@@ -8,7 +8,7 @@ from robust_nb.core.mixture.problem import Problem
 
 # The families whose fit does not change with the columns' units. Two lie between "tied" and
 # "full": covariances that are multiples of one another, and ones with the same correlations.
-UNIT_FREE = ("diag", "tied", "full", "proportional", "correlated")
+UNIT_FREE = ("diag", "tied", "proportional", "correlated", "full")
 # Added to every variance, in working units, so that collinear columns can be factored.
 RIDGE = 1e-8
 # Expanded squares lose 1e-16 of the squared mean; this floor keeps the loss at 0.1% of a variance.

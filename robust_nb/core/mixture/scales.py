@@ -21,6 +21,8 @@ from robust_nb.core.robust_scale import sorted_columns
 _PLAIN, _FROM_ZERO, _FROM_END = 1e-4, (0.3, 1.0), (0.1, 0.4, 1.5)
 # The end of a column leaves out this share of its cells.
 _END = 0.01
+# A skew that this many rows do not show does no harm.
+_ROWS = 1_500
 
 
 def better_scales(fit: State, free: Mask, families: tuple[str, ...]) -> State | None:
@@ -33,8 +35,9 @@ def better_scales(fit: State, free: Mask, families: tuple[str, ...]) -> State | 
     readings = problem.preparation.heaps.blank(problem.values)
     now = np.array([transforms.origin, transforms.width])
     own, logs = now.copy(), now.copy()
+    read = problem.rng.permutation(np.flatnonzero(fit.labels >= 0))[:_ROWS]
     for j in np.flatnonzero(free).tolist():
-        rows = np.flatnonzero((fit.labels >= 0) & ~np.isnan(readings[:, j]))
+        rows = read[~np.isnan(readings[read, j])]
         if len(np.unique(readings[rows, j])) >= MANY_LEVELS:
             bends = _bends(readings[rows, j], problem.grain[j])
             own[:, j] = bends[_column_bics(fit, rows, j, bends).argmin()]

@@ -14,11 +14,12 @@ from robust_nb.core.mixture.splits import splits
 
 # Every start gets a few steps of EM, and only the best of each family runs on.
 TRIAL_STEPS, SEARCH_STEPS = 4, 25
-_STARTED_FAMILIES = 3
-_K_MEANS_STARTS = 4
+# Where the family is open, only these are tried from every start.
+_SCOUTS = ("diag", "tied", "full")
+_K_MEANS_STARTS = 8
 _SPLIT_STARTS = 3
 # Below this many cells a step of EM is all overhead, and local optima abound: start more often.
-SMALL_TABLE, RANDOM_STARTS = 10_000, 4
+SMALL_TABLE = 10_000
 # A component this much wider than another, at less than this separation, describes the other's
 # tails or the scatter around it.
 ENGULFING_WIDTH, ENGULFING_SEPARATION = 1.3, 0.75
@@ -27,11 +28,12 @@ ENGULFING_WIDTH, ENGULFING_SEPARATION = 1.3, 0.75
 def best_fit(modes: State, k: int, families: tuple[str, ...], known: State | None = None) -> State:
     """Fit `k` components, starting from the `modes` and from a `known` fit of as many or fewer."""
     starts = list(_starts(modes, k, families == ("spherical",), known))
-    fits = [_best_of(modes.problem, family, starts) for family in families[:_STARTED_FAMILIES]]
-    # The simpler families have fewer local optima, so their fits are good starts for all.
-    found = [fit.shares for fit in fits]
-    fits += [_best_of(modes.problem, family, found) for family in families]
-    return min(fits, key=rank)
+    fits = []
+    if len(starts) > 1 and len(families) > 1:
+        # The families differ in their local optima, so the best fit of one is a start for all.
+        fits = [_best_of(modes.problem, family, starts) for family in _SCOUTS]
+        starts = [fit.shares for fit in fits]
+    return min(fits + [_best_of(modes.problem, each, starts) for each in families], key=rank)
 
 
 def _best_of(problem: Problem, family: str, starts: list[Array]) -> State:
@@ -75,10 +77,11 @@ def _starts(modes: State, k: int, in_units: bool, known: State | None) -> Iterat
 
 
 def _partitions(x: Array, k: int, rng: np.random.Generator) -> Iterator[Index]:
-    yield k_means(project(x, k - 1), k, rng, _K_MEANS_STARTS)
+    """Run k-means on the leading axes, and in a small table also on whitened rows."""
+    spaces = [project(x, k - 1)]
     if x.size < SMALL_TABLE:
-        for space in (x, whitened(x - x.mean(axis=0))) * (RANDOM_STARTS // 2):
-            yield k_means(space @ rng.standard_normal((x.shape[1], k)), k, rng, 1)
+        spaces += [whitened(project(x, count)) for count in sorted({k, x.shape[1]})]
+    return (k_means(space, k, rng, _K_MEANS_STARTS) for space in spaces)
 
 
 def _merged(modes: State, k: int) -> Array:
