@@ -19,8 +19,8 @@ from robust_nb.pipeline.preparing import Sample
 from robust_nb.pipeline.screening import Screening, screen
 from robust_nb.results.options import Options
 
-# The default rule reads a tail where this share of outliers cannot reach.
-FILTERED_JUNK = 0.2
+# The most junk among a cluster's rows that the default rule is left to find for itself.
+FILTERED_JUNK = 0.3
 # A group that is no clump and holds this share of its cluster is part of it, as one sex is of a
 # species.
 SUBGROUP_SHARE = 0.25

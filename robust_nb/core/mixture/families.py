@@ -125,7 +125,9 @@ def _borrowed(count: Array, d: int) -> Array:
 
 
 def _toward_diagonal(covariance: Array, count: Array) -> Array:
-    share = _borrowed(count, len(covariance))
+    """Steady a pooled covariance, but not from 8d rows on: that would loosen exact relations."""
+    d = len(covariance)
+    share = d / (d + count) * np.clip(2 - count / (4 * d), 0, 1)
     return (1 - share) * covariance + share * np.diag(np.diag(covariance))
 
 

@@ -21,6 +21,9 @@ from robust_nb.core.robust_scale import sorted_columns
 _PLAIN, _FROM_ZERO, _FROM_END = 1e-4, (0.3, 1.0), (0.1, 0.4, 1.5)
 # The end of a column leaves out this share of its cells.
 _END = 0.01
+# Other scales must lower the BIC by this much a row. Straightening a skewness s gains about
+# s^2 / 6, so one column needs 0.55, or several need less.
+LEAST_GAIN = 0.05
 # A skew that this many rows do not show does no harm.
 _ROWS = 1_500
 
@@ -54,7 +57,7 @@ def better_scales(fit: State, free: Mask, families: tuple[str, ...]) -> State | 
         rescaled = problem.prepared_by(preparation)
         trials += [improve(step(rescaled, each, fit.shares), TRIAL_STEPS) for each in families]
     best = min(trials, key=rank)
-    return best if best.bic < fit.bic - np.log(len(problem)) else None
+    return best if best.bic < fit.bic - LEAST_GAIN * len(problem) else None
 
 
 def _bends(column: Array, grain: float) -> Array:

@@ -30,8 +30,9 @@ FAR_APART = 5.0
 # Any few rows of gross scatter look like a group off to one side, so one this many times wider
 # than the typical group must be far apart.
 FAR_WIDER = 8.0
-# A clump is judged against at least this many nearest rows; a handful can bunch up by chance.
-MIN_SURROUNDINGS = 20
+# A handful of rows can bunch up by chance, so a clump inside a cloud needs this many, and is
+# judged against at least this many nearest rows.
+MIN_CLUMP, MIN_SURROUNDINGS = 10, 20
 
 
 def separation(components: Components, i: int, j: int) -> float:
@@ -96,7 +97,7 @@ def all_apart(state: State) -> bool:
 def stands_out(state: State, j: int) -> bool:
     """Say whether the density dips around a component, as it does around a clump in a cloud."""
     inside = state.labels == j
-    if min(inside.sum(), (~inside).sum()) < MIN_GROUP:
+    if inside.sum() < MIN_CLUMP or (~inside).sum() < MIN_GROUP:
         return False
     squared = state.components.shapes[j].squared_distance(state.smooth - state.components.means[j])
     # The offset piles the clump's own rows up, whether they are copies or a cloud.
