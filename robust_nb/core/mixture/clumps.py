@@ -7,7 +7,12 @@ import numpy as np
 
 from robust_nb._types import Array, Index
 from robust_nb.core.mixture.em import State
-from robust_nb.core.mixture.separation import components_apart, separations, stands_out
+from robust_nb.core.mixture.separation import (
+    WELL_SEPARATED,
+    components_apart,
+    separations,
+    stands_out,
+)
 
 # A mode of less than this width is suspect. The species of the iris and penguin tables, the wine
 # cultivars and the growing areas of the olive oils are all above 0.45.
@@ -16,9 +21,6 @@ TIGHT = 0.4
 TINY_SHARE = 0.02
 # A mode with less than this part of an even share, 1/k, is suspect if it is remote.
 MINOR = 0.5
-# A tight clump must be this separated from every population, so that it takes under 1% of a
-# Gaussian neighbour's rows, unless the density dips all around it.
-WELL_SEPARATED = 2.4
 # A mode is remote if it is further from the others than those are from one another. The
 # separation that this takes is held between 8 and 16 deviations of equally wide modes.
 REMOTE = (4.0, 8.0)

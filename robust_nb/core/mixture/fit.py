@@ -31,6 +31,8 @@ AUTO_LOOKAHEAD = 3
 TWO_MODES = 1.25
 # One mode more than the clusters may be junk. This many show that the clusters have subgroups.
 MANY_SUBGROUPS = 2
+# Scales are chosen again once, since the first choice may rest on a poor fit.
+RESCALINGS = 2
 # The last run of EM stops when the log-likelihood a row moves by less than this. A parameter one
 # standard error off costs 1/(2n) a row, so this is a few standard errors in all at n = 20000.
 TOLERANCE, MAX_STEPS = 1e-4, 300
@@ -85,12 +87,18 @@ def fit_mixture(problem: Problem, k: int | None, covariance_type: str, free: Mas
     size = max(size, SEARCH_ROWS, SEARCH_ROWS_A_CLUSTER * (k or 1))
     rows = np.sort(problem.rng.permutation(len(problem))[:size])
     found = _search(problem.take(rows), k, families, len(problem))
-    for _ in range(2):
-        rescaled = better_scales(found.chosen, free, families)
-        if rescaled is None:
+    for _ in range(RESCALINGS):
+        if (rescaled := better_scales(found.chosen, free, families)) is None:
             break
-        problem = problem.prepared_by(rescaled.problem.preparation)
-        found = _search(problem.take(rows), k, families, len(problem), rescaled)
+        bent = problem.prepared_by(rescaled.problem.preparation)
+        again = _search(bent.take(rows), k, families, len(problem), rescaled)
+        # Fits that set different rows aside cannot be compared.
+        if (
+            len(again.chosen.problem) == len(rescaled.problem)
+            and again.chosen.bic > found.chosen.bic
+        ):
+            break
+        problem, found = bent, again
 
     clumps = found.modes.components[found.clumps]
     clumped = _frozen(_rest(found.modes, found.clumps), clumps).clump_odds(problem.working) > 0
@@ -135,7 +143,13 @@ def _distinct_rows(rows: Array) -> int:
     return len(np.unique(np.nan_to_num(rows, nan=np.inf), axis=0))
 
 
-def _search(problem: Problem, k: int | None, families: tuple[str, ...], total: int, known: State | None = None) -> _Found:
+def _search(
+    problem: Problem,
+    k: int | None,
+    families: tuple[str, ...],
+    total: int,
+    known: State | None = None,
+) -> _Found:
     """Set the suspect modes aside, but for those that `k` populations cannot do without."""
     modes = find_modes(problem, k + MAX_CLUMPS if k else MAX_AUTO_CLUSTERS)
     clumps = suspects(modes, k, total)

@@ -8,7 +8,14 @@ import numpy as np
 from robust_nb._types import Array, Index
 from robust_nb.core.mixture.em import State, improve, step
 from robust_nb.core.mixture.problem import Problem
-from robust_nb.core.mixture.separation import MIN_GROUP, contrast, separation, separations, whitened
+from robust_nb.core.mixture.separation import (
+    MIN_GROUP,
+    WELL_SEPARATED,
+    contrast,
+    separation,
+    separations,
+    whitened,
+)
 from robust_nb.core.mixture.spectral import k_means, project
 from robust_nb.core.mixture.splits import splits
 
@@ -56,17 +63,19 @@ def rank(state: State) -> tuple[bool, float]:
 def _starts(modes: State, k: int, in_units: bool, known: State | None) -> Iterator[Array]:
     problem = modes.problem
     if len(modes) >= k:
-        yield _merged(modes, k)
-    if k == 1 or (len(modes) >= k and not in_units):
-        return
+        shares, least = _merged(modes, k)
+        yield shares
+        # Likelihood alone would rather cut a large population than keep two small ones apart.
+        if k == 1 or (least > WELL_SEPARATED and not in_units):
+            return
     if len(modes) < k:
         base = known if known and len(known) < k else modes
-        if known and len(known) == k:
-            yield known.on(problem).shares
         while len(base) < k - 1 and (options := _divided(base)):
             base = improve(step(problem, base.family, options[0]), TRIAL_STEPS)
         if len(base) == k - 1:
             yield from _divided(base)
+    if known and len(known) == k:
+        yield known.on(problem).shares
     inside = modes.labels >= 0
     inside |= inside.sum() < k * MIN_GROUP
     x = np.where(np.isnan(problem.working), modes.smooth, problem.points.values)[inside]
@@ -84,14 +93,15 @@ def _partitions(x: Array, k: int, rng: np.random.Generator) -> Iterator[Index]:
     return (k_means(space, k, rng, _K_MEANS_STARTS) for space in spaces)
 
 
-def _merged(modes: State, k: int) -> Array:
-    """Join the least separated modes until `k` are left."""
+def _merged(modes: State, k: int) -> tuple[Array, float]:
+    """Join the least separated modes until `k` are left. Also give the least separation then."""
     apart, joined = separations(modes.components), np.arange(len(modes))
-    for _ in range(len(modes) - k):
-        between = np.where(joined[:, None] == joined, np.inf, apart)
+    while True:
+        between, left = np.where(joined[:, None] == joined, np.inf, apart), np.unique(joined)
+        if len(left) == k:
+            return (left[:, None] == joined) @ modes.shares, float(between.min())
         i, j = np.unravel_index(between.argmin(), between.shape)
         joined[joined == joined[j]] = joined[i]
-    return (np.unique(joined)[:, None] == joined) @ modes.shares
 
 
 def _divided(state: State) -> list[Array]:

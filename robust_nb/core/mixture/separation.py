@@ -1,4 +1,8 @@
-"""Judging whether two groups of rows are really apart, or two slices of one population."""
+"""Judging whether two groups of rows are really apart, or two slices of one population.
+
+*Separation* is the distance between two groups' centres over the sum of their deviations, along
+the line that best tells them apart.
+"""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -24,6 +28,8 @@ DIP, SEARCHED_DIP, SEARCHED_SEPARATION = 3.0, 5.0, 2.7
 OWN_SIDE = 0.9
 # Two equal Gaussians have one mode up to this separation.
 ONE_MODE = 1.0
+# From this separation on, a Gaussian takes under 1% of its neighbour's rows.
+WELL_SEPARATED = 2.4
 # Groups too small for a significant dip count as apart from this separation. Cutting one
 # population in two gives 1.3 (Gaussian) to 1.7 (uniform).
 FAR_APART = 5.0
