@@ -19,13 +19,15 @@ def assert_as_recorded(report, record):
     found = results(report, table(record["new"]))
     for name in record.keys() - {"values", "new"}:
         if record[name].dtype.kind == "f":
-            assert_allclose(found[name], record[name], 1e-6, 1e-9, err_msg=name)
+            # An orthogonal distance near zero is the root of a difference of squares.
+            slack = 1e-4 if name == "apply.orthogonal_distance" else 1e-9
+            assert_allclose(found[name], record[name], 1e-6, slack, err_msg=name)
         else:
             assert_array_equal(found[name], record[name], err_msg=name)
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_a_file_of_any_format_gives_the_results_and_verdicts_that_it_gave(path, tmp_path):
+def test_a_file_of_any_format_gives_the_results_and_verdicts_that_it_gave(path):
     record = dict(np.load(path.with_suffix(".npz")))
     assert 0 < record["apply.rejected"].sum() < len(record["new"])
     data = table(record["values"])
@@ -36,7 +38,12 @@ def test_a_file_of_any_format_gives_the_results_and_verdicts_that_it_gave(path, 
     worst = int(np.nanargmax(np.where(record["score"] < 1e6, record["score"], 0)))
     contribution = report.explain(position=worst)["contribution"]
     assert_allclose(contribution.sum(), record["distance"][worst] ** 2, 1e-6)
-    report.save(tmp_path / "again.nc")
+
+
+@pytest.mark.parametrize("name", ["mixture", "subgaussian", "wide"])
+def test_a_converted_report_saves_again(name, tmp_path):
+    record = dict(np.load(FIXTURES / "format_1" / f"{name}.npz"))
+    rn.RobustReport.load(FIXTURES / "format_1" / f"{name}.nc").save(tmp_path / "again.nc")
     assert_as_recorded(rn.RobustReport.load(tmp_path / "again.nc"), record)
 
 

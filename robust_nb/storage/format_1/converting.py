@@ -96,9 +96,10 @@ def _usual_reason(cut: Node) -> Reason:
 
 
 def _round(old: Node) -> Round:
-    histogram = Histogram(**old.histogram.fields())
-    spectrum = old.spectrum and Spectrum(**old.spectrum.fields())
-    return Round(**old.fields() | {"histogram": histogram, "spectrum": spectrum})
+    fields = old.fields()
+    fields["histogram"] = Histogram(**old.histogram.fields())
+    fields["spectrum"] = old.spectrum and Spectrum(**old.spectrum.fields())
+    return Round(**fields)
 
 
 def _model(old: Node) -> Model:
