@@ -51,7 +51,7 @@ class Numbers(Field):
 
     def write(self, name: str, values: list[Any]) -> Arrays:
         """Stack arrays of one shape. Lay others end to end, with their shapes beside them."""
-        arrays = [np.asarray(value, self.dtype) for value in values]
+        arrays: list[np.ndarray] = [np.asarray(value, self.dtype) for value in values]
         shapes = [array.shape for array in arrays]
         if len(set(shapes)) == 1:
             return {name: np.stack(arrays) if len(arrays) > 1 else arrays[0][None]}
@@ -59,7 +59,7 @@ class Numbers(Field):
 
     def read(self, name: str, count: int, arrays: Arrays) -> list[Any]:
         """Give views of the stored array."""
-        stored = arrays[name].astype(self.dtype, copy=False)
+        stored: np.ndarray = arrays[name].astype(self.dtype, copy=False)
         if f"{name}_shape" not in arrays:
             return [stored[i, ...] for i in range(count)]
         shapes = arrays[f"{name}_shape"].tolist()
