@@ -29,6 +29,9 @@ function render({ model, el }) {
     chart?.finalize();
     chart = drawn;
     el.replaceChildren(stage);
+    // Jupyter would take the arrow keys of the slider and menus, and ipywidgets sets no attributes.
+    const controls = el.closest(".rn-dashboard")?.querySelector(".rn-controls");
+    if (controls) controls.dataset.lmSuppressShortcuts = "true";
     await update();
     Object.assign(el.dataset, { view: name, serial });
   }

@@ -10,7 +10,7 @@ HOW_TO_REVIVE = (
 # JupyterLab answers a widget that has lost its kernel with "model not found".
 _HIDE_LOST_WIDGET = (
     "<style>.jp-OutputArea-child:has(+ * .rn-still) "
-    '[data-mime-type*="widget-view"]:not(:has(.rn-dashboard)) { display: none; }</style>'
+    ".jp-OutputArea-output.jupyter-widgets:not(:has(.rn-dashboard)) { display: none; }</style>"
 )
 
 

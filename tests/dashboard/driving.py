@@ -1,4 +1,19 @@
-"""Using a dashboard from Python as the browser would."""
+"""Using a dashboard from Python as the browser would, and a table to use it on."""
+
+import numpy as np
+import pandas as pd
+
+SLIPPED = [7, 70]
+
+
+def parcels():
+    """Mass follows length, and two masses are a thousand times too small."""
+    rng = np.random.default_rng(0)
+    length, width, height, noise = rng.normal(size=(4, 200))
+    sizes = {"length": 40 + 3 * length, "width": 20 + width, "height": 10 + height}
+    frame = pd.DataFrame(sizes | {"mass": 4000 + 300 * length + 30 * noise})
+    frame.loc[SLIPPED, "mass"] /= 1000
+    return frame
 
 
 def text_of(widget):

@@ -130,6 +130,9 @@ class Lab:
         metadata = {"kernelspec": {"name": "python3", "display_name": "Python"}} if kernel else {}
         notebook = nbformat.v4.new_notebook(cells=cells, metadata=metadata)
         (self.folder / f"{name}.ipynb").write_text(json.dumps(notebook))
+        return self.visit(browser, name, **options)
+
+    def visit(self, browser, name, **options):
         tab = Notebook(browser, self.address, **options)
         route = "notebooks" if FRONT == "notebook" else f"lab/workspaces/{name}/tree"
         tab.page.goto(f"{self.address}/{route}/{name}.ipynb?token={self.token}")

@@ -1,9 +1,9 @@
 """The dashboard in a real JupyterLab, with outside requests blocked."""
 
+import shutil
 from base64 import b64encode
 from io import BytesIO
 
-import nbformat
 import numpy as np
 import pytest
 from nbformat.v4 import new_code_cell, new_output
@@ -232,10 +232,8 @@ def test_a_mixture_draws_its_clusters(tab):
 
 
 def test_a_marked_cell_is_repaired_with_one_click(tab):
-    tab.python(
-        "from tests.dashboard.test_questions import parcels\n"
-        "board._advance(rn.RobustReport(parcels()))"
-    )
+    tab.python("from tests.dashboard.driving import parcels")
+    tab.python("board._advance(rn.RobustReport(parcels()))")
     expect(tab.page.locator("td.rn-flagged")).to_have_count(2)
     tab.page.get_by_role("button", name="Repair the cells of 2 rows").click()
     expect(listed(tab).filter(has_text="repaired")).to_have_count(2)
@@ -261,8 +259,12 @@ def test_the_dark_theme_has_dark_charts_and_a_clear_selection(tab):
 def test_a_saved_notebook_shows_a_still_and_how_to_bring_the_dashboard_back(tab, lab, browser):
     expect(tab.page.locator(".rn-still")).to_be_hidden()
     tab.page.evaluate(f"{tab.PANEL}.context.save()")
-    cells = nbformat.read(lab.folder / "live.ipynb", as_version=4).cells
-    reopened = lab.open(browser, "reopened", cells)
+    # A copy is still trusted, and gets a kernel that has never heard of the widget.
+    shutil.copy(lab.folder / "live.ipynb", lab.folder / "reopened.ipynb")
+    reopened = lab.visit(browser, "reopened")
+    lost = reopened.page.get_by_text("model not found")
+    lost.wait_for(state="attached")
+    expect(lost).to_be_hidden()
     expect(reopened.page.get_by_text("To bring it back")).to_be_visible()
     expect(reopened.page.locator(".rn-still img")).to_be_visible()
     reopened.page.close()
