@@ -4,6 +4,12 @@ const DARK = '[data-jp-theme-light="false"], .vscode-dark';
 // More than a scroll bar's width, since drawing can make one come or go.
 const RESIZE_SLACK = 24;
 
+// Jupyter takes Enter and the arrow keys for its own commands, unless the focused element itself
+// opts out. That is done from here since ipywidgets cannot give its controls an attribute.
+function claimKeys({ target }) {
+  if (target.matches(".noUi-handle, select, tr")) target.dataset.lmSuppressShortcuts = "true";
+}
+
 function render({ model, el }) {
   el.classList.add("rn-canvas");
   let chart = null;
@@ -29,9 +35,7 @@ function render({ model, el }) {
     chart?.finalize();
     chart = drawn;
     el.replaceChildren(stage);
-    // Jupyter would take the arrow keys of the slider and menus, and ipywidgets sets no attributes.
-    const controls = el.closest(".rn-dashboard")?.querySelector(".rn-controls");
-    if (controls) controls.dataset.lmSuppressShortcuts = "true";
+    el.closest(".rn-dashboard")?.addEventListener("focusin", claimKeys);
     await update();
     Object.assign(el.dataset, { view: name, serial });
   }

@@ -24,8 +24,6 @@ function rememberFocus(table) {
 
 function render({ model, el }) {
   el.classList.add("rn-table");
-  // JupyterLab would take Enter and the arrow keys for its own commands.
-  el.dataset.lmSuppressShortcuts = "true";
   const content = () => model.get("content");
   const send = (message) => model.send({ ...message, serial: content().serial });
 

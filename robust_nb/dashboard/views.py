@@ -103,8 +103,7 @@ class Views:
         }
         self.tab = widgets.ToggleButtons(options=[*self._tabs, MORE], _dom_classes=["rn-tabs"])
         self.more = menu(description="Chart", options=list(self._more))
-        self._panel, self._hint = widgets.VBox(), parts.markup()
-        self._bar = parts.bar(look="rn-controls")
+        self._panel, self._bar, self._hint = widgets.VBox(), parts.bar(), parts.markup()
         self._watcher = parts.Controls(guard(self._changed))
         menus = (self.more, *pair, self._first, self._second, self._loading, colour)
         self._watcher.watch(self.tab, self._round, *menus)
