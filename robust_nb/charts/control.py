@@ -124,7 +124,7 @@ def _panel(data: Any, x: Ruler, y: Ruler, limit: float, title: Any) -> alt.Layer
     points = base.mark_point(filled=True, opacity=0.9).encode(
         alt.Color("state:N", scale=alt.Scale(domain=list(LOOKS), range=colours), legend=legend),
         alt.Shape("state:N", scale=alt.Scale(domain=list(LOOKS), range=shapes), legend=legend),
-        size=alt.when("datum.state == 'in control'").then(alt.value(18)).otherwise(alt.value(60)),
+        size=style.unless(alt.SizeValue, 60, {"datum.state == 'in control'": 18}),
         tooltip=[alt.Tooltip(f"{name}:N", title=title) for name, title in tips.items()],
     )
     names = base.mark_text(dy=-10, fontSize=10).encode(text="feature:N")

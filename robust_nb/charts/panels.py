@@ -111,11 +111,11 @@ class SamplePanels:
 
     def _points(self, placed: alt.Chart) -> alt.Chart:
         crowded = len(self.rows) > 1000
-        opacity: Any = alt.value(0.65 if crowded else 0.8)
+        plain, faded = (0.65, 0.05) if crowded else (0.8, 0.15)
+        opacity = alt.OpacityValue(plain)
         if self.linked:
-            plain = alt.when(f"!{CHOSEN}").then(opacity)
-            bright = plain.when(f"{CHOSEN}[datum.row]").then(alt.value(1))
-            opacity = bright.otherwise(alt.value(0.05 if crowded else 0.15))
+            cases = {f"!{CHOSEN}": plain, f"{CHOSEN}[datum.row]": 1}
+            opacity = style.unless(alt.OpacityValue, faded, cases)
         small, large = (14, 34) if crowded else (34, 64)
         tips = {"name:N": "Sample", "fate:N": "Verdict", "score:N": "Score", "group:N": "Group"}
         if self.colouring.title not in tips.values():
@@ -125,9 +125,7 @@ class SamplePanels:
         return placed.mark_point(filled=True, strokeWidth=0).encode(
             color=self.colouring.colour("colour"),
             shape=self.colouring.shape("colour"),
-            size=alt.when("datum.verdict == 'kept'")
-            .then(alt.value(small))
-            .otherwise(alt.value(large)),
+            size=style.unless(alt.SizeValue, large, {"datum.verdict == 'kept'": small}),
             opacity=opacity,
             tooltip=[alt.Tooltip(name, title=title) for name, title in tips.items()],
         )
@@ -187,7 +185,8 @@ class SamplePanels:
 def guide(**at: float) -> alt.Chart:
     """Draw a dashed line across a panel, at ``x=`` or ``y=``."""
     line = alt.Chart(safe.table(one=[1])).mark_rule(color=style.GUIDE, strokeDash=style.DASH)
-    return line.encode(**{channel: alt.datum(value) for channel, value in at.items()})
+    channels = {"x": alt.XDatum, "y": alt.YDatum}
+    return line.encode(*(channels[name](value) for name, value in at.items()))
 
 
 def _link(chart: alt.HConcatChart, views: list[str]) -> list[Any]:

@@ -111,27 +111,27 @@ def _trajectories(rounds: tuple[Round, ...], step: str = "") -> alt.LayerChart:
     scale = style.colour_scale(colours)
     dashes = [list(style.DASH) if kind == "clean level" else [1, 0] for kind in colours]
     # The smallest often runs along the next largest, so it is drawn over them, and finer.
-    wide, clean = alt.when("datum.kind == 'next largest'"), alt.when("datum.kind == 'clean level'")
+    wide, clean = "datum.kind == 'next largest'", "datum.kind == 'clean level'"
     path = base.mark_line().encode(
         alt.Stroke("kind:N", scale=scale, legend=legend),
         alt.StrokeDash(
             "kind:N", scale=alt.Scale(domain=list(colours), range=dashes), legend=legend
         ),
-        strokeWidth=wide.then(alt.value(4)).otherwise(alt.value(2)),
+        strokeWidth=style.unless(alt.StrokeWidthValue, 2, {wide: 4}),
     )
     tips = ["round:Q", alt.Tooltip("kind:N", title="line"), alt.Tooltip("value:Q", format=".4~g")]
     dots = base.mark_point(filled=True, opacity=1).encode(
         alt.Fill("kind:N", scale=scale, legend=None),
         tooltip=tips,
-        size=wide.then(alt.value(75)).otherwise(alt.value(40)),
-        shape=clean.then(alt.value("M-2,-.2H2V.2H-2Z")).otherwise(alt.value("circle")),
+        size=style.unless(alt.SizeValue, 40, {wide: 75}),
+        shape=style.unless(alt.ShapeValue, "circle", {clean: "M-2,-.2H2V.2H-2Z"}),
     )
     layers = [path, dots]
     if step:
         now = alt.Chart(safe.table(one=[1])).transform_calculate(round=step)
         now = now.mark_rule(color=style.GUIDE, strokeWidth=18, opacity=0.2, clip=True)
         past = [layer.transform_filter(f"datum.round <= {step}") for layer in layers]
-        layers = [now.encode(_round_axis(rounds)), path.encode(opacity=alt.value(0.2)), *past]
+        layers = [now.encode(_round_axis(rounds)), path.encode(alt.OpacityValue(0.2)), *past]
     about = "Bad rows lift the largest above the clean level"
     chart = _panel(layers, style.heading("Eigenvalues by round", about))
     chart.data = data
@@ -172,7 +172,7 @@ def _stopping(result: Result) -> alt.LayerChart:
         x["title"] = "Round (cluster)"
         x["axis"]["labelExpr"] = f"datum.value + ' (' + {owners}[datum.value] + ')'"
     base = alt.Chart(data).encode(x, y)
-    stems = base.mark_rule(color=style.GUIDE).encode(y2=alt.datum(1))
+    stems = base.mark_rule(color=style.GUIDE).encode(alt.Y2Datum(1))
     dots = base.mark_point(filled=True, size=90, opacity=1).encode(
         alt.Color("outcome:N", scale=style.colour_scale(outcomes), legend=legend),
         alt.Shape("outcome:N", scale=shapes, legend=legend),

@@ -104,6 +104,16 @@ def footnote(*remarks: str) -> Any:
     )
 
 
+def unless(channel: Any, usual: Any, cases: dict[str, Any]) -> Any:
+    """Give a channel such as `alt.SizeValue` a constant, unless the test of a case holds.
+
+    `alt.when` does the same, but then searches the whole schema for the channel's class.
+    """
+    return channel(
+        usual, condition=[{"test": test, "value": value} for test, value in cases.items()]
+    )
+
+
 def colour_scale(colours: dict[str, str]) -> alt.Scale:
     """Tie each name to its colour, in the order given."""
     return alt.Scale(domain=list(colours), range=list(colours.values()))

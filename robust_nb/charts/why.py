@@ -112,10 +112,10 @@ def _leading(
         base.encoding.y.axis(None),
     )
     comparison = alt.layer(
-        unlabelled.mark_rule(strokeWidth=2).encode(colour, x2=alt.datum(0)),
-        unlabelled.mark_tick(color=style.GUIDE, thickness=2, opacity=1).encode(x=alt.datum(0)),
+        unlabelled.mark_rule(strokeWidth=2).encode(colour, alt.X2Datum(0)),
+        unlabelled.mark_tick(color=style.GUIDE, thickness=2, opacity=1).encode(alt.XDatum(0)),
         unlabelled.mark_circle(size=70, opacity=1).encode(colour, tooltip=tips),
-        unlabelled.mark_text(align="left", dx=10).encode(x=alt.value("width"), text="cell:N"),
+        unlabelled.mark_text(align="left", dx=10).encode(alt.XValue("width"), text="cell:N"),
         title=style.heading(
             "Observed against expected", "Expected from the row's other, good cells"
         ),

@@ -20,7 +20,7 @@ from tests.charts.inputs import MARKUP, NAMES, SYNTAX, Drawing
 pytestmark = pytest.mark.filterwarnings("ignore::robust_nb.RobustWarning")
 
 VIEWS = ["groups", "eigenvalues", "replay", "rejected", "pca", "scree", "outlier_map"]
-VIEWS += ["loadings", "covariance", "explain", "cells"]
+VIEWS += ["loadings", "covariance", "explain"]
 
 
 def size(chart):
@@ -104,7 +104,7 @@ def test_gross_rows_do_not_squash_the_others():
         assert np.ptp(kept) > 50
         assert "boxed at its edge: 2 rows" in drawing.words
         assert "Not drawn: 1 row with no measurements" in drawing.words
-    assert all(size(getattr(plot, view)()) for view in VIEWS)
+    assert all(size(getattr(plot, view)()) for view in [*VIEWS, "cells"])
     assert all(Drawing(plot.explain(position=i)).words for i in range(3))
 
 

@@ -51,7 +51,8 @@ def test_explain_names_the_cell_and_the_slip_whether_or_not_the_row_is_kept(repo
     assert re.search(r"c is 503, expected (49|50)[.\d]*: fits if it is divided by 10", words)
 
 
-def test_the_page_and_the_summary_blame_the_cell_without_the_data(report):
+def test_the_page_and_the_summary_blame_the_cell_without_the_data():
+    report = rn.RobustReport(slipped())
     for html in (page_html(report._result, Source(report._result)), report._repr_html_()):
         line = re.sub("<[^>]*>", " ", re.search(r">s7</td>.*?</tr>", html)[0])
         assert re.search(r"c +503 +(49|50)[.\d]* +fits if it is divided by 10", line)

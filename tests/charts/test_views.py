@@ -6,6 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 import pytest
+import vl_convert
 import xarray as xr
 
 import robust_nb as rn
@@ -222,3 +223,9 @@ def test_long_names_that_share_both_ends_can_be_told_apart():
         assert all(metal in drawing.words for metal in metals)
         labels = [label for label in drawing.parts("axis-label") if "…" in str(label["text"])]
         assert labels and not any(label.get("limit") for label in labels)
+
+
+def test_options_reach_the_converter_by_keyword_as_its_second_version_demands(table, monkeypatch):
+    convert = vl_convert.vegalite_to_png
+    monkeypatch.setattr(vl_convert, "vegalite_to_png", lambda spec, **k: convert(spec, **k))
+    assert table.plot.scree()._repr_mimebundle_()[0]["image/png"].startswith(b"\x89PNG")
