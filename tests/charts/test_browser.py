@@ -65,6 +65,10 @@ def test_the_page_reads_on_a_dark_phone(browser, address):
     boxes = tab.page.locator("html, figure, .scroll")
     assert boxes.evaluate_all("(all) => all.filter((e) => e.scrollWidth > e.clientWidth)") == []
     assert all(f.evaluate(PALE) < 0.03 for f in tab.page.locator("figure").all())
+    point = tab.marks(tab.page.locator("#rows figure"))[0]
+    tab.page.mouse.move(point["x"], point["y"])
+    # The rule that turns the page's rows into cards must spare the tooltip's.
+    expect(tab.page.locator("#vg-tooltip-element tr").first).to_have_css("display", "table-row")
     tab.page.get_by_role("link", name="About").click()
     expect(tab.page.get_by_role("heading", name="About this page")).to_be_in_viewport()
     assert tab.errors == []
