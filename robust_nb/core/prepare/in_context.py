@@ -81,7 +81,9 @@ def _fits_better(
     """Mark the `doubted` columns whose straight copies, last in `both`, are the likelier."""
     centre, spread = baseline.at(context)
     with np.errstate(over="ignore"):
-        costs = np.minimum(np.abs(both - centre) / spread, NO_WEIGHT) ** 2 / 2 + np.log(spread)
+        sizes = np.abs(both - centre) / spread
+    # Only cells that are ordinary on both scales count, or bad ones would vote for their disguise.
+    costs = np.where(sizes < NO_WEIGHT, sizes, np.nan) ** 2 / 2 + np.log(spread)
     return np.nansum(costs[:, doubted] + np.log(slopes) - costs[:, -len(doubted) :], axis=0) > 0
 
 

@@ -8,10 +8,6 @@ from robust_nb._types import Array, Index
 from robust_nb.core.prepare.baseline.model import Effect
 from robust_nb.core.prepare.baseline.smoother import Smoother
 
-# The gain in log marginal likelihood that admits a term. Without an effect, twice the gain is
-# 0 or chi-squared with one degree of freedom, so about one feature in a thousand passes.
-EVIDENCE = 5.0
-
 
 class Part:
     """The current fit of one term. A feature that leaves the term out has a `prior` of 0."""
@@ -54,7 +50,7 @@ class Backfit:
             floor = least * term.is_label
             wanted = (part.prior > 0) | (floor > 0) | (term.order == 0)
             if term.order <= order and not wanted.all():
-                wanted |= part.smoother.rough_gain(left, weights, freedom) > EVIDENCE / 2
+                wanted |= part.smoother.rough_gain(left, weights, freedom) > part.smoother.evidence / 2
             if wanted.any():
                 chosen = slice(None) if wanted.all() else np.flatnonzero(wanted)
                 self._refit(part, chosen, left, weights[:, chosen], freedom, floor[chosen])
@@ -71,7 +67,7 @@ class Backfit:
     ) -> None:
         old, smoother = part.coordinates[chosen], part.smoother
         fit = smoother.solve(left[:, chosen] + weights * part.values(old), weights, freedom, floor)
-        earned = (fit.gain > EVIDENCE) | (floor > 0) | (smoother.term.order == 0)
+        earned = (fit.gain > smoother.evidence) | (floor > 0) | (smoother.term.order == 0)
         new = fit.coordinates * earned[:, None, None]
         change = part.values(new - old)
         self.total[:, chosen] += change

@@ -58,10 +58,11 @@ def fit_baseline(
             "another sample. Name fewer columns, or fill their gaps."
         )
     scaled, context = scaled[rows], context[rows]
-    centres, spreads = (
-        [Smoother(term, context) for term in offered(context, kinds, years, spread)]
-        for spread in (False, True)
-    )
+    centres = [
+        Smoother(term, context, term.order == 1 and any(kinds[c.column] == "number" for c in term.curves))
+        for term in offered(context, kinds, years, spread=False)
+    ]
+    spreads = [Smoother(term, context) for term in offered(context, kinds, years, spread=True)]
     batches, twins = _batches(scaled), _twins(context, kinds, years)
     remote, fits = _remote(context[:, [kind != "level" for kind in kinds]]), []
     for batch in batches:

@@ -52,7 +52,7 @@ def fit_robustly(
 ) -> tuple[Backfit, Backfit]:
     """Refit the centre and the log of the spread in turn, until they settle.
 
-    The `remote` rows take no part in the start. `twins` is as for `runs_and_bends`, or None if the
+    The `remote` rows take no part in the start, and later only if they agree with it. `twins` is as for `runs_and_bends`, or None if the
     rows are in no covariate's order.
     """
     centre, log_spread = Backfit(centres, values.shape), Backfit(spreads, values.shape)
@@ -72,6 +72,7 @@ def fit_robustly(
             trusted, weights = seen & ~remote[:, None], 1 / np.maximum(sizes, START_PULL)
         else:
             trusted = seen & _ordinary_rows(sizes, seen)[:, None]
+            trusted &= ~remote[:, None] | (sizes < NO_WEIGHT)
             weights = np.clip((NO_WEIGHT - sizes) / (NO_WEIGHT - FULL_WEIGHT), 0, 1)
         if twins is not None and sweep:
             runs, bends = runs_and_bends(deviations, start, twins)
@@ -94,7 +95,7 @@ def fit_robustly(
         moved = np.abs(centre.total - earlier[0]) / np.sqrt(variance)
         moved += np.abs(log_spread.total - earlier[1])
         sweep += 1
-        if order and moved.mean(axis=0).max() < SETTLED:
+        if order > 1 and moved.mean(axis=0).max() < SETTLED:
             sweep = START_SWEEPS if start else MOST_SWEEPS if free else FREE_FROM
     return centre, log_spread
 

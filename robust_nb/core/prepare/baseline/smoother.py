@@ -18,6 +18,10 @@ _PRIOR_LOGS, _PRIOR_STEPS = np.arange(-1.0, 15, 2), (1.0, 0.5)
 _FREE_LINE, _EARNED_LINE = 1e3, 3.0
 # A cycle that is seen this often outvotes a run of bad samples in one of its turns.
 SAFE_CYCLES = 3.5
+# The gain in log marginal likelihood that admits a term. Without an effect, twice the gain is
+# 0 or chi-squared with one degree of freedom, so about one feature in a thousand passes. For a
+# term that the user expects, about one in a hundred does.
+EVIDENCE, EXPECTED_EVIDENCE = 5.0, 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +38,9 @@ class Posterior:
 class Smoother:
     """A term on the rows of a fit."""
 
-    def __init__(self, term: Term, context: Array) -> None:
+    def __init__(self, term: Term, context: Array, expected: bool = False) -> None:
         self.term = term
+        self.evidence = EXPECTED_EVIDENCE if expected else EVIDENCE
         self.numbers, self.heights = term.basis(context)
         self.design = term.design(context)
         line = _FREE_LINE if term.order == 1 else _EARNED_LINE
