@@ -78,7 +78,8 @@ def sized_law(kept: Array, rejected: Array, count: int) -> Law:
     """
     roots = kept[np.isfinite(kept)] ** (2 / 3)
     low, middle, high = np.quantile(roots, [0.16, 0.5, 0.84]) if len(roots) else np.zeros(3)
-    dimension = min(8 / 9 * (middle / (high - low)) ** 2, _MOST_FREEDOM) if high > low else 1.0
+    known = high > low and len(roots) > 2
+    dimension = min(8 / 9 * (middle / (high - low)) ** 2, _MOST_FREEDOM) if known else 1.0
     return fit_law(kept, rejected, dimension, count * max(dimension, 1))
 
 

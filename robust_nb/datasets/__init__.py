@@ -8,6 +8,7 @@ from robust_nb.datasets.real import (
     load_europe,
     load_penguins,
     load_sea_temperature,
+    load_weather,
     load_wine,
 )
 from robust_nb.datasets.sample import MixtureSample, Sample
@@ -25,6 +26,7 @@ __all__ = [
     "load_europe",
     "load_penguins",
     "load_sea_temperature",
+    "load_weather",
     "load_wine",
     "mixture",
 ]

@@ -161,6 +161,23 @@ def load_coffee() -> xr.DataArray:
     )
 
 
+def load_weather() -> pd.DataFrame:
+    """Load four years of daily weather in Seattle, from the vega_datasets package.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by ``date``, 2012 to 2015: ``precipitation`` in mm, ``temp_max`` and ``temp_min``
+        in degrees Celsius, and ``wind`` in m/s.
+    """
+    table = require("vega_datasets", "notebooks").local_data.seattle_weather()
+    return _credited(
+        table.set_index("date").drop(columns="weather"),
+        source="The vega_datasets package",
+        credit="NOAA. Public domain.",
+    )
+
+
 def load_wine() -> pd.DataFrame:
     """Load chemical analyses of 178 Italian wines, from scikit-learn.
 

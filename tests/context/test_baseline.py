@@ -65,7 +65,7 @@ def test_noise_has_no_shape(rng):
     assert not baseline.shaped_by(0, 7).any()
 
 
-@pytest.mark.parametrize("run", [slice(0, 80), slice(400, 520), slice(950, 1000)])
+@pytest.mark.parametrize("run", [slice(0, 80), slice(400, 520), slice(900, 1000)])
 def test_a_run_does_not_bend_it(rng, run):
     days = np.arange(1000)
     truth = days / 50 + 5 * np.sin(2 * np.pi * days / YEAR)

@@ -19,6 +19,8 @@ from robust_nb.labelled.reading.inputs import array_dims, normalise
 def read_parts(data: Any, sample_dim: Any, aside: Collection[str] = ()) -> Parts:
     """Read any accepted input that has two samples and one feature at least."""
     data, taken = take_aside(normalise(data, "data"), aside)
+    if taken and isinstance(data, pd.DataFrame) and not data.shape[1]:
+        raise ValueError("by and given name every column, which leaves no feature to judge.")
     if isinstance(data, xr.Dataset):
         parts = read_dataset(data, sample_dim)
     elif isinstance(data, xr.DataArray):

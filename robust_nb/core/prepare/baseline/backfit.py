@@ -50,7 +50,9 @@ class Backfit:
             floor = least * term.is_label
             wanted = (part.prior > 0) | (floor > 0) | (term.order == 0)
             if term.order <= order and not wanted.all():
-                wanted |= part.smoother.rough_gain(left, weights, freedom) > part.smoother.evidence / 2
+                wanted |= (
+                    part.smoother.rough_gain(left, weights, freedom) > part.smoother.evidence / 2
+                )
             if wanted.any():
                 chosen = slice(None) if wanted.all() else np.flatnonzero(wanted)
                 self._refit(part, chosen, left, weights[:, chosen], freedom, floor[chosen])

@@ -59,7 +59,9 @@ def fit_baseline(
         )
     scaled, context = scaled[rows], context[rows]
     centres = [
-        Smoother(term, context, term.order == 1 and any(kinds[c.column] == "number" for c in term.curves))
+        Smoother(
+            term, context, term.order == 1 and any(kinds[c.column] == "number" for c in term.curves)
+        )
         for term in offered(context, kinds, years, spread=False)
     ]
     spreads = [Smoother(term, context) for term in offered(context, kinds, years, spread=True)]

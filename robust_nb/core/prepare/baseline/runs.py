@@ -18,6 +18,9 @@ JUMP, JUMP_SHARE = 3.0, 0.5
 # A run of less than this share of the rows, a quarter of a trend's segment, moves no stiff curve.
 # More long runs than this in one feature may be the turns of a cycle.
 LONG_SHARE, FEW = 0.02, 3
+# A lone jump is six times its noise, which chance does not give in 20,000 rows, and this many times
+# any other change. What lies beyond it is a run if it is at most this share of the rows.
+LONE_JUMP, LONE_RATIO, END_SHARE = 4.5, 1.5, 0.2
 # The median size of the change between two windows of Gaussian noise, and the most by which the
 # spread is corrected to match it.
 USUAL_CHANGE, MOST_NARROWING = 0.51, 10
@@ -31,10 +34,12 @@ def runs_and_bends(deviations: Array, early: bool, twins: Index) -> tuple[Mask, 
     """
     count, width = deviations.shape
     level = _running_median(deviations)
+    ends = np.zeros(level.shape, dtype=bool)
     if early and count > WINDOW:
         # The spread is still too wide, which the changes from window to window give away.
         noise = np.median(np.abs(level[WINDOW:] - level[:-WINDOW]), axis=0) / USUAL_CHANGE
         level /= np.clip(noise, 1 / MOST_NARROWING, 1)
+        ends = _end_runs(level)
     level = level.T.ravel()
     side = np.sign(level) * (np.abs(level) > AWAY)
     changes = np.r_[True, side[1:] != side[:-1]]
@@ -62,7 +67,20 @@ def runs_and_bends(deviations: Array, early: bool, twins: Index) -> tuple[Mask, 
         seasons = runs & (np.add.reduceat(again.ravel(), starts, dtype=np.intp) > lengths / 2)
         in_season = np.repeat(seasons, lengths).reshape(width, count)
         in_run, in_bend = in_run & ~in_season, in_bend | in_season
-    return in_run.T, in_bend.T
+    return np.where(ends.any(axis=0), ends, in_run.T), in_bend.T
+
+
+def _end_runs(level: Array) -> Mask:
+    """Mark the cells between a feature's only jump and a nearby end.
+
+    A stiff curve can cut across such a jump, and leave neither side far enough away to be a run.
+    """
+    changes, rows = np.abs(level[WINDOW:] - level[:-WINDOW]), np.arange(len(level))[:, None]
+    size, place = changes.max(axis=0), changes.argmax(axis=0) + WINDOW // 2
+    elsewhere = np.abs(rows[: len(changes)] + WINDOW // 2 - place) > WINDOW
+    only = size > np.maximum(LONE_JUMP, LONE_RATIO * np.max(changes * elsewhere, axis=0))
+    late, early = place > (1 - END_SHARE) * len(level), place < END_SHARE * len(level)
+    return only & ((late & (rows >= place)) | (early & (rows <= place)))
 
 
 def yearly_twins(days: Array, year: float) -> Index:
