@@ -20,7 +20,7 @@ GAUSSIAN_PRIOR = 0.5
 # A rejected row may be the honest rows' own extreme if one so far out is this likely among them.
 PLAUSIBLE = 0.05
 # No more than this share of the rows, and two more, are taken back so.
-MOST_TAKEN_BACK = 0.01
+MOST_TAKEN_BACK = 0.03
 # Held-out rows that place a limit at 1% within about a factor of two, and the most refits for them.
 HELD_OUT_ROWS, FOLDS = 200, 10
 # Refits of a very wide table stop after reading this many cells.

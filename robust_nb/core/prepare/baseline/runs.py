@@ -35,11 +35,11 @@ def runs_and_bends(deviations: Array, early: bool, twins: Index) -> tuple[Mask, 
     count, width = deviations.shape
     level = _running_median(deviations)
     ends = np.zeros(level.shape, dtype=bool)
-    if early and count > WINDOW:
-        # The spread is still too wide, which the changes from window to window give away.
+    if count > WINDOW:
+        # The spread may still be too wide, which the changes from window to window give away.
         noise = np.median(np.abs(level[WINDOW:] - level[:-WINDOW]), axis=0) / USUAL_CHANGE
-        level /= np.clip(noise, 1 / MOST_NARROWING, 1)
-        ends = _end_runs(level)
+        narrowed = level / np.clip(noise, 1 / MOST_NARROWING, 1)
+        ends, level = _end_runs(narrowed), narrowed if early else level
     level = level.T.ravel()
     side = np.sign(level) * (np.abs(level) > AWAY)
     changes = np.r_[True, side[1:] != side[:-1]]
@@ -67,7 +67,7 @@ def runs_and_bends(deviations: Array, early: bool, twins: Index) -> tuple[Mask, 
         seasons = runs & (np.add.reduceat(again.ravel(), starts, dtype=np.intp) > lengths / 2)
         in_season = np.repeat(seasons, lengths).reshape(width, count)
         in_run, in_bend = in_run & ~in_season, in_bend | in_season
-    return np.where(ends.any(axis=0), ends, in_run.T), in_bend.T
+    return ends | (in_run.T & ~(early & ends.any(axis=0))), in_bend.T & ~ends
 
 
 def _end_runs(level: Array) -> Mask:
