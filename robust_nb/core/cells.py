@@ -113,7 +113,12 @@ class Cells:
             factor = np.sign(ratio) * 10.0 ** np.where(
                 np.abs(places) <= MOST_PLACES, places, np.nan
             )
-            fits = np.abs(self._deviations(self._observed * factor)) < SLIP_FITS
+            fits, smaller, larger = (
+                np.abs(self._deviations(self._observed * factor * step)) < SLIP_FITS
+                for step in (1, 0.1, 10)
+            )
+        # Near zero, or in a column that spans decades, some power of ten always fits.
+        fits &= ~smaller & ~larger
         fits &= self._flagged & ~self._unusable & (factor != 1)
         return self._preparation.spread_out(np.where(fits, factor, np.nan))
 

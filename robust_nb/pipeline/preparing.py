@@ -90,16 +90,16 @@ def prepare_sample(
     unscaled = ~np.isin(preparation.used, list(steps.asked)) & steps.heaps & (not steps.transforms)
     sample = Sample(preparation, rows, positions, total, room, distinct is not None, unscaled)
 
-    def with_scales(which: Mask, steps: Steps) -> Sample:
-        scaled = rescaled(preparation, block, which, steps)
+    def with_scales(without: Mask | bool, steps: Steps) -> Sample:
+        scaled = rescaled(preparation, block, without, steps)
         return replace(sample, preparation=scaled, rows=scaled(block, context.values[positions]))
 
     if context or not steps.transforms or not len(preparation.transforms.bent):
         return sample
-    # A bad group to one side makes a straight column look skewed, and bending would blur the group.
-    straight = with_scales(np.ones(len(block), dtype=bool), replace(steps, transforms=False))
-    bad = auto_rule(options, progress).bad_groups(straight.pilot(rng), room)
-    return with_scales(~bad, steps) if bad.any() else sample
+    # Bad values to one side make a straight column look skewed, and bending would hide them.
+    straight = with_scales(False, replace(steps, transforms=False))
+    bad = auto_rule(options, progress).set_aside(straight.pilot(rng), room)
+    return with_scales(bad, steps) if bad.any() else sample
 
 
 def _steps(options: Options, layout: Layout, in_context: bool) -> Steps:

@@ -8,18 +8,19 @@ from robust_nb._types import Array, Index, Mask
 from robust_nb.core.filter.cuts import Cut
 from robust_nb.core.gaussian.shapes import View
 from robust_nb.core.precision import VARIANCE_FLOOR
-from robust_nb.core.robust_scale import GAUSSIAN_IQR
 
 # The search sets aside one cell a step at first, since one bad cell makes good ones look bad.
 # After this many it takes as many again at each step, so that a long bad stretch costs few.
 SINGLE_STEPS = 3
-# Cells within this share of the worst deviation explain a row about equally well.
+# Cells within this share of the worst error explain a row about equally well. Of those, the search
+# takes the strangest in its own column.
 RIVAL = 0.9
-ALONE = 0.9
 # A row with more bad cells than this share is strange as a whole.
 MOST_FLAGGED = 0.5
 # The search also gives up at this many, since a step costs the cube of their number.
 MOST_SEARCHED = 256
+# The lower quartile of the size of a Gaussian error.
+_QUARTILE = 0.3186
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +110,7 @@ class CellCut(Cut):
         while len(active):
             sizes = np.abs(view.cell_deviations) / self.allowance
             # A row that is noisy all over has no cells to single out.
-            noise = 2 * np.median(sizes, axis=1) / GAUSSIAN_IQR if taken >= SINGLE_STEPS else 1
+            noise = np.quantile(sizes, 0.25, axis=1) / _QUARTILE if taken >= SINGLE_STEPS else 1
             going = sizes.max(axis=1) > self.limit * np.maximum(noise, 1)
             going &= np.count_nonzero(aside[active], axis=1) + 1 <= most[active]
             active, count = active[going], 1 if taken < SINGLE_STEPS else taken
@@ -124,11 +125,11 @@ class CellCut(Cut):
         """Choose cells by their `sizes`, and by their distances from their columns' means."""
         chosen = np.zeros(sizes.shape, dtype=bool)
         if count == 1:
+            errors = sizes * self.allowance * (sizes > self.limit)
+            rivals = errors >= RIVAL * errors.max(axis=1, keepdims=True)
             # Two bad cells can agree against a good one, so one that is bad by itself goes first.
-            rivals = (sizes >= RIVAL * sizes.max(axis=1, keepdims=True)) | (
-                alone > ALONE * self.limit
-            )
-            picks = np.where(rivals & (sizes >= self.limit), alone, -1).argmax(axis=1)[:, None]
+            rivals |= (errors > 0) & (alone > self.limit)
+            picks = np.where(rivals, alone, -1).argmax(axis=1)[:, None]
         else:
             picks = np.argsort(-sizes, axis=1, kind="stable")[:, :count]
         np.put_along_axis(chosen, picks, True, 1)

@@ -11,7 +11,7 @@ from robust_nb.core.prepare.preparation import Preparation, Prepared
 from robust_nb.core.prepare.repeats import NO_REPEATS, find_repeats
 from robust_nb.core.prepare.rounding import last_digits
 from robust_nb.core.prepare.scaling import Scaler
-from robust_nb.core.prepare.transforms import TURNS, Transforms, choose_transforms
+from robust_nb.core.prepare.transforms import LEAST_SKEW, TURNS, Transforms, choose_transforms
 from robust_nb.core.robust_scale import sorted_columns
 
 # A column needs this many finite cells to have a centre and a spread.
@@ -65,16 +65,25 @@ def fit_preparation(sample: Array, used: Index, steps: Steps) -> tuple[Preparati
         scaler,
     )
     unchanged = not len(plain.codes) and not len(plain.heaps)
-    return _with_scales(plain, values, steps, ordered if unchanged else None), rows
+    return _with_scales(
+        plain, values, steps, np.full(len(used), LEAST_SKEW), ordered if unchanged else None
+    ), rows
 
 
-def rescaled(preparation: Preparation, sample: Array, rows: Mask, steps: Steps) -> Preparation:
-    """Choose the scales again from some `rows` of a sample of the user's matrix."""
-    return _with_scales(preparation, preparation.select(sample[rows]), steps, None)
+def rescaled(
+    preparation: Preparation, sample: Array, without: Mask | bool, steps: Steps
+) -> Preparation:
+    """Choose the scales again from a sample of the user's matrix, `without` some used cells.
+
+    A column stays bent unless its skew has mostly gone, and no other becomes so.
+    """
+    least = np.where(preparation.transforms.width > 0, LEAST_SKEW / 2, np.inf)
+    values = np.where(without, np.nan, preparation.select(sample))
+    return _with_scales(preparation, values, steps, least, None)
 
 
 def _with_scales(
-    preparation: Preparation, values: Array, steps: Steps, ordered: Array | None
+    preparation: Preparation, values: Array, steps: Steps, least: Array, ordered: Array | None
 ) -> Preparation:
     """Fit the transforms and both scalers. `ordered` holds the sorted readings, if known."""
     values = preparation.codes.blank(values)
@@ -84,7 +93,10 @@ def _with_scales(
     asked = {place[j]: name for j, name in steps.asked.items() if j in place}
     linear = Scaler.fit(ordered)
     transforms = choose_transforms(
-        ordered, last_digits(readings, linear.scale), asked, steps.transforms
+        ordered,
+        last_digits(readings, linear.scale),
+        asked,
+        np.where(steps.transforms, least, np.inf),
     )
     if len(preparation.heaps) or len(transforms.angles):
         linear = Scaler.fit(sorted_columns(transforms.unroll(values)))

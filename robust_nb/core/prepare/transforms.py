@@ -23,7 +23,7 @@ _LEVELS = np.linspace(0.1, 0.9, 17)
 _SCORES = ndtri(_LEVELS)
 # Skew is measured as the sigma of a lognormal with the same ratio of upper to lower quantiles.
 # In a Gaussian column of n cells its standard error is this over sqrt(n), by simulation.
-_SKEW_ERROR = 1.75
+_SKEW_ERROR = 2.15
 # A column is left alone unless its skew is this large, so that the ninth decile lies half as far
 # again from the median as the first; and unless chance gives so much in this share of tables.
 LEAST_SKEW = 0.3
@@ -110,14 +110,15 @@ class Transforms:
 
 
 def choose_transforms(
-    ordered: Array, digits: Array, asked: Mapping[int, str | None], automatic: bool
+    ordered: Array, digits: Array, asked: Mapping[int, str | None], least: Array
 ) -> Transforms:
     """Give each of the `sorted_columns` the scale that was `asked` for, or else one that fits.
 
-    `digits` are the values of the columns' last decimal places.
+    `digits` are the values of the columns' last decimal places, and `least` the skew from which
+    each is bent.
     """
     origin, width, turn, start = np.zeros((4, len(ordered)))
-    skew = clear_skew(ordered) if automatic else np.zeros(len(ordered))
+    skew = clear_skew(ordered, least) if np.isfinite(least).any() else np.zeros(len(ordered))
     skew[list(asked)] = 0
     for j in np.flatnonzero(skew):
         origin[j], width[j] = _straightest(ordered[j : j + 1], np.sign(skew[j]), digits[j])
@@ -143,10 +144,10 @@ def central_skew(ordered: Array) -> Array:
         return np.clip(np.nan_to_num(np.log(ratio)), -9, 9) * (scores @ scores) / np.sum(scores**3)
 
 
-def clear_skew(ordered: Array) -> Array:
+def clear_skew(ordered: Array, least: Array) -> Array:
     """Give `central_skew` where it is large and no accident, and zero elsewhere."""
     skew = central_skew(ordered)
-    skew[np.abs(skew) < LEAST_SKEW] = 0
+    skew[np.abs(skew) < least] = 0
     suspects = np.flatnonzero(skew)
     columns = ordered[suspects]
     levels = 1 + np.count_nonzero(columns[:, 1:] > columns[:, :-1], axis=1)

@@ -12,12 +12,18 @@ from robust_nb.core.robust_scale import quantiles
 from robust_nb.core.rules.auto.cells import cell_cut
 from robust_nb.core.rules.auto.far import far_cut
 from robust_nb.core.rules.auto.pilot import Pilot
+from robust_nb.core.rules.auto.tails import TAIL_ROWS
 
 # Fitting and testing alternate until the rows stay the same, or this often.
 STEPS = 4
 # Bad rows can hide one another, so the first fit leaves out together all rows with a cell this many
 # deviations from its column's median, up to this share. Those that pass the tests come back.
 SUSPECT_CELL, MOST_SUSPECTS = 4.0, 0.25
+# Sets of furthest rows that are too few to show a valley, up to this share of all.
+HANDFULS, HANDFUL_SHARE = (2, 3, 5, 8), 0.1
+# A body is Gaussian if its coordinates' excess kurtosis averages less than this beyond one standard
+# error. Of 243 real tables, none with a group in it passed.
+GAUSSIAN_KURTOSIS = 0.15
 # Fewer rows than this have no quartiles to speak of.
 MIN_FILTER_ROWS = 6
 
@@ -35,6 +41,13 @@ class Body:
     distance: Array
     cells: CellCut | None
 
+    @property
+    def is_gaussian(self) -> bool:
+        """Whether the fitted rows' coordinates have a Gaussian's fourth moments."""
+        squares = np.square(self.view.white[self.fitted][:TAIL_ROWS])
+        excess = np.einsum("ij,ij->j", squares, squares) / len(squares) - 3
+        return bool(np.mean(np.abs(excess)) < GAUSSIAN_KURTOSIS + np.sqrt(24 / len(squares)))
+
 
 def fit_body(
     pilot: Pilot, among: Mask, start: Mask, pinned: Mask, *, heavy_tails: bool, cells: bool
@@ -48,6 +61,8 @@ def fit_body(
         if cells:
             cut, sizes = cell_cut(view, fitted, among, pilot.total)
             passed &= sizes <= cut.limit
+            # Only the search sees through several bad cells in one row.
+            passed &= cut.measure(view, ~passed) <= cut.limit
         passed |= pinned
         if np.array_equal(passed, fitted) or 2 * passed.sum() <= max(among.sum(), 2):
             break
@@ -60,3 +75,22 @@ def suspects(pilot: Pilot, among: Mask) -> Mask:
         return np.zeros_like(among)
     sizes = np.fmax.reduce(np.abs(pilot.sample) / np.sqrt(1 + pilot.blur), axis=1, initial=0)
     return among & (sizes > max(SUSPECT_CELL, quantiles(sizes[among], [1 - MOST_SUSPECTS])[0]))
+
+
+def hidden_handful(pilot: Pilot, among: Mask, body: Body, heavy_tails: bool) -> Mask | None:
+    """Find a few of the fitted rows that are far once they stop hiding one another.
+
+    However far out k like rows lie, a fit of n that holds them adds only about n / k to their
+    squared distances. Half of that makes them worth a fit without them.
+    """
+    squares = np.where(body.fitted, body.view.squared_radius, 0)
+    ordered = np.sort(squares[body.fitted])[::-1]
+    count, typical = len(ordered), ordered[len(ordered) // 2]
+    for size in (size for size in HANDFULS if size <= HANDFUL_SHARE * count):
+        if ordered[size // 2] > typical + count / size / 2:
+            handful = squares >= ordered[size - 1]
+            rest = body.fitted & ~handful
+            far, distance = far_cut(pilot.view(rest), rest, among, pilot.total, heavy_tails)
+            if np.count_nonzero(distance[handful] > far.limit) > size / 2:
+                return handful
+    return None

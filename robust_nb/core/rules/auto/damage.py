@@ -11,11 +11,17 @@ from robust_nb.core.rules.auto.pilot import Pilot
 
 # Fitting without the flagged cells and flagging again alternate this often.
 REPAIR_STEPS = 2
+# A bad cell left in a small table's fit hides itself, so the first fit is without all cells this
+# many deviations from their column's median. The good ones come back.
+FIRST_GAPS = 3.0
 
 
 def stray_cells(pilot: Pilot) -> Mask:
     """Mark the cells that are strange in their own column, in rows that are mostly not."""
-    cells = column_outliers(pilot.sample, pilot.blur, pilot.total)
+    return _few(column_outliers(pilot.sample, pilot.blur, pilot.total))
+
+
+def _few(cells: Mask) -> Mask:
     return cells & (cells.mean(axis=1, keepdims=True) <= MOST_FLAGGED)
 
 
@@ -26,7 +32,8 @@ def is_riddled(strays: Mask, room: int) -> bool:
 
 def without_bad_cells(pilot: Pilot, strays: Mask, among: Mask, heavy_tails: bool) -> Pilot:
     """Give the pilot with gaps for its bad cells, starting from the stray ones."""
-    flagged, nobody = strays, np.zeros_like(among)
+    flagged = strays | _few(np.abs(pilot.sample) > FIRST_GAPS * np.sqrt(1 + pilot.blur))
+    nobody = np.zeros_like(among)
     for _ in range(REPAIR_STEPS):
         trial = pilot.without(flagged)
         gross, lengths = gross_cut(trial.sample)

@@ -9,6 +9,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -18,14 +19,14 @@ from robust_nb.core.filter.budget import within_budget
 from robust_nb.core.filter.cuts import ConeCut, Cut
 from robust_nb.core.filter.loop import Finding
 from robust_nb.core.filter.reasons import Sparing
-from robust_nb.core.rules.auto.body import Body, fit_body, suspects
+from robust_nb.core.rules.auto.body import Body, fit_body, hidden_handful, suspects
 from robust_nb.core.rules.auto.cells import cell_cut
 from robust_nb.core.rules.auto.damage import is_riddled, stray_cells, without_bad_cells
 from robust_nb.core.rules.auto.findings import distance_finding, findings_of, group_finding
 from robust_nb.core.rules.auto.gross import gross_cut
 from robust_nb.core.rules.auto.pilot import Pilot
 from robust_nb.core.rules.auto.ranking import ranking_core
-from robust_nb.core.rules.auto.scouting import Candidate, Scouted, aimed_again, scout
+from robust_nb.core.rules.auto.scouting import Candidate, Scouted, final_cut, scout
 from robust_nb.core.rules.auto.sparing import sparings
 
 # A group's cut accounts for rows up to this many times the distance of its furthest member.
@@ -33,6 +34,9 @@ from robust_nb.core.rules.auto.sparing import sparings
 GROUP_REACH = 1.2
 # A spared group of this share stays in the Gaussian, so that the other tests spare it too.
 PINNED_SHARE = 0.03
+# Where there are such subpopulations there are also smaller ones, of a few rows each, which no tail
+# foretells. The limit for far rows is then this much wider.
+STRUCTURE_MARGIN = 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,13 +131,16 @@ class AutoRule:
                 ), CellRule.REPAIR
         return pilot, self.cell_rule
 
-    def bad_groups(self, pilot: Pilot, room: int) -> Mask:
-        """Mark only the members of the groups that would go, if the budget allowed."""
-        found = np.zeros(len(pilot.sample), dtype=bool)
-        _, scouted, reasons = self._groups(pilot, ~found, room)
-        for group, reason in zip(scouted.groups, reasons, strict=True):
-            found |= group.members & (reason in (None, Sparing.LARGE))
-        return found
+    def set_aside(self, pilot: Pilot, room: int) -> Mask:
+        """Mark the cells that are repaired, and those of rows that would go as a whole."""
+        everyone = np.ones(len(pilot.sample), dtype=bool)
+        gaps, pilot = np.isnan(pilot.sample), self.repaired(pilot, everyone, room)[0]
+        among, scouted, reasons = self._groups(pilot, everyone, room)
+        reasons = [None if reason is Sparing.LARGE else reason for reason in reasons]
+        groups = list(zip(scouted.groups, reasons, strict=True))
+        rule = replace(self, cell_rule=CellRule.IGNORE)
+        fitted = rule._body(pilot, among, groups).fitted
+        return (np.isnan(pilot.sample) | ~fitted[:, None]) & ~gaps
 
     def _groups(
         self, pilot: Pilot, eligible: Mask, room: int
@@ -158,7 +165,13 @@ class AutoRule:
             elif group.members.sum() >= PINNED_SHARE * among.sum():
                 pinned |= group.members
         start, cells = left & ~suspects(pilot, left), self.cell_rule is not CellRule.IGNORE
-        return fit_body(pilot, left, start, pinned, heavy_tails=not self.gaussian, cells=cells)
+        fit = partial(fit_body, pilot, left, heavy_tails=not self.gaussian, cells=cells)
+        body = fit(start, pinned)
+        if (handful := hidden_handful(pilot, left, body, not self.gaussian)) is not None:
+            body = fit(body.fitted & ~handful, pinned)
+        if not pinned.any():
+            return body
+        return replace(body, far=replace(body.far, limit=STRUCTURE_MARGIN * body.far.limit))
 
 
 def _boundary(
@@ -174,7 +187,7 @@ def _boundary(
         cuts.append((gross_cut(pilot.sample)[0], np.inf))
     for group in groups:
         reach = max(GROUP_REACH * body.distance[group.members].max(), body.far.limit)
-        cuts.append((aimed_again(pilot, body, group), reach))
+        cuts.append((final_cut(pilot, body, group), reach))
     cuts.append((body.far, np.inf))
     return Boundary(
         body.view.gaussian,

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import ndtri
 
 from robust_nb._types import Array, Mask
 from robust_nb.core.filter.cuts import ConeCut
@@ -15,6 +16,7 @@ from robust_nb.core.rules.auto.body import MIN_FILTER_ROWS, Body, fit_body
 from robust_nb.core.rules.auto.directions import search_directions
 from robust_nb.core.rules.auto.groups import Split, WhiteRows, find_groups, split_around
 from robust_nb.core.rules.auto.pilot import Pilot
+from robust_nb.core.rules.auto.tails import FALSE_ALARM, tail_limits
 from robust_nb.core.rules.auto.valleys import MIN_GROUP
 
 # The search ends after this many groups, twice what the hardest known attack plants.
@@ -25,6 +27,8 @@ SEARCH_ROWS_PER_FEATURE = 10
 # A cut aimed again in the final Gaussian may let this share of its group back in. More suggests
 # that the group was several. 3% of a 10% group moves the mean 0.02 deviations.
 SLIP = 0.03
+# The share of a Student body that lies beyond a cut which was moved in.
+TRAIL_LOSS = 1e-4
 _AXIS_STARTS = 4
 
 
@@ -122,7 +126,21 @@ def _frozen(view: View, split: Split) -> tuple[ConeCut, Array]:
     return cut, (split.values - middle) / spread
 
 
-def aimed_again(pilot: Pilot, body: Body, group: Candidate) -> ConeCut:
+def final_cut(pilot: Pilot, body: Body, group: Candidate) -> ConeCut:
+    """Give a rejected group's cut, no further out than the body's own tail reaches.
+
+    A group may trail towards the body, and its valley then says little about where to cut.
+    """
+    # The axes of a low-rank body need not hold the group's direction at all.
+    cut = _aimed_again(pilot, body, group) if pilot.tall else group.cut
+    values = cut.measure(body.view)[body.fitted]
+    middle, spread = center_and_spread(values)
+    least = -spread * ndtri(FALSE_ALARM / pilot.total)
+    tail = tail_limits(np.sort(np.abs(values - middle))[None], 1, TRAIL_LOSS, least)[0]
+    return replace(cut, limit=min(cut.limit, middle + tail)) if middle + tail > 0 < spread else cut
+
+
+def _aimed_again(pilot: Pilot, body: Body, group: Candidate) -> ConeCut:
     """Give a group's cut in the final Gaussian, unless one cut there cannot hold the group.
 
     The first cut was aimed with a contaminated covariance. A new one lets back in the rows that

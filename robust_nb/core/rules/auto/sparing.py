@@ -6,7 +6,7 @@ group, to lose few rows of the first and catch the most of the second (benchmark
 
 import numpy as np
 
-from robust_nb._types import Mask
+from robust_nb._types import Array, Mask
 from robust_nb.core.filter.budget import affords
 from robust_nb.core.filter.reasons import Sparing
 from robust_nb.core.prepare.repeats import MANY_LEVELS
@@ -23,9 +23,8 @@ SMALL_SHARE = 0.1
 # If the groups together exceed both the budget and this share, the search was peeling structure,
 # and each group needs so many times the clarity.
 FEW_SHARE, ONE_OF_MANY = 0.25, 2.0
-# Beside a Gaussian body any group is foreign. The body counts as one if its coordinates' excess
-# kurtosis averages less than this beyond one standard error. No real table's body did.
-GAUSSIAN_KURTOSIS = 0.15
+# Among this many others or more, it also needs so many times their median.
+PEERS = 3
 # A group is a category's rows if the two share this much of their union.
 LEVEL_MATCH = 0.9
 
@@ -41,11 +40,17 @@ def sparings(
         return []
     count, sizes = int(among.sum()), [int(group.members.sum()) for group in scouted.groups]
     few = scouted.miss is not None and affords(max(room, int(FEW_SHARE * count)), sum(sizes))
-    foreign = gaussian or (few and _is_gaussian(scouted))
+    # Beside a Gaussian body any group is foreign.
+    foreign = gaussian or (few and scouted.body.is_gaussian)
     alone = few or len(sizes) == 1
     found: list[Sparing | None] = []
     for group, size in zip(scouted.groups, sizes, strict=True):
-        needed = CLEAR * max(size / count / SMALL_SHARE, 1) * (1 if few else ONE_OF_MANY)
+        needed = CLEAR * max(size / count / SMALL_SHARE, 1)
+        if not few:
+            peers = [
+                other.strength * other.separation for other in scouted.groups if other is not group
+            ]
+            needed = ONE_OF_MANY * max(needed, np.median(peers) if len(peers) >= PEERS else 0)
         reason = None
         if not foreign and _is_category(pilot, group.members, among):
             reason = Sparing.LEVEL
@@ -59,12 +64,6 @@ def sparings(
     return found
 
 
-def _is_gaussian(scouted: Scouted) -> bool:
-    squares = np.square(scouted.body.view.white[scouted.body.fitted])
-    excess = np.einsum("ij,ij->j", squares, squares) / len(squares) - 3
-    return bool(np.mean(np.abs(excess)) < GAUSSIAN_KURTOSIS + np.sqrt(24 / len(squares)))
-
-
 def _is_clear(pilot: Pilot, group: Candidate, needed: float) -> bool:
     """An honest group is ordinary on some reasonable scale, and a bad one is strange on all."""
     if group.strength * group.separation < needed:
@@ -76,6 +75,14 @@ def _is_clear(pilot: Pilot, group: Candidate, needed: float) -> bool:
     return group.strength * separation_of(rows, group.members[searched]) >= needed
 
 
+def _is_grid(levels: Array) -> bool:
+    """Say whether these could be the numbers of a few categories."""
+    if not 1 < len(levels) < MANY_LEVELS:
+        return False
+    steps = np.diff(levels) / np.diff(levels).min()
+    return bool(np.allclose(steps, np.rint(steps), rtol=0, atol=1e-3))
+
+
 def _is_category(pilot: Pilot, members: Mask, among: Mask) -> bool:
     """Say whether some levels of a column with few mark the group out.
 
@@ -84,9 +91,11 @@ def _is_category(pilot: Pilot, members: Mask, among: Mask) -> bool:
     matches = 0
     for column in pilot.linear[among][:, pilot.straight.level_blur > 0].T:
         levels, which = np.unique(column, return_inverse=True)
+        if not _is_grid(levels[~np.isnan(levels)]):
+            continue
         inside = np.bincount(which, members[among])
         outside = np.bincount(which) - inside
         own = inside > outside
         overlap = inside[own].sum() / (members.sum() + outside[own].sum())
-        matches += len(levels) < MANY_LEVELS and overlap >= LEVEL_MATCH
+        matches += overlap >= LEVEL_MATCH
     return 0 < matches <= pilot.sample.shape[1] / 2

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import fdtri
 
-from robust_nb._types import Array
+from robust_nb._types import Array, Index
 from robust_nb.core.robust_scale import sorted_quantiles
 
 # The chance that a clean Gaussian table loses any row to one test.
@@ -17,6 +17,10 @@ HEAVIEST_TAIL = 2.0
 TAIL_ROWS = 4_000
 # The tail is read first where a fifth of outliers cannot reach, then further out without them.
 _LEVELS = (0.75, 0.9, 0.9)
+# The log of such a quantile over the median has at most this variance over n, in Gaussian cells.
+_RATIO_VARIANCE = 1.5
+# Far past any honest tail. Tied columns, whose median is next to 0, stop here.
+_HEAVIEST_RATIO = 3.0
 _FREEDOMS = 1 / np.linspace(1e-5, 1 / HEAVIEST_TAIL, 26)
 
 
@@ -36,8 +40,16 @@ def tail_limits(ordered: Array, width: int, loss: float, least: Array | float) -
     for level in _LEVELS:
         middle, upper = sorted_quantiles(inside, [0.5, level])
         with np.errstate(divide="ignore", invalid="ignore"):
-            seen = np.nan_to_num(np.log(upper / middle))
+            seen = np.nan_to_num(np.log(upper / middle)).clip(max=_HEAVIEST_RATIO)
+        seen = _pooled(seen, np.count_nonzero(~np.isnan(inside), axis=1))
         reach = np.interp(seen, _log_ratios(width, level), _log_ratios(width, 1 - loss))
         limits = np.fmax(middle * np.exp(reach), least)
         inside = np.where(ordered <= limits[:, None], ordered, np.nan)
     return limits
+
+
+def _pooled(seen: Array, counts: Index) -> Array:
+    """Draw the columns' tails together, as far as chance explains their differences."""
+    noise, common = _RATIO_VARIANCE / np.maximum(counts, 1), np.median(seen)
+    real = max(np.mean(np.minimum((seen - common) ** 2, 1) - noise), 0)
+    return common + (seen - common) * real / (real + noise)
