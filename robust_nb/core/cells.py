@@ -7,6 +7,8 @@ import numpy as np
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.boundaries import Boundaries
+from robust_nb.core.filter.boundary import Boundary, CellRule
+from robust_nb.core.filter.cuts import RelationCut
 from robust_nb.core.prepare.preparation import Preparation
 
 # A slip is offered as the cause if undoing it leaves the cell within this many deviations.
@@ -73,16 +75,44 @@ class Cells:
             )
             self._expected[own], self._error[own] = found.expected, found.error
             self._first[own] = view.cell_deviations
+            for cut in boundaries.each[i].cuts:
+                if isinstance(cut, RelationCut):
+                    rows = np.arange(len(block))[own]
+                    self._blame_breaches(cut, boundaries.each[i], rows, flagged, deviation)
         self._flagged = flagged & np.logical_not(trusted).reshape(-1, 1) | self._unusable
         if self._unusable.any():
             deviation = np.where(self._unusable, self._deviations(self._observed), deviation)
         self._deviation = np.where(np.isnan(self._observed), np.nan, deviation)
 
-    def _deviations(self, values: Array) -> Array:
+    def _blame_breaches(
+        self, cut: RelationCut, boundary: Boundary, rows: Index, flagged: Mask, deviation: Array
+    ) -> None:
+        """Where no cell accounts for a breach, blame the worst of its terms, with all as rivals."""
+        residuals = cut.residuals(self._rows.linear[rows])
+        open_ = (np.abs(residuals).max(axis=1) > cut.limit) & ~flagged[rows].any(axis=1)
+        rows, residuals = rows[open_], residuals[open_]
+        worst = np.abs(residuals).argmax(axis=1)
+        terms, residual = cut.directions.T[worst], residuals[np.arange(len(rows)), worst]
+        columns = np.where(terms != 0, np.abs(deviation[rows]), -1).argmax(axis=1)
+        cell, weight = (rows, columns), terms[np.arange(len(rows)), columns]
+        mended = self._rows.linear.copy()
+        mended[cell] -= residual / weight
+        self._expected[cell] = self._working(self._preparation.linear.restore(mended))[cell]
+        deviation[cell] = residual * np.sign(weight) / cut.limit * boundary.cells.limit
+        excess = self._working(self._observed)[cell] - self._expected[cell]
+        self._error[cell] = np.abs(excess / deviation[cell])
+        self._aside[rows], self._first[rows] = False, terms != 0
+        flagged[cell], self._aside[cell] = boundary.cell_rule is not CellRule.IGNORE, True
+
+    def _working(self, values: Array) -> Array:
+        """Map cells in the data's units to the working space, heaps included."""
         plain = replace(self._preparation, heaps=self._preparation.heaps[:0])
         unrolled = plain.transforms.unroll(values)
-        working = plain.working(plain.residuals(unrolled, self._rows.centre, self._rows.spread))
-        return np.where(np.isinf(values), values, (working - self._expected) / self._error)
+        return plain.working(plain.residuals(unrolled, self._rows.centre, self._rows.spread))
+
+    def _deviations(self, values: Array) -> Array:
+        excess = self._working(values) - self._expected
+        return np.where(np.isinf(values), values, excess / self._error)
 
     @cached_property
     def _in_units(self) -> Array:

@@ -109,14 +109,18 @@ class CellCut(Cut):
         spread = np.sqrt(rows.gaussian.column_variances + rows.gaussian.blur + VARIANCE_FLOOR)
         while len(active):
             sizes = np.abs(view.cell_deviations) / self.allowance
-            # A row that is noisy all over has no cells to single out.
-            noise = np.quantile(sizes, 0.25, axis=1) / _QUARTILE if taken >= SINGLE_STEPS else 1
-            going = sizes.max(axis=1) > self.limit * np.maximum(noise, 1)
-            going &= np.count_nonzero(aside[active], axis=1) + 1 <= most[active]
+            alone = np.abs(view.block - mean) / spread
+            left = most[active] - np.count_nonzero(aside[active], axis=1)
+            going = (sizes.max(axis=1) > self.limit) & (left >= 1)
+            if taken >= SINGLE_STEPS:
+                # A row that is noisy all over has no cells to single out.
+                noise = np.quantile(sizes, 0.25, axis=1) / _QUARTILE
+                strays = np.count_nonzero(alone > self.limit, axis=1)
+                going &= (sizes.max(axis=1) > self.limit * noise) | (
+                    (strays > 0) & (strays <= left)
+                )
             active, count = active[going], 1 if taken < SINGLE_STEPS else taken
-            aside[active] |= self._worst(
-                np.abs(view.block[going] - mean) / spread, sizes[going], count
-            )
+            aside[active] |= self._worst(alone[going], sizes[going], count)
             taken += count
             view = rows.gaussian.view(np.where(aside[active], np.nan, block[active]))
         return aside
@@ -131,6 +135,6 @@ class CellCut(Cut):
             rivals |= (errors > 0) & (alone > self.limit)
             picks = np.where(rivals, alone, -1).argmax(axis=1)[:, None]
         else:
-            picks = np.argsort(-sizes, axis=1, kind="stable")[:, :count]
+            picks = np.lexsort((-sizes, ~((alone > self.limit) & (sizes > self.limit))))[:, :count]
         np.put_along_axis(chosen, picks, True, 1)
         return chosen & (sizes >= self.limit)

@@ -136,6 +136,10 @@ class RelationCut(Cut):
 
     def measure(self, rows: Array) -> Array:
         """Give the size of the largest residual."""
+        return np.abs(self.residuals(rows)).max(axis=1)
+
+    def residuals(self, rows: Array) -> Array:
+        """Give each row's residual in each relation."""
         missing = np.isnan(rows)
-        sizes = np.abs(np.where(missing, 0.0, rows) @ self.directions - self.offsets)
-        return np.where(missing @ (self.directions != 0), 0.0, sizes).max(axis=1)
+        residuals = np.where(missing, 0.0, rows) @ self.directions - self.offsets
+        return np.where(missing @ (self.directions != 0), 0.0, residuals)

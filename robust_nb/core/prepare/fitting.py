@@ -108,7 +108,7 @@ def _with_scales(
 
 
 def rounding_steps(preparation: Preparation, rows: Prepared) -> Array:
-    """Give the size of each column's last digit in the working space, at the column's median."""
+    """Give the size of each column's last digit: in the working space at its median, and linear."""
     digits = last_digits(preparation.heaps.blank(rows.values), preparation.linear.scale)
     center, scale, least = preparation.working.center, preparation.working.scale, 0.0 * digits
     if (baseline := preparation.baseline) and rows.spread is not None:
@@ -118,4 +118,5 @@ def rounding_steps(preparation: Preparation, rows: Prepared) -> Array:
     middle = preparation.transforms.restore(center)
     with np.errstate(over="ignore", invalid="ignore"):
         low, high = preparation.transforms(np.array([middle - digits / 2, middle + digits / 2]))
-        return np.nan_to_num(np.fmax(high - low, least) / scale)
+        working = np.fmax(high - low, least) / scale
+        return np.nan_to_num([working, digits / preparation.linear.scale])

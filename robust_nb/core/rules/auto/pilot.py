@@ -19,7 +19,7 @@ class Pilot:
     """Working rows in random order that stand for `total` rows, seen from any subset's fit.
 
     `linear` holds the same rows in the linear space, and is `sample` itself if the two spaces are
-    one. `rounding` is the size of each column's last digit.
+    one. `rounding` holds the size of each column's last digit in both spaces, as two rows.
     """
 
     def __init__(
@@ -32,7 +32,7 @@ class Pilot:
         self.rng = rng
         self.tall = is_tall(*sample.shape)
         self.level_blur = level_blur(sample)
-        self.blur = np.maximum(self.level_blur, (LEVEL_BLUR * rounding) ** 2)
+        self.blur = np.maximum(self.level_blur, (LEVEL_BLUR * rounding[0]) ** 2)
         self._gappy = is_gappy(sample)
         self._jitter = rng.standard_normal(len(sample))
         self._gaps = Gaps(np.isnan(sample)) if has_gaps(sample) else None
@@ -47,7 +47,7 @@ class Pilot:
         """The same rows in the linear space."""
         if self.linear is self.sample:
             return self
-        return Pilot(self.linear, self.linear, 0 * self.rounding, self.total, self.rng)
+        return Pilot(self.linear, self.linear, self.rounding[[1, 1]], self.total, self.rng)
 
     def without(self, cells: Mask) -> "Pilot":
         """Give the same rows with gaps in some cells."""

@@ -26,6 +26,7 @@ from robust_nb.core.rules.auto.findings import distance_finding, findings_of, gr
 from robust_nb.core.rules.auto.gross import gross_cut
 from robust_nb.core.rules.auto.pilot import Pilot
 from robust_nb.core.rules.auto.ranking import ranking_core
+from robust_nb.core.rules.auto.relations import relation_cut
 from robust_nb.core.rules.auto.scouting import Candidate, Scouted, final_cut, scout
 from robust_nb.core.rules.auto.sparing import sparings
 
@@ -189,6 +190,9 @@ def _boundary(
         reach = max(GROUP_REACH * body.distance[group.members].max(), body.far.limit)
         cuts.append((final_cut(pilot, body, group), reach))
     cuts.append((body.far, np.inf))
+    if pilot.tall and pilot.linear is not pilot.sample:
+        relations = relation_cut(pilot.linear, body.fitted, pilot.rounding[1])
+        cuts += [(relations, np.inf)] if relations else []
     return Boundary(
         body.view.gaussian,
         body.far,
