@@ -17,6 +17,8 @@ from robust_nb.core.robust_scale import sorted_columns
 # The baseline is fitted to this many cells, which take a few seconds, or else to this many rows,
 # which give the largest curve twenty for each segment.
 MOST_CELLS, LEAST_ROWS = 500_000, 1_000
+# Levels alone cost a quarter of what curves do.
+MOST_LEVEL_CELLS = 4 * MOST_CELLS
 
 
 def with_baseline(
@@ -33,7 +35,8 @@ def with_baseline(
     Features that were `asked` for keep their scale. If `steady`, the spread is the same in every
     context, so that residuals keep the data's units.
     """
-    count = max(MOST_CELLS // len(preparation.used), LEAST_ROWS)
+    cells = MOST_LEVEL_CELLS if set(kinds) == {"level"} else MOST_CELLS
+    count = max(cells // len(preparation.used), LEAST_ROWS)
     values, context = preparation.select(sample[:count]), context[:count]
     levels = context[:, [kind == "level" for kind in kinds]]
     codes = preparation.codes[~_usual_in_a_level(preparation.codes, values, levels)]
