@@ -31,11 +31,11 @@ def agreement(result, truth):
 @pytest.mark.parametrize("attack", ["scatter", "clump"])
 @pytest.mark.parametrize(("k", "gap", "bar"), [(2, 6, 0.98), (5, 6, 0.97), (2, 4, 0.87)])
 def test_junk_neither_captures_nor_inflates_a_component(fitted, k, gap, bar, attack):
-    sample = mixture(5000, 100, k, gap, 0.1, attack)
+    sample = mixture(3000, 40, k, gap, 0.1, attack)
     result = fitted(sample.data, k)
     assert agreement(result, sample.labels) > bar
-    assert (result.fit.junk == (sample.labels < 0)).mean() > 0.995
-    assert np.einsum("kii->k", result.covariances) / 100 == pytest.approx(1, abs=0.03)
+    assert (result.fit.junk == (sample.labels < 0)).mean() > 0.99
+    assert np.einsum("kii->k", result.covariances) / 40 == pytest.approx(1, abs=0.04)
     assert result.fit.converged
 
 

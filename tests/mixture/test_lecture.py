@@ -170,3 +170,9 @@ def test_gaps_are_refused_by_name(function):
 def test_bad_arguments_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_spectral_clustering_draws_a_seed_for_none(rng):
+    truth = np.arange(100) % 2
+    x = rng.standard_normal((100, 3)) + 10 * truth[:, None]
+    assert adjusted_rand_score(truth, mixtures.spectral_clustering(x, random_state=None)) == 1

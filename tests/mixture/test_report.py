@@ -4,6 +4,9 @@ from sklearn.metrics import adjusted_rand_score
 
 import robust_nb as rn
 from robust_nb.core.mixture import fit
+from robust_nb.labelled import read
+from robust_nb.pipeline.fit import fit as fit_table
+from robust_nb.results.options import Options
 
 
 @pytest.mark.parametrize("gaps", [0, 0.05])
@@ -81,3 +84,34 @@ def test_units_too_far_apart_to_square(rng):
     x[200:] += 8
     report = rn.RobustReport(x * [1e100, 1e-100, 1], n_clusters=2, progress=False)
     assert adjusted_rand_score(np.arange(400) // 200, report.mixture.labels) > 0.98
+
+
+def test_notes_name_the_clumps_and_a_count_that_bic_prefers(rng):
+    x = np.r_[rng.uniform(size=(900, 2)), 9 + 0.01 * rng.standard_normal((100, 2))]
+    notes = " ".join(rn.RobustReport(x, n_clusters="auto", progress=False).notes)
+    assert "1 separate clump with 10.0%" in notes
+    assert "BIC is lowest at" in notes
+
+
+def test_a_note_says_when_rows_are_too_few_for_the_covariances(rng):
+    x = rng.standard_normal((40, 30)) + 5 * (np.arange(40) % 2)[:, None]
+    for kind in ("diag", "full"):
+        report = rn.RobustReport(x, n_clusters=2, covariance_type=kind, progress=False)
+        assert any("too few rows for" in note for note in report.notes) == (kind == "full")
+
+
+def test_progress_can_cancel(rng):
+    def cancel(progress):
+        if (progress.stage, progress.round) == ("mixture", 2):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        fit_table(read(rng.standard_normal((200, 3))), Options(n_clusters=2), cancel)
+
+
+def test_dropping_a_cluster_leaves_the_others_as_they_are():
+    table = rn.datasets.load_penguins().dropna(subset="body_mass_g").select_dtypes("float")
+    report = rn.RobustReport(table, n_clusters=3, progress=False)
+    before = report.mixture.labels.values
+    after = report.refit(drop=table.index[before == 0], n_clusters=2).mixture.labels.values
+    assert adjusted_rand_score(before, after) > 0.98

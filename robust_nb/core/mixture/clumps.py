@@ -14,8 +14,8 @@ from robust_nb.core.mixture.separation import (
     stands_out,
 )
 
-# A mode of less than this width is suspect. The species of the iris and penguin tables, the wine
-# cultivars and the growing areas of the olive oils are all above 0.45.
+# A mode of less than this width is suspect. The tightest growing areas of the olive oil table
+# have 0.48, and the species of the iris and penguin tables more.
 TIGHT = 0.4
 # A mode with less than this share of the rows is no population, unless the count needs it.
 TINY_SHARE = 0.02

@@ -13,8 +13,8 @@ from robust_nb.core.mixture.model import Mixture
 from robust_nb.core.mixture.modes import find_modes
 from robust_nb.core.mixture.problem import Problem
 from robust_nb.core.mixture.scales import better_scales
-from robust_nb.core.mixture.search import best_fit, rank
-from robust_nb.core.mixture.separation import MIN_GROUP, all_apart, separations
+from robust_nb.core.mixture.search import best_fit, fits_by_count, rank
+from robust_nb.core.mixture.separation import all_apart, separations
 from robust_nb.core.prepare.preparation import Preparation
 
 # Full covariances cost d^3 a component and step, and need many times d rows each.
@@ -25,8 +25,6 @@ SEARCH_ROWS, SEARCH_ROWS_A_CLUSTER = 2000, 100
 SEARCH_ROWS_A_FEATURE, MAX_SEARCH_ROWS = 50, 8000
 # Modes sought beyond the clusters asked for, and the most that "auto" looks for.
 MAX_CLUMPS, MAX_AUTO_CLUSTERS = 12, 20
-# "auto" compares this many counts past the number of modes.
-AUTO_LOOKAHEAD = 3
 # From this separation on, the dip between two equal Gaussians is 13% deep.
 TWO_MODES = 1.25
 # One mode more than the clusters may be junk. This many show that the clusters have subgroups.
@@ -93,10 +91,8 @@ def fit_mixture(problem: Problem, k: int | None, covariance_type: str, free: Mas
         bent = problem.prepared_by(rescaled.problem.preparation)
         again = _search(bent.take(rows), k, families, len(problem), rescaled)
         # Fits that set different rows aside cannot be compared.
-        if (
-            len(again.chosen.problem) == len(rescaled.problem)
-            and again.chosen.bic > found.chosen.bic
-        ):
+        comparable = len(again.chosen.problem) == len(rescaled.problem)
+        if comparable and again.chosen.bic > found.chosen.bic:
             break
         problem, found = bent, again
 
@@ -181,9 +177,7 @@ def _any_count(modes: State, clumps: Index, families: tuple[str, ...]) -> _Found
 
     BIC alone tiles any skewed or heavy-tailed population with several Gaussians.
     """
-    rest, fits = _rest(modes, clumps), list[State]()
-    for k in range(max(min(len(rest) + AUTO_LOOKAHEAD, len(rest.problem) // MIN_GROUP), 1)):
-        fits.append(best_fit(rest, k + 1, families, fits[-1] if fits else None))
+    fits = fits_by_count(_rest(modes, clumps), families)
     chosen = next(fit for fit in sorted(fits, key=lambda fit: fit.bic) if all_apart(fit))
     return _Found(modes, clumps, fits, chosen)
 

@@ -11,7 +11,6 @@ from robust_nb._types import Array, Index, Mask
 from robust_nb.core.mixture.em import State, improve, step
 from robust_nb.core.mixture.families import NEGLIGIBLE, RIDGE
 from robust_nb.core.mixture.search import TRIAL_STEPS, rank
-from robust_nb.core.prepare.preparation import Preparation
 from robust_nb.core.prepare.repeats import MANY_LEVELS
 from robust_nb.core.prepare.scaling import Scaler
 from robust_nb.core.robust_scale import sorted_columns
@@ -51,7 +50,7 @@ def better_scales(fit: State, free: Mask, families: tuple[str, ...]) -> State | 
     for origin, width in [own] if np.array_equal(own, logs) else [own, logs]:
         bent = replace(transforms, origin=origin, width=width)
         scaler = Scaler.fit(sorted_columns(bent(readings)))
-        preparation: Preparation = replace(problem.preparation, transforms=bent, working=scaler)
+        preparation = replace(problem.preparation, transforms=bent, working=scaler)
         if preparation.is_linear:
             preparation = replace(preparation, working=preparation.linear)
         rescaled = problem.prepared_by(preparation)

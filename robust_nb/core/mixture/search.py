@@ -25,6 +25,8 @@ TRIAL_STEPS, SEARCH_STEPS = 4, 25
 _SCOUTS = ("diag", "tied", "full")
 _K_MEANS_STARTS = 8
 _SPLIT_STARTS = 3
+# Counts compared past the number of modes, since close populations can share a mode.
+LOOKAHEAD = 3
 # Below this many cells a step of EM is all overhead, and local optima abound: start more often.
 SMALL_TABLE = 10_000
 # A component this much wider than another, at less than this separation, describes the other's
@@ -36,11 +38,24 @@ def best_fit(modes: State, k: int, families: tuple[str, ...], known: State | Non
     """Fit `k` components, starting from the `modes` and from a `known` fit of as many or fewer."""
     starts = list(_starts(modes, k, families == ("spherical",), known))
     fits = []
-    if len(starts) > 1 and len(families) > 1:
+    if len(starts) > 1 and len(families) > len(_SCOUTS):
         # The families differ in their local optima, so the best fit of one is a start for all.
         fits = [_best_of(modes.problem, family, starts) for family in _SCOUTS]
         starts = [fit.shares for fit in fits]
     return min(fits + [_best_of(modes.problem, each, starts) for each in families], key=rank)
+
+
+def fits_by_count(modes: State, families: tuple[str, ...]) -> list[State]:
+    """Fit each number of components, from 1 to a few past the number of modes."""
+    problem, found = modes.problem, len(modes)
+    family = modes.family if modes.family in families else families[0]
+    # Fewer components than modes seldom win, so they get one start and one family.
+    fits = [_best_of(problem, family, [_merged(modes, k)[0]]) for k in range(1, found)]
+    fits.append(best_fit(modes, found, families))
+    for k in range(found + 1, min(found + LOOKAHEAD, len(problem) // MIN_GROUP) + 1):
+        few = tuple(each for each in families if each in (fits[-1].family, "tied"))
+        fits.append(best_fit(modes, k, few, fits[-1]))
+    return fits
 
 
 def _best_of(problem: Problem, family: str, starts: list[Array]) -> State:
