@@ -2,10 +2,13 @@ import dataclasses
 import re
 from pathlib import Path
 
+import h5py
+
 from robust_nb.core.filter.cuts import Cut
 from robust_nb.core.gaussian.shapes import Gaussian
+from robust_nb.storage.arrays import read_arrays
 from robust_nb.storage.fields import Converted, Many, OneOf, Record
-from robust_nb.storage.schema import REPORT
+from robust_nb.storage.schema import FORMAT, REPORT
 
 HERE = Path(__file__).parent
 
@@ -43,6 +46,19 @@ def test_no_attribute_is_left_out_of_the_file():
     for record in RECORDS:
         stored = {attribute for attribute, _ in record.fields.values()}
         assert stored == {field.name for field in dataclasses.fields(record.build)}, record.build
+
+
+def test_the_fixtures_use_every_part_of_the_format():
+    filled = set()
+    for path in HERE.glob(f"fixtures/format_{FORMAT}/*.nc"):
+        with h5py.File(path) as file:
+            filled |= {name for name, a in read_arrays(file["robust_nb"]).items() if a.size}
+    used = {
+        (record, key)
+        for record, key, name in walk()
+        if any(each == name or each.startswith(f"{name}.") for each in filled)
+    }
+    assert not [name for record, key, name in walk() if (record, key) not in used]
 
 
 def test_the_manual_names_every_part_of_the_format():
