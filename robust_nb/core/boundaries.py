@@ -123,9 +123,11 @@ def scores(ratio: Array, strangeness: Array, sharpness: float) -> Array:
     """Give scores that exceed 1 exactly where `ratio` does.
 
     Away from the boundary the score follows the strangeness s, as ``s / sqrt(1 + s**2)`` inside
-    and ``sqrt(1 + s**2)`` outside. Near it, ``ratio ** sharpness`` joins the two without a jump.
+    and ``sqrt(1 + s**2) * ratio ** (2 / sharpness)`` outside. Near it, ``ratio ** sharpness`` joins
+    the two without a jump.
     """
     above = np.hypot(1, strangeness)
     with np.errstate(over="ignore", under="ignore"):
-        score = np.clip(np.maximum(ratio, 0) ** sharpness, strangeness / above, above)
+        most = above * np.maximum(ratio, 1) ** (2 / sharpness)
+        score = np.clip(np.maximum(ratio, 0) ** sharpness, strangeness / above, most)
     return np.where(ratio > 1, np.maximum(score, np.nextafter(1, 2)), np.minimum(score, 1))

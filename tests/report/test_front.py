@@ -74,9 +74,9 @@ def test_polars_gives_the_same_result(report, frame):
 
 def test_expected_values_come_from_the_other_cells(report, frame):
     precision = np.linalg.inv(report.covariance.values)
-    row = frame.iloc[3, :4].to_numpy(float)
+    row = frame.iloc[53, :4].to_numpy(float)
     expected = row - precision @ (row - report.mean.values) / np.diag(precision)
-    np.testing.assert_allclose(report.explain("r3").expected, expected, atol=1e-7)
+    np.testing.assert_allclose(report.explain("r53").expected, expected, atol=1e-7)
 
 
 def test_collinear_features_share_the_blame():
@@ -118,7 +118,7 @@ def test_a_group_over_the_budget_stays_whole_with_a_warning(frame):
 
 def test_a_budget_just_short_of_the_group_is_spent_on_it(frame):
     with pytest.warns(rn.RobustWarning, match="budget"):
-        rejected = rn.RobustReport(frame, max_contamination=0.1).rejected.values
+        rejected = rn.RobustReport(frame, max_contamination=0.1, cells=False).rejected.values
     assert rejected.sum() == rejected[:31].sum() == 30
 
 

@@ -27,7 +27,7 @@ _SKEW_ERROR = 2.15
 # A column is left alone unless its skew is this large, so that the ninth decile lies half as far
 # again from the median as the first; and unless chance gives so much in this share of tables.
 LEAST_SKEW = 0.3
-FALSE_SKEW = 0.05
+FALSE_SKEW = 0.02
 # The origin of a column that zero does not suit is its end, less this share of outliers.
 _END = 0.02
 # Widths tried, over the median's distance from the origin. The first stands for a plain logarithm.
@@ -184,7 +184,8 @@ def _straightest(ordered: Array, side: float, digit: float) -> tuple[float, floa
         if origin != end and left[0] < max(2 * noise, LEAST_SKEW):
             return origin, float(widths[0])
         if left.min() < best[0] - LEAST_SKEW:
-            best = left.min(), origin, float(widths[left.argmin()])
+            # The gentlest bend that chance cannot tell from the best.
+            best = left.min(), origin, float(widths[left <= max(left.min(), noise)].max())
     return best[1:]
 
 

@@ -8,7 +8,6 @@ from robust_nb._types import Array, Mask
 from robust_nb.core.filter.cell_cut import CellCut
 from robust_nb.core.filter.cuts import EllipsoidCut
 from robust_nb.core.gaussian.shapes import View
-from robust_nb.core.robust_scale import quantiles
 from robust_nb.core.rules.auto.cells import cell_cut
 from robust_nb.core.rules.auto.far import far_cut
 from robust_nb.core.rules.auto.pilot import Pilot
@@ -17,7 +16,7 @@ from robust_nb.core.rules.auto.tails import TAIL_ROWS
 # Fitting and testing alternate until the rows stay the same, or this often.
 STEPS = 4
 # Bad rows can hide one another, so the first fit leaves out together all rows with a cell this many
-# deviations from its column's median, up to this share. Those that pass the tests come back.
+# deviations from its column's median, up to this share of the cells. Good ones come back.
 SUSPECT_CELL, MOST_SUSPECTS = 4.0, 0.25
 # Sets of furthest rows that are too few to show a valley, up to this share of all.
 HANDFULS, HANDFUL_SHARE = (2, 3, 5, 8), 0.1
@@ -74,7 +73,9 @@ def suspects(pilot: Pilot, among: Mask) -> Mask:
     if np.count_nonzero(among) < MIN_FILTER_ROWS:
         return np.zeros_like(among)
     sizes = np.fmax.reduce(np.abs(pilot.sample) / np.sqrt(1 + pilot.blur), axis=1, initial=0)
-    return among & (sizes > max(SUSPECT_CELL, quantiles(sizes[among], [1 - MOST_SUSPECTS])[0]))
+    cells = np.count_nonzero(~np.isnan(pilot.sample[among]), axis=1) + 1e-9
+    largest = np.quantile(sizes[among], 1 - MOST_SUSPECTS, weights=cells, method="inverted_cdf")
+    return among & (sizes > max(SUSPECT_CELL, largest))
 
 
 def hidden_handful(pilot: Pilot, among: Mask, body: Body, heavy_tails: bool) -> Mask | None:

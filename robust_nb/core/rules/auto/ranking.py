@@ -27,6 +27,8 @@ CORE_FLOOR = 0.01
 # The power at which nearness to the boundary lifts a score. Higher ones rank rare classes a little
 # better, and rows with one bad cell worse.
 SHARPNESS = 2.0
+# Likewise for the weight of the distance from the core, against that nearness.
+CORE_WEIGHT = 0.85
 
 
 def ranking_core(pilot: Pilot, body: Body) -> tuple[Gaussian | None, float]:
@@ -44,6 +46,8 @@ def ranking_core(pilot: Pilot, body: Body) -> tuple[Gaussian | None, float]:
         squares = core.squared_distance(rows)
         edge = quantiles(squares, [CORE_SHARE])[0]
         central = rows[squares <= edge]
-    # The core's edge is as strange as the same quantile of the body's own distances.
-    strangeness = quantiles(body.distance[body.fitted], [CORE_SHARE])[0] / body.far.limit
+    # The core's edge is about as strange as the same quantile of the body's own distances.
+    strangeness = (
+        CORE_WEIGHT * quantiles(body.distance[body.fitted], [CORE_SHARE])[0] / body.far.limit
+    )
     return (core, np.sqrt(edge) / strangeness) if edge * strangeness > 0 else (None, body.far.limit)
