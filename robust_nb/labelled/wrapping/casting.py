@@ -74,7 +74,7 @@ def into_foreign(column: Any, values: Array, changed: Mask) -> Any:
     """Copy a narwhals column and replace cells. A blank is null, in a column of any type."""
     import narwhals as nw
 
-    new = values[changed]
+    new = np.where(changed, values, np.nan)
     plain = column.dtype.is_integer() or column.dtype == nw.Boolean
     own = column.head(0).to_numpy().dtype if plain else np.dtype(np.float64)
     cells = np.ma.array(nearest(new, own), mask=np.isnan(new)).tolist()
@@ -82,4 +82,5 @@ def into_foreign(column: Any, values: Array, changed: Mask) -> Any:
     series = nw.new_series(column.name, cells, kind, backend=column.implementation)
     if column.dtype == nw.Decimal:
         series = series.round(column.dtype.scale)
-    return column.scatter(np.flatnonzero(changed).tolist(), series.cast(column.dtype))
+    kept = nw.new_series("kept", ~changed, nw.Boolean, backend=column.implementation)
+    return column.zip_with(kept, series.cast(column.dtype))
