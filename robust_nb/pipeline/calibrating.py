@@ -8,9 +8,18 @@ import numpy as np
 from robust_nb._types import Array, Mask
 from robust_nb.core.gaussian.fitting import fit_gaussian, principal_axes
 from robust_nb.core.gaussian.pca import Projection
-from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian
-from robust_nb.core.monitoring import FOLDS, Law, Monitor, fit_law, held_out, left_out, sized_law
-from robust_nb.pipeline.estimates import Estimate
+from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian, LowRankGaussian
+from robust_nb.core.model import Model
+from robust_nb.core.monitoring import (
+    FOLDS,
+    Law,
+    Monitor,
+    fit_law,
+    held_out,
+    left_out,
+    scales_overfit,
+    sized_law,
+)
 from robust_nb.pipeline.judging import Judgement
 from robust_nb.pipeline.populations import Populations
 from robust_nb.pipeline.preparing import Sample
@@ -21,27 +30,28 @@ REFERENCE_ROWS = 5_000
 AMPLE_ROWS_PER_FEATURE = 30
 
 
-def calibrate(
-    sample: Sample, populations: Populations, judged: Judgement, robust: Estimate
-) -> Monitor:
+def calibrate(sample: Sample, populations: Populations, judged: Judgement, model: Model) -> Monitor:
     """Learn the laws from the kept rows of the sample, each seen as if it were new."""
     count = REFERENCE_ROWS * len(populations.screenings)
     positions, rows = sample.positions[:count], sample.rows.first(count)
     rows = judged.boundaries.repair(rows, judged.repaired[positions])
     kept, cluster = judged.kept[positions], judged.cluster[positions]
-    distances = tuple(
-        _distance_law(boundary.gaussian, rows.working[cluster == i], kept[cluster == i])
-        for i, boundary in enumerate(judged.boundaries.each)
-    )
     linear = rows.linear
     if (baseline := sample.preparation.baseline) and rows.spread is not None:
         # A fitted row drew its baseline towards itself, and a new one does not.
         linear = linear * (baseline.at(judged.reader.context[positions])[1] / rows.spread)
+    if scales_overfit(model):
+        distances = [_distance_law(model.gaussian, linear, kept)]
+    else:
+        distances = [
+            _distance_law(boundary.gaussian, rows.working[cluster == i], kept[cluster == i])
+            for i, boundary in enumerate(judged.boundaries.each)
+        ]
     reasons = tuple(
         tuple(str(screening.rounds[i].reason) for i in screening.cut_rounds)
         for screening in populations.screenings
     )
-    return Monitor(distances, *_pca_laws(robust, linear, kept), reasons)
+    return Monitor(tuple(distances), *_pca_laws(model, linear, kept), reasons)
 
 
 def _distance_law(gaussian: Gaussian, rows: Array, kept: Mask) -> Law:
@@ -57,13 +67,16 @@ def _distance_law(gaussian: Gaussian, rows: Array, kept: Mask) -> Law:
 
 
 def _distances(start: Gaussian, fitted: Array, others: Array) -> Array:
-    return fit_gaussian(fitted, False, start.blur, start).view(others).distance
+    refit = fit_gaussian(fitted, False, start.blur, start)
+    assert isinstance(start, LowRankGaussian) and isinstance(refit, LowRankGaussian)
+    # Fewer rows get fewer axes, which leave more noise and so give shorter distances.
+    return refit.view(others).distance * np.sqrt(np.median(refit.noise / start.noise))
 
 
-def _pca_laws(robust: Estimate, rows: Array, kept: Mask) -> tuple[Law, Law]:
-    projection, count = robust.projection, robust.gaussian.count
+def _pca_laws(model: Model, rows: Array, kept: Mask) -> tuple[Law, Law]:
+    projection, count = model.projection, model.gaussian.count
     width, components = projection.axes.shape
-    filled = robust.gaussian.view(rows).filled
+    filled = model.gaussian.view(rows).filled
     measures = np.array(projection.project(filled)[1:])
     own = measures[:, kept]
     spare = own.shape[1] * (FOLDS - 1) // FOLDS - components

@@ -81,7 +81,7 @@ def fit(
         advised += tuple(context_advice(sample, [rejected, spared], layout))
     return Result(
         context=context,
-        monitor=calibrate(sample, populations, judged, robust),
+        monitor=calibrate(sample, populations, judged, model),
         layout=layout,
         options=options,
         status=status,

@@ -12,7 +12,7 @@ from robust_nb.core.boundaries import CLUMP, Judged
 from robust_nb.core.cells import Cells
 from robust_nb.core.filter.reasons import Reason
 from robust_nb.core.model import Model
-from robust_nb.core.monitoring import Monitor
+from robust_nb.core.monitoring import Monitor, scales_overfit
 from robust_nb.core.prepare.preparation import Prepared
 from robust_nb.labelled import Table
 from robust_nb.labelled.context import Context, align_in_context
@@ -70,8 +70,11 @@ def _judge(model: Model, monitor: Monitor, names: np.ndarray, block: Array, cont
     if boundaries.mixture:
         view = model.gaussian.view(repaired.linear)
     scores, inside, outside = model.projection.project(view.filled)
-    for i, own, view, _ in boundaries.views(rows, judged.cluster):
-        p_value[own] = monitor.distances[i].p_value(view.distance)
+    if scales_overfit(model):
+        p_value = monitor.distances[0].p_value(model.gaussian.view(rows.linear).distance)
+    else:
+        for i, own, view, _ in boundaries.views(rows, judged.cluster):
+            p_value[own] = monitor.distances[i].p_value(view.distance)
     for values in (distance, p_value, scores, inside, outside):
         values[rows.infinite | rows.blank] = np.nan
     distance[rows.infinite], p_value[rows.infinite] = np.inf, 0.0

@@ -136,9 +136,14 @@ def test_p_values_and_control_limits_are_calibrated(n, d):
         rows = rng.normal(size=(n + 500, 2)) @ rng.normal(size=(2, d)) + rng.normal(
             size=(n + 500, d)
         )
-        report = rn.RobustReport(rows[:n], n_components=2, transform=None)
+        report = rn.RobustReport(rows[:n], n_components=2)
         found, limits = report.apply(rows[n:]), report.pca.limits(0.95)
         alarms.append(
             [(found.p_value < 0.05).mean(), *((found[k] > limits[k]).mean() for k in limits)]
         )
     assert ((np.mean(alarms, axis=0) > 0.02) & (np.mean(alarms, axis=0) < 0.09)).all()
+
+
+def test_scales_chosen_from_few_rows_do_not_inflate_the_alarms():
+    rows = np.random.default_rng(0).lognormal(sigma=0.75, size=(560, 100))
+    assert (rn.RobustReport(rows[:60]).apply(rows[60:]).p_value < 0.01).mean() < 0.06
