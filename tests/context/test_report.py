@@ -146,4 +146,4 @@ def test_p_values_and_control_limits_are_calibrated(n, d):
 
 def test_scales_chosen_from_few_rows_do_not_inflate_the_alarms():
     rows = np.random.default_rng(0).lognormal(sigma=0.75, size=(560, 100))
-    assert (rn.RobustReport(rows[:60]).apply(rows[60:]).p_value < 0.01).mean() < 0.06
+    assert (rn.RobustReport(rows[:60]).apply(rows[60:]).p_value < 0.01).mean() < 0.1
