@@ -9,7 +9,7 @@ import ipywidgets as widgets
 import numpy as np
 
 from robust_nb._types import Index
-from robust_nb.charts import colouring, components, rounds, safe, samples
+from robust_nb.charts import baseline, colouring, components, rounds, safe, samples
 from robust_nb.charts.cells import ROWS, cell_chart
 from robust_nb.charts.colouring import Colouring
 from robust_nb.charts.correlations import correlation_chart
@@ -77,6 +77,7 @@ class Views:
         self._x, self._y = menu(description="Across"), menu(description="Up")
         self._first, self._second = menu(description="Across"), menu(description="Up")
         self._loading, self._colour = menu(description="Component"), menu(description="Colour by")
+        self._feature = menu(description="Column")
         self._round = widgets.IntSlider(description="Round", layout={"width": "320px"})
         self._play = widgets.Play(interval=MILLISECONDS_A_ROUND, show_repeat=False)
         widgets.link((self._play, "value"), (self._round, "value"))
@@ -100,13 +101,14 @@ class Views:
             "Loadings": Tab(self._loadings, (self._loading, scale)),
             "Correlations": Tab(lambda: correlation_chart(self._result)),
             "Mixture": Tab(self._mixture, pair),
+            "Baseline": Tab(self._baseline, (self._feature,)),
         }
         self.tab = widgets.ToggleButtons(options=[*self._tabs, MORE], _dom_classes=["rn-tabs"])
         self.more = menu(description="Chart", options=list(self._more))
         self._panel, self._bar, self._hint = widgets.VBox(), parts.bar(), parts.markup()
         self._watcher = parts.Controls(guard(self._changed))
         menus = (self.more, *pair, self._first, self._second, self._loading, colour)
-        self._watcher.watch(self.tab, self._round, *menus)
+        self._watcher.watch(self.tab, self._round, self._feature, *menus)
         self.widget = widgets.VBox([self.tab, self._panel, self._bar, self._hint, self.canvas])
 
     def load(self, result: Result, source: Source) -> None:
@@ -127,6 +129,9 @@ class Views:
             parts.offer(self._loading, pcs, self._loading.value)
             parts.offer(self._first, listed, self._first.value, leading[0])
             parts.offer(self._second, listed, self._second.value, *leading[1:])
+            if result.context:
+                usual = baseline.default_feature(result)
+                parts.offer(self._feature, listed, self._feature.value, usual)
             parts.offer(self._colour, colours, self._colour.value)
             self._round.max = self._play.max = max(len(result.rounds) - 1, 0)
         self._draw()
@@ -240,6 +245,14 @@ class Views:
         if self._result.clusters is None:
             return "This report fits one population. To look for several, set Clusters in Settings."
         return mixture_chart(self._samples(colouring.by_cluster(self._result)), self._pair())
+
+    def _baseline(self) -> alt.TopLevelMixin | str:
+        if not self._result.context:
+            return 'This report has no baseline. Set "Judge within" or "Allow for" in Settings.'
+        if not self._source.available:
+            return NO_DATA
+        panels, feature = self._samples(baseline.quiet_verdicts(self._result)), self._feature.value
+        return baseline.baseline_chart(panels, feature, self._source.column(feature))
 
     def _cells(self) -> alt.TopLevelMixin | str:
         if not self._source.available:

@@ -151,13 +151,11 @@ def test_a_double_click_puts_back_one_group_and_can_be_undone_and_redone(tab):
     tab.python("board.drop(['s50']); board.wait()")
     buttons = tab.page.get_by_role("button", name="Put back")
     expect(buttons).to_have_count(2)
-    buttons.first.hover()
-    for click, left in ((1, 1), (2, 1)):
-        tab.page.mouse.down(click_count=click)
-        tab.page.mouse.up(click_count=click)
-        tab.python("board.wait()")
-        expect(buttons).to_have_count(left)
-        buttons.first.hover()
+    buttons.first.click()
+    expect(buttons).to_have_count(1)
+    # The worst case: the other group has moved up before the second click arrives.
+    buttons.first.dispatch_event("click", {"detail": 2})
+    tab.python("board.wait()")
     assert tab.python("print(len(board._history.past))") == "2"
     for name, left in (("Undo", 2), ("Redo", 1)):
         tab.page.get_by_role("button", name=name, exact=True).click()

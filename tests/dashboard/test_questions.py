@@ -139,6 +139,8 @@ def test_the_context_is_set_from_menus_and_is_in_the_code():
     assert not board.report.rejected[5]
     by.label, given.label = "site", "depth"
     assert np.flatnonzero(board.wait().rejected).tolist() == [5]
+    open_view(board, "Baseline")
+    assert "depth" in board._views.canvas.scene["spec"]
     by.label = "site and rig"
     chosen = board.wait()
     assert "by=['site', 'rig'], given='depth'" in board.code and by.label == "site and rig"

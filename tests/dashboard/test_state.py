@@ -223,7 +223,7 @@ def test_every_tab_works_on_other_shapes_of_data(data):
     for view in [*board._views.tab.options, *board._views.more.options]:
         open_view(board, view)
         assert board.error is None
-        wordy = view in ("Mixture", "Settings", "Code")
+        wordy = view in ("Mixture", "Baseline", "Settings", "Code")
         assert (board._views.canvas.scene["spec"] is None) == wordy, view
 
 
