@@ -94,9 +94,7 @@ def _fit_mixture(
     fit = fit_mixture(problem, k, options.covariance_type, free)
     if fit.preparation is sample.preparation:
         return sample, fit
-    working = rows.linear
-    if not fit.preparation.is_linear:
-        working = problem.prepared_by(fit.preparation).working
+    working = problem.prepared_by(fit.preparation).working
     return replace(sample, preparation=fit.preparation, rows=replace(rows, working=working)), fit
 
 

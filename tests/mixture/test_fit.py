@@ -196,3 +196,36 @@ def test_more_clusters_than_distinct_rows(fitted):
 def test_too_many_features(fitted, rng):
     with pytest.raises(ValueError, match=r"at most 500 features.*501.*PCA scores"):
         fitted(rng.standard_normal((10, 501)), 2)
+
+
+def test_a_clump_among_overlapping_populations_is_set_aside(fitted, rng):
+    x, truth = plant(rng, *blobs(rng, [400, 400], 5, 3.5), 80, 0.5, 0.05)
+    result = fitted(x, 2)
+    assert agreement(result, truth) > 0.75
+    assert (result.labels[truth < 0] == -1).all()
+
+
+def test_populations_too_small_to_show_a_dip_come_before_a_clump(fitted, rng):
+    x, truth = plant(rng, *blobs(rng, [100, 100], 4, 3.2), 20, -12, 0.2)
+    assert agreement(fitted(x, 2), truth) > 0.7
+
+
+def test_one_telling_column_among_many_is_found(fitted, rng):
+    truth = np.arange(80) % 2
+    x = rng.standard_normal((80, 300))
+    x[:, 0] += 12 * truth
+    assert agreement(fitted(x, 2), truth) == 1
+
+
+def test_a_clump_that_just_fits_the_budget_goes_whatever_its_share_of_the_searched_rows(fitted):
+    for seed in range(4, 10):
+        sample = mixture(6000, 3, 2, 8, 0.1, "clump", seed)
+        result = fitted(sample.data, 2, "diag", budget=0.1)
+        assert (result.labels[sample.labels < 0] == -1).mean() > 0.99
+
+
+@pytest.mark.parametrize("count", [2, 60])
+def test_no_component_is_spent_on_a_pair_or_on_scatter(fitted, rng, count):
+    x, truth = blobs(rng, [150, 150], 4, 2.5)
+    x, truth = plant(rng, x, truth, count, *((9, 0.01) if count == 2 else (0, 5)))
+    assert agreement(fitted(x, 2), truth) > 0.45  # the true parameters give 0.62

@@ -115,3 +115,8 @@ def test_dropping_a_cluster_leaves_the_others_as_they_are():
     before = report.mixture.labels.values
     after = report.refit(drop=table.index[before == 0], n_clusters=2).mixture.labels.values
     assert adjusted_rand_score(before, after) > 0.98
+
+
+def test_heavy_tails_are_no_junk(rng):
+    x = rng.lognormal(size=(300, 1)) * rng.standard_normal((300, 2))
+    assert rn.RobustReport(x, n_clusters="auto", progress=False).rejected.mean() < 0.03

@@ -13,7 +13,7 @@ UNIT_FREE = ("diag", "tied", "proportional", "correlated", "full")
 RIDGE = 1e-8
 # Expanded squares lose 1e-16 of the squared mean; this floor keeps the loss at 0.1% of a variance.
 _LOST_DIGITS = 1e-13
-# No component's variance falls below this share of the typical one's: a hundredth of the width.
+# No full covariance falls below this share of the typical one: a hundredth of the width.
 COLLAPSE = 1e-4
 # Rows with less weight than this in a component are left out of its moments.
 NEGLIGIBLE = 1e-4
@@ -33,7 +33,7 @@ def fit_components(
     weights = counts / counts.sum()
     means, variances, floor = _column_moments(problem, shares)
     if family in ("spherical", "diag"):
-        variances = _steady_variances(variances + floor, counts)
+        variances += floor
         if family == "spherical":
             squares = problem.units**2
             variances = (variances * squares).mean(axis=1, keepdims=True) / squares
@@ -104,7 +104,7 @@ def _one_shape(scatters: Array, counts: Array, family: str) -> Array:
     weights, variances = counts / counts.sum(), np.einsum("kii->ki", scatters)
     scales = np.ones_like(variances)
     if family == "correlated":
-        scales = np.sqrt(_steady_variances(variances, counts))
+        scales = np.sqrt(variances)
     for _ in range(1 if family == "tied" else _TURNS):
         outer = scales[:, :, None] * scales[:, None, :]
         shape = _toward_diagonal(np.tensordot(weights, scatters / outer, 1), counts.sum())
@@ -114,16 +114,6 @@ def _one_shape(scatters: Array, counts: Array, family: str) -> Array:
     return shape * scales[:, :, None] * scales[:, None, :]
 
 
-def _borrowed(count: Array, d: int) -> Array:
-    """Give the share of a covariance that comes from its target.
-
-    The target is worth d rows while the rows are too few for a covariance. Past 4d rows it
-    fades, since even a little of it would swamp the thin directions of a long component.
-    """
-    prior = d * np.minimum(1, (4 * d / count) ** 2)
-    return prior / (prior + count)
-
-
 def _toward_diagonal(covariance: Array, count: Array) -> Array:
     """Steady a pooled covariance, but not from 8d rows on: that would loosen exact relations."""
     d = len(covariance)
@@ -131,22 +121,17 @@ def _toward_diagonal(covariance: Array, count: Array) -> Array:
     return (1 - share) * covariance + share * np.diag(np.diag(covariance))
 
 
-def _steady_variances(variances: Array, counts: Array) -> Array:
-    """Pull small components toward the common shape, each at its own size."""
-    shape = counts @ (variances / variances.sum(axis=1, keepdims=True))
-    return _blend(variances, shape, (variances / shape).mean(axis=1), counts, 2)
-
-
 def _steady_covariances(scatters: Array, counts: Array) -> Array:
-    """Do the same for full covariances."""
+    """Pull small components toward the common shape, each at its own size.
+
+    That shape is worth d rows while the rows are too few for a covariance. Past 4d rows it fades,
+    since even a little of it would swamp the thin directions of a long component.
+    """
     d = scatters.shape[1]
     shape = np.tensordot(counts / np.einsum("kii->k", scatters), scatters, 1)
     shape = _toward_diagonal(shape / np.trace(shape) * d, counts.sum())
     sizes = np.tensordot(scatters, shape_of(shape).precision, 2) / d
-    return _blend(scatters, shape, sizes, counts, d)
-
-
-def _blend(own: Array, shape: Array, sizes: Array, counts: Array, d: int) -> Array:
-    share = _borrowed(counts, d)
+    prior = d * np.minimum(1, (4 * d / counts) ** 2)
+    share = prior / (prior + counts)
     target = share * sizes + COLLAPSE * weighted_median(sizes, counts)
-    return np.einsum("k,k...->k...", 1 - share, own) + np.multiply.outer(target, shape)
+    return (1 - share)[:, None, None] * scatters + np.multiply.outer(target, shape)

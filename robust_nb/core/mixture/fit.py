@@ -29,8 +29,6 @@ MAX_CLUMPS, MAX_AUTO_CLUSTERS = 12, 20
 TWO_MODES = 1.25
 # One mode more than the clusters may be junk. This many show that the clusters have subgroups.
 MANY_SUBGROUPS = 2
-# Scales are chosen again once, since the first choice may rest on a poor fit.
-RESCALINGS = 2
 # The last run of EM stops when the log-likelihood a row moves by less than this. A parameter one
 # standard error off costs 1/(2n) a row, so this is a few standard errors in all at n = 20000.
 TOLERANCE, MAX_STEPS = 1e-4, 300
@@ -85,16 +83,13 @@ def fit_mixture(problem: Problem, k: int | None, covariance_type: str, free: Mas
     size = max(size, SEARCH_ROWS, SEARCH_ROWS_A_CLUSTER * (k or 1))
     rows = np.sort(problem.rng.permutation(len(problem))[:size])
     found = _search(problem.take(rows), k, families, len(problem))
-    for _ in range(RESCALINGS):
-        if (rescaled := better_scales(found.chosen, free, families)) is None:
-            break
+    if rescaled := better_scales(found.chosen, free, families):
         bent = problem.prepared_by(rescaled.problem.preparation)
         again = _search(bent.take(rows), k, families, len(problem), rescaled)
         # Fits that set different rows aside cannot be compared.
         comparable = len(again.chosen.problem) == len(rescaled.problem)
-        if comparable and again.chosen.bic > found.chosen.bic:
-            break
-        problem, found = bent, again
+        if not comparable or again.chosen.bic < found.chosen.bic:
+            problem, found = bent, again
 
     clumps = found.modes.components[found.clumps]
     clumped = _frozen(_rest(found.modes, found.clumps), clumps).clump_odds(problem.working) > 0

@@ -28,7 +28,7 @@ _ROWS = 1_500
 
 
 def better_scales(fit: State, free: Mask, families: tuple[str, ...]) -> State | None:
-    """Refit with other scales for the `free` columns, if that lowers the BIC.
+    """Refit with some of the `free` columns bent, if that lowers the BIC.
 
     Two sets are tried: each column's own best, and logarithms throughout. Closely related columns
     gain only if all of them bend together.
@@ -44,15 +44,13 @@ def better_scales(fit: State, free: Mask, families: tuple[str, ...]) -> State | 
             bends = _bends(readings[rows, j], problem.grain[j])
             own[:, j] = bends[_column_bics(fit, rows, j, bends).argmin()]
             logs[:, j] = bends[1] if bends[1, 0] == 0 else own[:, j]
-    if np.array_equal(own[1] > 0, now[1] > 0):
+    if np.array_equal(own, now):
         return None
     trials = []
     for origin, width in [own] if np.array_equal(own, logs) else [own, logs]:
         bent = replace(transforms, origin=origin, width=width)
         scaler = Scaler.fit(sorted_columns(bent(readings)))
         preparation = replace(problem.preparation, transforms=bent, working=scaler)
-        if preparation.is_linear:
-            preparation = replace(preparation, working=preparation.linear)
         rescaled = problem.prepared_by(preparation)
         trials += [improve(step(rescaled, each, fit.shares), TRIAL_STEPS) for each in families]
     best = min(trials, key=rank)

@@ -20,22 +20,16 @@ MIN_GROUP = 4
 # Below this many rows a feature, a sample covariance is too noisy to whiten with: its extreme
 # eigenvalues, (1 +- sqrt(d/n))^2, differ sevenfold.
 ROWS_TO_WHITEN = 5
-# A dip in density is real at this many Poisson deviations. The second holds where the cut
-# was searched for, unless the sides are also this separated: on single Gaussians from 30 x 3 to
-# 2000 x 50 and 60 x 300, the cuts of 380 searches reached depth 4.4 and separation 2.4.
-DIP, SEARCHED_DIP, SEARCHED_SEPARATION = 3.0, 5.0, 2.7
+# A dip in density is real at this many Poisson deviations. The second holds where the cut was
+# searched for: on single Gaussians from 30 x 3 to 2000 x 50 and 60 x 300, 380 searches reached 4.4.
+DIP, SEARCHED_DIP = 3.0, 5.0
 # A dip must leave this share of each group on its own side, or it divides something else.
 OWN_SIDE = 0.9
-# Two equal Gaussians have one mode up to this separation.
-ONE_MODE = 1.0
 # From this separation on, a Gaussian takes under 1% of its neighbour's rows.
 WELL_SEPARATED = 2.4
 # Groups too small for a significant dip count as apart from this separation. Cutting one
 # population in two gives 1.3 (Gaussian) to 1.7 (uniform).
 FAR_APART = 5.0
-# Any few rows of gross scatter look like a group off to one side, so one this many times wider
-# than the typical group must be far apart.
-FAR_WIDER = 8.0
 # A handful of rows can bunch up by chance, so a clump inside a cloud needs this many, and is
 # judged against at least this many nearest rows.
 MIN_CLUMP, MIN_SURROUNDINGS = 10, 20
@@ -76,22 +70,7 @@ def contrast(a: Array, b: Array) -> float:
 
 def components_apart(state: State, i: int, j: int, depth: float = SEARCHED_DIP) -> bool:
     """Say whether two components' rows are apart."""
-    components, x, labels = state.components, state.smooth, state.labels
-    diffuse = components.relative_widths[[i, j]].max() > FAR_WIDER
-    if separation(components, i, j) < (FAR_APART if diffuse else ONE_MODE):
-        return False
-    # Rows in the tails count too: leaving them out would dig the dip that is looked for.
-    a, b = x[labels == i], x[labels == j]
-    strays = x[labels < 0]
-    shift = components.means[j] - components.means[i]
-    line = np.linalg.solve(components.covariances[i] + components.covariances[j], shift)
-    along = (strays - components.means[i]) @ line / (shift @ line + RIDGE)
-    offsets = strays - components.means[i] - along[:, None] * shift
-    wider = i if components.widths[i] > components.widths[j] else j
-    near = squared_lengths(components.shapes[wider].whiten(offsets)) < 3 * x.shape[1]
-    between = near & (along > 0) & (along < 1)
-    a = np.vstack([a, strays[between & (along < 0.5)]])
-    return apart(a, np.vstack([b, strays[between & (along >= 0.5)]]), depth)
+    return apart(state.smooth[state.labels == i], state.smooth[state.labels == j], depth)
 
 
 def all_apart(state: State) -> bool:
@@ -138,9 +117,7 @@ def whitened(centred: Array) -> Array:
 
 def _divided(a: Array, b: Array, depth: float) -> bool:
     shift, spread = b.mean() - a.mean(), a.std(ddof=1) + b.std(ddof=1)
-    if shift > FAR_APART * spread:
-        return True
-    return _dip(a, b) > (DIP if shift > SEARCHED_SEPARATION * spread else depth)
+    return bool(shift > FAR_APART * spread) or _dip(a, b) > depth
 
 
 def _discriminants(a: Array, b: Array) -> Iterator[Array]:
@@ -155,9 +132,6 @@ def _discriminants(a: Array, b: Array) -> Iterator[Array]:
     target = np.repeat([-len(b) / n, len(a) / n], [len(a), len(b)])
     shift = target @ x
     yield x @ shift - target * squared_lengths(x)
-    # Where one column tells the groups apart, the others' noise can drown it.
-    best = np.abs(shift).argmax()
-    yield x[:, best] * np.sign(shift[best])
     if n >= ROWS_TO_WHITEN * d:
         white = whitened(x) / np.sqrt(n)
         leverage = squared_lengths(white)
