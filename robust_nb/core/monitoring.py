@@ -115,7 +115,7 @@ def _law(distances: Array, dimension: float, freedom: float) -> Law:
     count = len(logs)
     tail = int(min(count // 2, max(TAIL_ROWS, TAIL_SHARE * count)))
     # Where most distances are 0, the others are all the tail there is.
-    tail = min(tail, max(np.count_nonzero(distances > _TINY) - 1, 0))
+    tail = min(tail, max(int(np.count_nonzero(distances > _TINY)) - 1, 0))
     above = np.geomspace(tail + 1, count, _BODY_KNOTS).round().astype(np.intp)
     body = np.unique(logs[-above])
     chances = (count - np.searchsorted(logs, body)) / (count + 1)

@@ -52,8 +52,8 @@ def fit_robustly(
 ) -> tuple[Backfit, Backfit]:
     """Refit the centre and the log of the spread in turn, until they settle.
 
-    The `remote` rows take no part in the start, and later only if they agree with it. `twins` is as for `runs_and_bends`, or None if the
-    rows are in no covariate's order.
+    The `remote` rows take no part in the start, and later only if they agree with it. `twins` is as
+    for `runs_and_bends`, or None if the rows are in no covariate's order.
     """
     centre, log_spread = Backfit(centres, values.shape), Backfit(spreads, values.shape)
     seen, target = ~np.isnan(values), np.nan_to_num(values)

@@ -46,7 +46,7 @@ class Smoother:
         line = _FREE_LINE if term.order == 1 else _EARNED_LINE
         self.root: Array = np.ones((1, 1))
         for curve in term.curves:
-            self.root = np.kron(self.root, _prior_root(curve, line))
+            self.root = np.kron(self.root, _prior_root(curve, line)).astype(np.float64)
         # Whether neighbouring rows can hold the majority over some stretch of a curve.
         self.pliable = any(
             not 0 < SAFE_CYCLES * curve.period <= np.ptp(context[:, curve.column])
