@@ -3,21 +3,19 @@
 import inspect
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import robust_nb as rn
-from robust_nb.charts.plots import Plots
-from robust_nb.dashboard import Dashboard
-from robust_nb.results.views import MixtureResult, PcaResult
 
 PAGE = Path(__file__).with_name("api.md")
 # Users get these from a report, and never build them.
 PARTS = {
-    "report.pca": PcaResult,
-    "report.mixture": MixtureResult,
-    "report.plot": Plots,
-    "dashboard": Dashboard,
+    "report.pca": rn.PcaResult,
+    "report.mixture": rn.MixtureResult,
+    "report.plot": rn.Plots,
+    "dashboard": rn.Dashboard,
 }
 
 
@@ -47,7 +45,7 @@ def members(name: str, kind: type) -> Iterator[str]:
             continue
         if inspect.isfunction(value):
             yield f"#### `{name}.{key}{signature(value)}`\n\n{docstring(value)}"
-        elif isinstance(value, property):
+        elif isinstance(value, property | cached_property):
             yield f"#### `{name}.{key}`\n\n{docstring(value)}"
 
 
@@ -55,6 +53,8 @@ def entries(module: Any, prefix: str) -> Iterator[str]:
     """Describe a module's public functions and classes."""
     for name in module.__all__:
         thing = getattr(module, name)
+        if thing in PARTS.values():
+            continue
         if inspect.isfunction(thing) or inspect.isclass(thing):
             error = inspect.isclass(thing) and issubclass(thing, Exception)
             yield f"### `{prefix}.{name}{'' if error else signature(thing)}`\n\n{docstring(thing)}"
@@ -67,7 +67,10 @@ def page() -> str:
     parts = ["# API reference", "Made from the docstrings by `python docs/make_api.py`."]
     parts += ["## `import robust_nb as rn`", *entries(rn, "rn"), "## Parts of a report"]
     for name, kind in PARTS.items():
-        parts += [f"### `{name}`\n\n{docstring(kind)}", *members(name, kind)]
+        parts += [
+            f"### `{name}`, an `rn.{kind.__name__}`\n\n{docstring(kind)}",
+            *members(name, kind),
+        ]
     for name in ("estimators", "mixtures", "baselines", "datasets"):
         module = getattr(rn, name)
         parts += [f"## `rn.{name}`\n\n{docstring(module)}", *entries(module, f"rn.{name}")]

@@ -9,13 +9,31 @@ from robust_nb._support import RobustWarning
 if TYPE_CHECKING:
     from robust_nb import baselines, datasets, estimators, mixtures
     from robust_nb.charts.picture import pictured
-    from robust_nb.comparison import compare
+    from robust_nb.charts.plots import Plots
+    from robust_nb.comparison import Comparison, compare
     from robust_nb.core.progress import Progress
-    from robust_nb.filters import filter_covariance, filter_mean, naive_prune
+    from robust_nb.dashboard import Dashboard
+    from robust_nb.filters import (
+        CovarianceResult,
+        FilterResult,
+        MeanResult,
+        filter_covariance,
+        filter_mean,
+        naive_prune,
+    )
     from robust_nb.report import RobustReport
+    from robust_nb.results.views import MixtureResult, PcaResult
 
 __version__ = "0.2.0"
 __all__ = [
+    "Comparison",
+    "CovarianceResult",
+    "Dashboard",
+    "FilterResult",
+    "MeanResult",
+    "MixtureResult",
+    "PcaResult",
+    "Plots",
     "Progress",
     "RobustReport",
     "RobustWarning",
@@ -32,6 +50,14 @@ __all__ = [
 
 # Loaded on first use: SciPy alone takes a third of a second to import.
 _HOMES = {
+    "Comparison": "comparison",
+    "CovarianceResult": "filters",
+    "Dashboard": "dashboard",
+    "FilterResult": "filters",
+    "MeanResult": "filters",
+    "MixtureResult": "results.views",
+    "PcaResult": "results.views",
+    "Plots": "charts.plots",
     "Progress": "core.progress",
     "RobustReport": "report",
     "compare": "comparison",

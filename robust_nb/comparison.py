@@ -17,7 +17,7 @@ from robust_nb._types import Array
 from robust_nb.datasets import Sample
 from robust_nb.filters import filter_covariance, filter_mean
 from robust_nb.report import RobustReport
-from robust_nb.results.options import Options, check_choice, check_share
+from robust_nb.results.options import Options, check_choice, check_share, seed_of
 
 if TYPE_CHECKING:
     import altair as alt
@@ -86,7 +86,7 @@ def compare(
     *,
     extra: Mapping[str, Method] | None = None,
     eps: float | None = None,
-    random_state: int = 0,
+    random_state: int | None = 0,
 ) -> Comparison:
     """Measure the filters and their rivals against a sample's known truth.
 
@@ -106,7 +106,7 @@ def compare(
     eps : float, optional
         The share of bad rows that methods are told; by default the true one, or 0.01 if that is
         more. `RobustReport` keeps its default budget unless that is under ``1.25 * eps``.
-    random_state : int, default 0
+    random_state : int or None, default 0
 
     Returns
     -------
@@ -121,7 +121,7 @@ def compare(
         )
     eps = float(np.clip(sample.planted.mean(), LEAST_EPS, 0.49)) if eps is None else eps
     check_share("eps", eps)
-    chosen, left_out = _choose(_catalogue(eps, random_state), methods, sample.data.shape)
+    chosen, left_out = _choose(_catalogue(eps, seed_of(random_state)), methods, sample.data.shape)
     kinds = {name: "rival" if name in baselines.METHODS else "filter" for name in chosen}
     baselines.sample_mean(np.eye(2))  # Keeps xarray's late imports out of the first timing.
     rows, notes = {"oracle": _row(sample, "oracle", *sample.oracle, np.nan)}, {}
@@ -144,7 +144,6 @@ def compare(
 def _catalogue(eps: float, seed: int) -> dict[str, Method]:
     budget = min(max(Options.max_contamination, 1.25 * eps), 0.49)
     # Checked here, so that a bad seed is not mistaken for each method's refusal of the data.
-    Options(random_state=seed)
     report = partial(RobustReport, max_contamination=budget, random_state=seed, progress=False)
     told: dict[str, Callable[..., Any]] = {
         **baselines.METHODS,

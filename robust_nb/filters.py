@@ -13,10 +13,10 @@ from robust_nb.labelled import FEATURE, FEATURE_OTHER, SAMPLE, read
 from robust_nb.pipeline import theorems
 from robust_nb.results.options import (
     SPHERICAL_MODELS,
-    Options,
     check_choice,
     check_positive,
     check_share,
+    seed_of,
 )
 from robust_nb.results.tables import trace_table
 
@@ -34,7 +34,8 @@ class FilterResult:
     trace : Dataset
         For each round: leading eigenvalues, the stopping test, direction, cut and rows removed.
     status : {"converged", "budget", "stalled"}
-        The theorem's guarantee applies only to ``"converged"``. The others come with a warning.
+        All but the first come with a warning. None carries a proved bound: the proofs cover the
+        paper's published constants, from which these filters depart. Their accuracy is measured.
     notes : tuple of str
         All that was dropped, assumed or doubted.
     """
@@ -116,7 +117,7 @@ def filter_mean(
     nu: float = 1.0,
     tau: float = 0.1,
     sample_dim: Any = None,
-    random_state: int = 0,
+    random_state: int | None = 0,
 ) -> MeanResult:
     """Estimate the mean when up to `eps` of the samples are arbitrary: Theorems 3.1 and 3.2.
 
@@ -140,7 +141,7 @@ def filter_mean(
         Theorem 3.1's accepted chance of failure, in (0, 1).
     sample_dim : str or sequence of str, optional
         The dimensions along which the samples lie; by default the first.
-    random_state : int
+    random_state : int or None
         Seeds the randomised cut of Theorem 3.2.
 
     Returns
@@ -186,13 +187,13 @@ def filter_mean(
     """
     check_choice("model", model, SPHERICAL_MODELS)
     _check_spherical(eps, sigma, nu, tau)
-    seed = Options(random_state=random_state).random_state
+    seed = seed_of(random_state)
     fields = _run(theorems.estimate_mean, data, sample_dim, eps, model, sigma, nu, tau, seed)
     return MeanResult(f"Theorem {'3.2' if model == 'bounded' else '3.1'} ({model} mean)", **fields)
 
 
 def filter_covariance(
-    data: Any, eps: float, *, sample_dim: Any = None, random_state: int = 0
+    data: Any, eps: float, *, sample_dim: Any = None, random_state: int | None = 0
 ) -> CovarianceResult:
     """Estimate a Gaussian's covariance and mean with the polynomial filter: Theorem 3.3.
 
@@ -203,7 +204,7 @@ def filter_covariance(
     ----------
     data, eps, sample_dim
         As in `filter_mean`, with up to 1000 features. The filter needs 3 samples a dimension.
-    random_state : int
+    random_state : int or None
         Seeds the search and the correction for trimming.
 
     Returns
@@ -242,7 +243,7 @@ def filter_covariance(
     True
     """
     check_share("eps", eps)
-    seed = Options(random_state=random_state).random_state
+    seed = seed_of(random_state)
     fields = _run(theorems.estimate_covariance, data, sample_dim, eps, seed)
     return CovarianceResult("Theorem 3.3 (Gaussian covariance)", **fields)
 

@@ -91,7 +91,8 @@ class RobustReport:
         Multiply each feature's variance in the PCA. For area weights pass ``cos(latitude)``,
         not its square root. Like `scale`, they do not change the verdicts.
     random_state : int or None, default 0
-        One seed gives one result. None draws a fresh seed, which `refit` and `save` keep.
+        Seeds mixtures and the other models; the default fit draws by the data's content instead.
+        None draws a fresh seed, which `refit` and `save` keep.
     progress : "auto", False or callable, default "auto"
         Show a bar if the fit lasts over a second. A function is called with a `Progress` instead,
         and may raise to cancel.

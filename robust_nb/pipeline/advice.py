@@ -22,7 +22,7 @@ DOMINANT_SHARE = 0.9
 
 
 def doubts(
-    populations: Populations, status: Status, wanted: float, options: Options
+    populations: Populations, status: Status, wanted: float, spared: Grouping, options: Options
 ) -> tuple[Advice, ...]:
     """Advise on a fit that did not converge. `wanted` is the share that it would reject."""
     found = []
@@ -40,15 +40,17 @@ def doubts(
         )
         found.append(Advice(sentence, "Assume less of the data", {"model": "auto"}))
     if status == "budget":
-        found.append(_budget(wanted, options))
+        found.append(_budget(wanted, spared, options))
     return tuple(found)
 
 
-def _budget(wanted: float, options: Options) -> Advice:
+def _budget(wanted: float, spared: Grouping, options: Options) -> Advice:
     sentence = (
         f"The budget ran out: the filter wanted to reject {wanted:.0%} of the samples or more, but "
         f"max_contamination={options.max_contamination:g}."
     )
+    if any(group.match for group in spared.groups if group.reason == Sparing.LARGE):
+        return Advice(f"{sentence} They match a label, so they are likely a real population.")
     more = min(math.floor(100 * (wanted + BUDGET_MARGIN) + 0.5) / 100, LARGEST_BUDGET)
     if raises := more > options.max_contamination:
         sentence += f" Raise max_contamination to about {more:.2f} if those are bad samples."
@@ -61,29 +63,33 @@ def _budget(wanted: float, options: Options) -> Advice:
     return Advice(sentence)
 
 
-def suggestions(
-    spared: Grouping, model: Model, layout: Layout, options: Options
-) -> Iterator[Advice]:
-    """Advise on what a converged fit leaves to the user."""
+def spared_advice(spared: Grouping, layout: Layout, options: Options) -> Iterator[Advice]:
+    """Say what can be done about the groups that were kept by choice."""
     groups = [group for group in spared.groups if group.reason != Sparing.LARGE]
-    if groups:
-        rows = counted(sum(group.size for group in groups), "sample")
-        sentence = (
-            f"Kept {rows} in {counted(len(groups), 'group')} that may be real subpopulations; see "
-            "report.spared. If they are bad samples, call refit(drop_spared=True)."
-        )
-        yield Advice(sentence)
-    projection = model.projection
-    variances = model.gaussian.column_variances * projection.stretch**2
-    plain = not options.scale and options.feature_weights is None
-    if (
-        plain
-        and np.count_nonzero(variances) > 2
-        and variances.max() > DOMINANT_SHARE * sum(variances)
-    ):
+    if not groups:
+        return
+    size = sum(group.size for group in groups)
+    sentence = (
+        f"Kept {counted(size, 'sample')} in {counted(len(groups), 'group')} apart from the rest, "
+        "as possible subpopulations; see report.spared."
+    )
+    # Once some are dropped, the search peels the next layer, and the same advice would return.
+    if not options.drop and size < layout.n_samples / 2:
+        sentence += " If they are bad samples, call refit(drop_spared=True)."
+    if options.n_clusters is None:
+        sentence += ' To fit each its own centre and shape, pass n_clusters="auto".'
+    yield Advice(sentence)
+
+
+def scale_advice(model: Model, layout: Layout, options: Options) -> Iterator[Advice]:
+    """Point out a feature whose units swamp the PCA."""
+    variances = model.gaussian.column_variances * model.projection.stretch**2
+    if options.scale or options.feature_weights is not None or np.count_nonzero(variances) <= 2:
+        return
+    if (share := variances.max() / variances.sum()) > DOMINANT_SHARE:
         name = quote(layout.feature_names(model.preparation.used[[variances.argmax()]])[0])
         sentence = (
-            f"{name} has {variances.max() / variances.sum():.0%} of the variance, so the PCA "
-            "shows little else. If the features have different units, pass scale=True."
+            f"{name} has {share:.0%} of the variance, so the PCA shows little else. If the "
+            "features have different units, pass scale=True."
         )
         yield Advice(sentence, "Scale the features for the PCA", {"scale": True})

@@ -75,10 +75,13 @@ def fit(
     clusters = describe_clusters(judged, populations, tails)
 
     status, wanted = _status(populations, judged)
-    doubts = advice.doubts(populations, status, wanted, options)
-    advised = (*doubts, *advice.suggestions(spared, model, layout, options))
-    if not context:
-        advised += tuple(context_advice(sample, [rejected, spared], layout))
+    doubts = advice.doubts(populations, status, wanted, spared, options)
+    advised = (
+        *doubts,
+        *advice.spared_advice(spared, layout, options),
+        *(() if context else context_advice(sample, [rejected, spared], layout)),
+        *advice.scale_advice(model, layout, options),
+    )
     return Result(
         context=context,
         monitor=calibrate(sample, populations, judged, model),

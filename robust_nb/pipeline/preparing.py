@@ -96,7 +96,7 @@ def prepare_sample(
 
     if context or not steps.transforms or not len(preparation.transforms.bent):
         return sample
-    # Bad values to one side make a straight column look skewed, and bending would hide them.
+    # Bad values or a group to one side make a column look skewed, and bending would hide them.
     straight = with_scales(False, replace(steps, transforms=False))
     bad = auto_rule(options, progress).set_aside(straight.pilot(rng), room)
     return with_scales(bad, steps) if bad.any() else sample

@@ -186,7 +186,7 @@ def _sigma_note(sphere: Sphere) -> tuple[str, ...]:
 
 
 def _status_note(outcome: Filtered, eps: float, remedy: str) -> tuple[str, ...]:
-    """Say why the guarantee does not hold, or is in doubt."""
+    """Say why the estimate is in doubt."""
     last = outcome.rounds[-1]
     reasons = {
         "budget": f"The filter used up its budget for eps={eps:g} and wanted to remove "
@@ -195,7 +195,7 @@ def _status_note(outcome: Filtered, eps: float, remedy: str) -> tuple[str, ...]:
         f"above {last.threshold:.3g}",
     }
     if outcome.status in reasons:
-        return (f"{reasons[outcome.status]}, so the theorem's guarantee does not hold. {remedy}",)
+        return (f"{reasons[outcome.status]}, so the estimate may be far off. {remedy}",)
     removed = int((outcome.removed_in != KEPT).sum())
     share = removed / (removed + outcome.kept.sum())
     if share > limits.SUSPICIOUS_FACTOR * eps:

@@ -116,6 +116,8 @@ def explain_row(
     rows = boundaries.repair(rows, ~np.atleast_1d(trusted | rejected))
     [(_, view)] = model.distance_views(rows, cluster)
     parts = np.where(np.isnan(view.block), np.nan, view.gaussian.attribute(view.filled))[0]
+    # A row at the centre can still have a distance, for its gaps.
+    parts += np.nansum(parts) == 0
     parts = preparation.spread_out(parts / (np.nansum(parts) or 1.0) * view.distance**2)
     return Explanation(
         position=position,

@@ -60,7 +60,7 @@ def test_own_methods_join_the_table_and_their_names_stay_text():
 
 def test_a_filters_warning_becomes_a_note():
     found = compare(datasets.draw("gross", 500, 3, 0.3), ["filter_mean"], eps=0.01)
-    assert "guarantee does not hold" in found.notes["filter_mean"]
+    assert "may be far off" in found.notes["filter_mean"]
 
 
 @pytest.mark.parametrize(

@@ -83,3 +83,27 @@ def test_a_fit_changes_no_global_state():
     rn.RobustReport(rn.datasets.draw("gross", 300, 5, 0.1).data)
     np.testing.assert_array_equal(np.random.get_state()[1], state)  # noqa: NPY002
     assert np.geterr() == errors
+
+
+@quick
+@given(messy_tables(), seeds)
+def test_the_order_of_rows_and_columns_changes_no_verdict(data, seed):
+    rng = np.random.default_rng(seed)
+    rows, columns = rng.permutation(len(data)), rng.permutation(data.shape[1])
+    shuffled = rn.RobustReport(data[rows][:, columns])
+    np.testing.assert_array_equal(shuffled.rejected, rn.RobustReport(data).rejected[rows])
+
+
+@quick
+@given(messy_tables(), st.sampled_from(["auto", "repair"]))
+def test_clean_returns_no_flagged_cell(data, cells):
+    report = rn.RobustReport(data, cells=cells)
+    unusable = report.cells.flagged.values | np.isnan(data)
+    np.testing.assert_array_equal(np.isnan(report.clean()), unusable[~report.rejected.values])
+
+
+def test_no_seed_is_a_fresh_seed_that_a_refit_keeps():
+    data = np.random.default_rng(0).normal(size=(200, 8))
+    report = rn.RobustReport(data, random_state=None)
+    np.testing.assert_array_equal(report.refit().trace.direction, report.trace.direction)
+    assert rn.filter_mean(data, 0.1, model="bounded", random_state=None).status == "converged"

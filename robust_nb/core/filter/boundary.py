@@ -96,7 +96,8 @@ class Boundary:
         rows = np.count_nonzero(flagged, axis=1) > 0
         if rows.any() and any(isinstance(cut, ConeCut) for cut in self.cuts):
             rows &= self._in_groups(self._measure(view, linear)[1])
-            flagged[rows] &= (self._without(flagged, rows, view, linear)[0] <= 1).all(0)[:, None]
+            ratio = self._without(flagged, rows, view, linear)[0].max(axis=0)
+            flagged[rows] &= ratio[:, None] <= 1
         return replace(found, flagged=flagged)
 
     def strangeness(self, view: View, linear: Array) -> Array:

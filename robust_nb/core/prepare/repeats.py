@@ -81,7 +81,7 @@ NO_REPEATS = Repeats.of([])
 
 def find_repeats(sample: Array, ordered: Array) -> tuple[Repeats, Repeats]:
     """Give the codes and the heaps of a sample, whose `sorted_columns` are `ordered`."""
-    codes, ends, inner = [], [], []
+    codes, ends, inner = (list[tuple[int, float]]() for _ in range(3))
     for j, levels, counts in _repeating_columns(ordered):
         coded = _codes(levels, counts)
         codes += [(j, value) for value in levels[coded]]

@@ -120,7 +120,7 @@ def choose_transforms(
     origin, width, turn, start = np.zeros((4, len(ordered)))
     skew = clear_skew(ordered, least) if np.isfinite(least).any() else np.zeros(len(ordered))
     skew[list(asked)] = 0
-    for j in np.flatnonzero(skew):
+    for j in np.flatnonzero(skew).tolist():
         origin[j], width[j] = _straightest(ordered[j : j + 1], np.sign(skew[j]), digits[j])
     for j, name in asked.items():
         column = ordered[j][np.isfinite(ordered[j])]

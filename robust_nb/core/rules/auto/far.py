@@ -15,6 +15,8 @@ FAR_LOSS = 0.003
 # Distances from the axes are so concentrated in wide data that estimating each column's scale
 # shifts new rows past any limit. The shift is this over n, in Gaussian tables up to 2,000 wide.
 RESIDUAL_MARGIN = 5.0
+# Keeps a row that sets the limit clear of rounding.
+AXIS_MARGIN = 1e-3
 
 
 def unpulled(view: View, fitted: Mask) -> Array:
@@ -48,10 +50,14 @@ def far_cut(
     # A row that has an axis to itself shows no residual, so the quantiles count it as a large one.
     alone = share < 0.5
     ranked = np.where(alone, residual / np.sqrt(stretch), residual)
-    weight = limit / _residual_limit(ranked[among], chance, len(view.gaussian.mean))
-    measure = np.maximum(distance, weight * residual)
+    longest = _residual_limit(ranked[among], chance, len(view.gaussian.mean))
     # Left out, such a row would take its axis with it, and leave at most its length as residual.
     length = np.linalg.norm(view.filled[alone] - view.gaussian.mean, axis=1)
+    # If that is short enough, the limit must also spare the row where it lies, on its axis.
+    on_axis = view.squared_radius[alone][length <= longest].max(initial=0)
+    limit = max(limit, (1 + AXIS_MARGIN) * float(np.sqrt(on_axis)))
+    weight = limit / longest
+    measure = np.maximum(distance, weight * residual)
     measure[alone] = np.minimum(measure[alone], weight * length)
     return EllipsoidCut(limit, weight), measure
 

@@ -20,6 +20,7 @@ class Pilot:
 
     `linear` holds the same rows in the linear space, and is `sample` itself if the two spaces are
     one. `rounding` holds the size of each column's last digit in both spaces, as two rows.
+    `rng` has the user's seed. The default rule takes only `draws`, so no seed changes its result.
     """
 
     def __init__(
@@ -30,11 +31,13 @@ class Pilot:
         self.rounding = rounding
         self.total = total
         self.rng = rng
+        # The rows' order is set by their content, so these draws depend on nothing else.
+        self.draws = np.random.default_rng(0)
         self.tall = is_tall(*sample.shape)
         self.level_blur = level_blur(sample)
         self.blur = np.maximum(self.level_blur, (LEVEL_BLUR * rounding[0]) ** 2)
         self._gappy = is_gappy(sample)
-        self._jitter = rng.standard_normal(len(sample))
+        self._jitter = self.draws.standard_normal(len(sample))
         self._gaps = Gaps(np.isnan(sample)) if has_gaps(sample) else None
         if self._gaps and self.tall:
             # The other columns can fit a column of few cells exactly, by chance.
@@ -71,7 +74,7 @@ class Pilot:
         gaussian = view.gaussian
         if self._gappy:
             # Expected values crowd at the centre, where they would pass for a tight group.
-            view = gaussian.view(draw_gaps(gaussian, self.sample, self.rng, self._gaps))
+            view = gaussian.view(draw_gaps(gaussian, self.sample, self.draws, self._gaps))
         tied = np.flatnonzero(gaussian.blur)
         blur = np.sqrt(gaussian.blur[tied])[:, None] * gaussian.whitener[tied]
         squares = view.squared_radius if isinstance(gaussian, DenseGaussian) else None

@@ -133,11 +133,12 @@ class AutoRule:
         return pilot, self.cell_rule
 
     def set_aside(self, pilot: Pilot, room: int) -> Mask:
-        """Mark the cells that are repaired, and those of rows that would go as a whole."""
+        """Mark the cells that are repaired, and the rows outside the main body, spared or not."""
         everyone = np.ones(len(pilot.sample), dtype=bool)
         gaps, pilot = np.isnan(pilot.sample), self.repaired(pilot, everyone, room)[0]
         among, scouted, reasons = self._groups(pilot, everyone, room)
-        reasons = [None if reason is Sparing.LARGE else reason for reason in reasons]
+        # If the search never came to an end, there is no main body to tell spared groups from.
+        reasons = [None if scouted.miss else reason for reason in reasons]
         groups = list(zip(scouted.groups, reasons, strict=True))
         rule = replace(self, cell_rule=CellRule.IGNORE)
         fitted = rule._body(pilot, among, groups).fitted

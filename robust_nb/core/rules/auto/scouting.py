@@ -111,7 +111,7 @@ def _splits(pilot: Pilot, view: View, searched: Mask) -> list[Split]:
     return [
         replace(split, direction=basis @ split.direction)
         for space, basis, starts in spaces
-        for split in find_groups(space, search_directions(space.single, starts, pilot.rng), count)
+        for split in find_groups(space, search_directions(space.single, starts, pilot.draws), count)
     ]
 
 

@@ -65,7 +65,7 @@ def sparings(
 
 
 def _is_clear(pilot: Pilot, group: Candidate, needed: float) -> bool:
-    """An honest group is ordinary on some reasonable scale, and a bad one is strange on all."""
+    """Check both scales: an honest group is ordinary on one, and a bad one strange on all."""
     if group.strength * group.separation < needed:
         return False
     if pilot.linear is pilot.sample:

@@ -51,5 +51,5 @@ def tail_limits(ordered: Array, width: int, loss: float, least: Array | float) -
 def _pooled(seen: Array, counts: Index) -> Array:
     """Draw the columns' tails together, as far as chance explains their differences."""
     noise, common = _RATIO_VARIANCE / np.maximum(counts, 1), np.median(seen)
-    real = max(np.mean(np.minimum((seen - common) ** 2, 1) - noise), 0)
+    real = max(float(np.mean(np.minimum((seen - common) ** 2, 1) - noise)), 0.0)
     return common + (seen - common) * real / (real + noise)

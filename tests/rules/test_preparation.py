@@ -1,0 +1,104 @@
+"""Scales, heaps and codes, and the way back to the data's units."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import robust_nb as rn
+from robust_nb.core.prepare.fitting import Steps, fit_preparation
+from robust_nb.core.prepare.preparation import no_context
+
+EVERYTHING = Steps(codes=True, heaps=True, transforms=True)
+
+
+def prepared(*columns):
+    rows = np.column_stack(columns).astype(float)
+    return fit_preparation(rows, np.arange(rows.shape[1]), EVERYTHING)[0]
+
+
+@settings(max_examples=25, derandomize=True, deadline=None, database=None)
+@given(st.integers(0, 2**31), st.floats(0, 2), st.sampled_from([-1e6, 1]), st.floats(-50, 50))
+def test_the_working_space_is_monotone_and_leads_back(seed, sigma, unit, origin):
+    column = np.sort(unit * (origin + np.random.default_rng(seed).lognormal(0, sigma + 0.01, 300)))
+    preparation = prepared(column)
+    rows = preparation(column[:, None], no_context(300))
+    assert (np.diff(rows.working[:, 0]) >= 0).all()
+    np.testing.assert_allclose(preparation.restore(rows.working, rows)[:, 0], column, rtol=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(15, 50), (100, 300), (400, 5)])
+def test_gaussian_columns_are_seldom_bent(shape, rng):
+    tables = [prepared(*rng.normal(size=shape).T) for _ in range(20)]
+    assert sum(len(table.transforms.bent) > 0 for table in tables) <= 2
+
+
+def test_slight_skew_is_left_alone_however_sure(rng):
+    assert not len(prepared(rng.lognormal(0, 0.15, 20_000)).transforms.bent)
+
+
+def test_a_bad_group_does_not_bend_a_straight_column(rng):
+    rows = rng.normal(size=(1000, 4))
+    rows[:200] += 10
+    report = rn.RobustReport(rows)
+    assert (report.transforms == "linear").all()
+    assert report.rejected.sum() == 200
+
+
+def test_a_bend_does_not_stretch_the_short_tail(rng):
+    rows = 100 + rng.normal(size=(3000, 3)) + rng.lognormal(0.5, 1.2, (3000, 3))
+    report = rn.RobustReport(rows)
+    assert (report.transforms != "linear").all()
+    assert report.rejected.values[(rows < 100).any(axis=1)].mean() < 0.01
+
+
+def test_transforms_can_be_named_and_estimates_keep_their_units(rng):
+    table = pd.DataFrame(rng.lognormal(size=(500, 3)), columns=["a", "b", "c"])
+    table["d"] = rng.normal(50, 1, 500)
+    report = rn.RobustReport(table, transform={"a": None, "d": "log"})
+    assert report.transforms.values.tolist() == ["linear", "log", "log", "log"]
+    np.testing.assert_allclose(report.mean, report.clean().mean())
+    np.testing.assert_allclose(report.covariance, report.clean().cov())
+    assert (report.refit(transform=None).transforms == "linear").all()
+
+
+def test_a_variables_name_stands_for_all_its_cells(rng):
+    cells = ("time", "x"), rng.normal(50, 1, (100, 2))
+    report = rn.RobustReport(xr.Dataset({"rain": cells, "heat": cells}), transform={"rain": "log"})
+    assert report.transforms.values.tolist() == [["log", "log"], ["linear", "linear"]]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"transform": {"prise": "log"}}, "'prise', which is not a numeric feature"),
+        ({"transform": {"price": "sqrt"}}, r"transform\['price'\]='sqrt' is unknown"),
+        ({"cells": True}, "cells=True is unknown"),
+    ],
+)
+def test_a_wrong_option_is_named(options, message, rng):
+    with pytest.raises(ValueError, match=message):
+        rn.RobustReport(pd.DataFrame({"price": rng.random(20)}), **options)
+
+
+@pytest.mark.parametrize(("share", "code"), [(0.01, -999), (0.6, 9999), (0.05, -200)])
+def test_a_code_is_found_however_common(share, code, rng):
+    column = np.where(rng.random(1000) < share, code, rng.normal(20, 3, 1000).round(1))
+    assert prepared(column, rng.random(1000)).codes.values.tolist() == [code]
+
+
+def test_zeros_caps_and_flags_are_no_codes(rng):
+    values = rng.normal(100, 3, 1000)
+    zeros, capped = np.where(rng.random(1000) < 0.2, 0, values), np.minimum(values, 103)
+    preparation = prepared(zeros, capped, rng.random(1000) < 0.02, rng.choice([1, 2, 10], 1000))
+    assert not len(preparation.codes)
+    assert sorted(preparation.heaps.values) == [0, 103]
+
+
+def test_round_numbers_are_no_heaps(rng):
+    values = rng.normal(57, 1.5, 5000)
+    assert not len(
+        prepared(np.where(rng.random(5000) < 0.9, values.round(), values.round(1))).heaps
+    )

@@ -1,0 +1,107 @@
+"""Which groups are rejected, and which are kept as structure."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import robust_nb as rn
+from robust_nb.core.filter.reasons import Sparing
+
+
+def flat(rng, n=1500, d=5):
+    """Rows of variance 1 that are clearly not Gaussian."""
+    return rng.uniform(-(3**0.5), 3**0.5, (n, d))
+
+
+def shifted(rows, *groups):
+    """Move consecutive groups, each given as its size and its shift, along columns of their own."""
+    start = 0
+    for column, (size, shift) in enumerate(groups):
+        rows[start : start + size, column] += shift
+        start += size
+    return rows
+
+
+def test_a_clear_group_goes(rng):
+    report = rn.RobustReport(shifted(flat(rng), (120, 8)))
+    assert report.rejected.values.tolist() == [True] * 120 + [False] * 1380
+    assert not report.spared.sizes["group"]
+
+
+def test_a_near_group_is_spared_and_can_be_dropped(rng):
+    report = rn.RobustReport(shifted(flat(rng), (150, 4)))
+    assert not report.rejected.any()
+    assert report.spared.reason.values.tolist() == [Sparing.WEAK]
+    members = report.to_dataframe().spared.to_numpy() == 0
+    assert members[:150].mean() > 0.95 > 0.01 > members[150:].mean()
+    assert any("drop_spared=True" in note for note in report.notes)
+    again = report.refit(drop_spared=True)
+    np.testing.assert_array_equal(again.rejected, members)
+    assert not any("drop_spared" in note for note in again.notes)
+    with pytest.raises(ValueError, match="there are 1 spared groups"):
+        report.refit(drop_spared=[1])
+
+
+def test_a_large_group_needs_more_than_a_small_one(rng):
+    assert rn.RobustReport(shifted(flat(rng), (120, 6))).rejected[:120].all()
+    assert not rn.RobustReport(shifted(flat(rng), (360, 6))).rejected.any()
+
+
+def test_beside_a_gaussian_body_a_near_group_goes(rng):
+    report = rn.RobustReport(shifted(rng.normal(size=(3000, 5)), (600, 5.5)))
+    assert report.rejected[:600].mean() > 0.97
+
+
+def test_one_of_many_groups_needs_more_than_one_alone(rng):
+    report = rn.RobustReport(shifted(flat(rng), (120, 6), (450, 6)))
+    assert not report.rejected.any()
+    assert set(report.spared.reason.values) == {Sparing.MANY}
+
+
+def test_distant_groups_are_spared_among_their_like_but_not_an_odd_one(rng):
+    rows = shifted(flat(rng, 2000, 8), *[(130, 12)] * 6, (100, 60))
+    rejected = rn.RobustReport(rows, cells=False).rejected.values
+    assert np.flatnonzero(rejected).tolist() == list(range(780, 880))
+
+
+def test_the_rows_of_a_category_are_spared(rng):
+    rows = shifted(flat(rng), (120, 9))
+    kind = np.where(np.arange(1500) < 120, 3, rng.integers(0, 3, 1500))
+    report = rn.RobustReport(np.c_[rows, kind])
+    assert not report.rejected.any()
+    assert report.spared.reason.values.tolist() == [Sparing.LEVEL]
+
+
+def test_values_between_a_categorys_levels_excuse_nothing(rng):
+    rows = shifted(flat(rng), (120, 9))
+    kind = np.where(np.arange(1500) < 120, 0.37, rng.integers(0, 2, 1500))
+    assert rn.RobustReport(np.c_[rows, kind]).rejected[:120].all()
+
+
+def test_a_group_that_only_a_logarithm_sets_apart_is_spared(rng):
+    amounts = np.exp(np.r_[rng.uniform(-7, -6, 120), rng.uniform(-1.5, 1.5, 1380)])
+    report = rn.RobustReport(np.c_[amounts, flat(rng, d=3)])
+    assert report.transforms[0] == "log"
+    assert not report.rejected.any()
+
+
+def test_a_table_with_subpopulations_gets_a_wider_limit_for_far_rows(rng):
+    rows = rng.normal(size=(2000, 20))
+    rows[-1] = 8.6 / np.sqrt(20)
+    rows[-1, 0] = 0
+    assert rn.RobustReport(rows).rejected[-1]
+    assert not rn.RobustReport(shifted(rows, (700, 6))).rejected[-1]
+
+
+@pytest.mark.parametrize("size", [100, 450])
+def test_a_group_is_matched_to_a_set_aside_label(size, rng):
+    table = pd.DataFrame(shifted(flat(rng), (size, 9)))
+    table["batch"] = np.where(np.arange(1500) < size, "late", rng.choice(["a", "b"], 1500))
+    report = rn.RobustReport(table)
+    groups = report.groups if size == 100 else report.spared
+    assert groups["match"].values.tolist() == ["batch = 'late'"]
+    assert any(f"The {size} samples" in n and "batch = 'late'" in n for n in report.notes)
+    np.testing.assert_array_equal(rn.RobustReport(table.iloc[:, :5]).rejected, report.rejected)
+    followed = report.refit(by="batch")
+    assert not followed.rejected.any()
+    assert not followed.spared.sizes["group"]
