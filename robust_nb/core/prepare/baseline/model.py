@@ -154,7 +154,7 @@ class Baseline:
         for effect in self.centre:
             if effect.term.is_label:
                 strange |= ~effect.term.knows(context)
-        return strange
+        return np.asarray(strange)
 
     def range_of(self, column: int) -> Array:
         """Give the ends of the curves along a column."""
