@@ -24,8 +24,8 @@ MOST_GROUPS = 50
 # Under this many rows a feature the search also runs in the leading principal subspace, because
 # a direction fitted in all dimensions is too noisy to show a valley.
 SEARCH_ROWS_PER_FEATURE = 10
-# A cut aimed again in the final Gaussian may let this share of its group back in. More suggests
-# that the group was several. 3% of a 10% group moves the mean 0.02 deviations.
+# A cut aimed again in the final Gaussian may differ from its group by this share of the rows. More
+# suggests that the group was several. 3% of a 10% group moves the mean 0.02 deviations.
 SLIP = 0.03
 # The share of a Student body that lies beyond a cut which was moved in.
 TRAIL_LOSS = 1e-4
@@ -154,6 +154,5 @@ def _aimed_again(pilot: Pilot, body: Body, group: Candidate) -> ConeCut:
     cut = _frozen(body.view, split)[0]
     beyond = cut.measure(body.view) > cut.limit
     slipped = np.count_nonzero(group.members & ~beyond & (body.distance <= body.far.limit))
-    # More rows may well lie beyond the new cut if a valley vouches for it.
-    gained = np.count_nonzero(body.fitted & beyond) if split.strength <= 1 else 0
+    gained = np.count_nonzero(body.fitted & beyond)
     return cut if max(slipped, gained) <= SLIP * size else group.cut

@@ -25,6 +25,8 @@ SMALL_SHARE = 0.1
 FEW_SHARE, ONE_OF_MANY = 0.25, 2.0
 # Among this many others or more, it also needs so many times their median.
 PEERS = 3
+# A group is part of the structure if its cut would take spared rows too: this share of its size.
+SHARED_CUT = 0.5
 # A group is a category's rows if the two share this much of their union.
 LEVEL_MATCH = 0.9
 
@@ -43,7 +45,7 @@ def sparings(
     # Beside a Gaussian body any group is foreign.
     foreign = gaussian or (few and scouted.body.is_gaussian)
     alone = few or len(sizes) == 1
-    found: list[Sparing | None] = []
+    found, spared = list[Sparing | None](), np.zeros_like(among)
     for group, size in zip(scouted.groups, sizes, strict=True):
         needed = CLEAR * max(size / count / SMALL_SHARE, 1)
         if not few:
@@ -56,12 +58,21 @@ def sparings(
             reason = Sparing.LEVEL
         elif not foreign and not _is_clear(pilot, group, needed):
             reason = Sparing.WEAK if alone else Sparing.MANY
+        elif _rows_past(group, scouted, spared) > SHARED_CUT * size:
+            reason = Sparing.MANY
         elif not affords(room, size):
             reason = Sparing.LARGE if alone or gaussian else Sparing.MANY
         else:
             room -= size
         found.append(reason)
+        spared |= group.members & (reason is not None)
     return found
+
+
+def _rows_past(group: Candidate, scouted: Scouted, rows: Mask) -> int:
+    if not rows.any():
+        return 0
+    return int(np.count_nonzero(rows & (group.cut.measure(scouted.body.view) > group.cut.limit)))
 
 
 def _is_clear(pilot: Pilot, group: Candidate, needed: float) -> bool:
