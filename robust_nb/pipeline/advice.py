@@ -89,7 +89,7 @@ def scale_advice(model: Model, layout: Layout, options: Options) -> Iterator[Adv
     if (share := variances.max() / variances.sum()) > DOMINANT_SHARE:
         name = quote(layout.feature_names(model.preparation.used[[variances.argmax()]])[0])
         sentence = (
-            f"{name} has {share:.0%} of the variance, so the PCA shows little else. If the "
-            "features have different units, pass scale=True."
+            f"{name} has at least {math.floor(100 * share)}% of the variance, so the PCA "
+            "shows little else. If the features have different units, pass scale=True."
         )
         yield Advice(sentence, "Scale the features for the PCA", {"scale": True})

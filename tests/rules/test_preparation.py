@@ -102,3 +102,9 @@ def test_round_numbers_are_no_heaps(rng):
     assert not len(
         prepared(np.where(rng.random(5000) < 0.9, values.round(), values.round(1))).heaps
     )
+
+
+def test_one_common_value_inside_a_column_is_a_heap_but_a_remote_one_is_not(rng):
+    values, common = rng.normal(100, 3, 1000), rng.random(1000) < 0.2
+    assert prepared(np.where(common, 101, values), rng.random(1000)).heaps.values.tolist() == [101]
+    assert not len(prepared(np.where(common, 125, values), rng.random(1000)).heaps)

@@ -43,8 +43,17 @@ def test_a_near_group_is_spared_and_can_be_dropped(rng):
 
 
 def test_a_large_group_needs_more_than_a_small_one(rng):
-    assert rn.RobustReport(shifted(flat(rng), (120, 6))).rejected[:120].all()
-    assert not rn.RobustReport(shifted(flat(rng), (360, 6))).rejected.any()
+    assert rn.RobustReport(shifted(flat(rng), (120, 8))).rejected[:120].all()
+    assert not rn.RobustReport(shifted(flat(rng), (360, 8))).rejected.any()
+
+
+def test_a_group_is_spared_if_its_cut_would_take_a_spared_one(rng):
+    rows = flat(rng)
+    rows[:450, 0] += 22
+    rows[450:570, 0] += 8
+    report = rn.RobustReport(rows, transform=None)
+    assert not report.rejected.any()
+    assert report.status == "converged"
 
 
 def test_beside_a_gaussian_body_a_near_group_goes(rng):

@@ -97,11 +97,13 @@ def find_repeats(sample: Array, ordered: Array) -> tuple[Repeats, Repeats]:
     free = sample[~copies] if copies.any() else sample
 
     confirmed = suspected[suspected.nines | (suspected.hits(free).sum(axis=0) >= LEAST_CODES)]
-    heaps = [(j, v) for j, v in ends if _is_heap(free[:, j], v, HEAP_SHARE)]
     # Several spikes inside one column are its round numbers.
-    spikes = np.bincount(middle.columns, minlength=sample.shape[1])
-    heaps += [
-        (j, v) for j, v in inner if spikes[j] == 1 and _is_heap(free[:, j], v, INNER_HEAP_SHARE)
+    rounded = np.bincount(middle.columns, minlength=sample.shape[1]) > 1
+    heaps = [
+        (j, value)
+        for spikes, share in ((ends, HEAP_SHARE), (inner, INNER_HEAP_SHARE))
+        for j, value in spikes
+        if (value == 0 or not rounded[j]) and _is_heap(free[:, j], value, share)
     ]
     confirmed = _with_lone_codes(confirmed, ordered)
     return confirmed, Repeats.of([(j, v) for j, v in heaps if _belongs(v, j, sample, confirmed)])

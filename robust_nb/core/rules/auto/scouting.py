@@ -27,8 +27,9 @@ SEARCH_ROWS_PER_FEATURE = 10
 # A cut aimed again in the final Gaussian may differ from its group by this share of the rows. More
 # suggests that the group was several. 3% of a 10% group moves the mean 0.02 deviations.
 SLIP = 0.03
-# The share of a Student body that lies beyond a cut which was moved in.
-TRAIL_LOSS = 1e-4
+# A cut moves in to where a Student body loses the first share, but takes no more of the body than
+# the second share of its group's size.
+TRAIL_LOSS, TRAIL_SHARE = 1e-4, 0.25
 _AXIS_STARTS = 4
 
 
@@ -137,7 +138,9 @@ def final_cut(pilot: Pilot, body: Body, group: Candidate) -> ConeCut:
     middle, spread = center_and_spread(values)
     least = -spread * ndtri(FALSE_ALARM / pilot.total)
     tail = tail_limits(np.sort(np.abs(values - middle))[None], 1, TRAIL_LOSS, least)[0]
-    return replace(cut, limit=min(cut.limit, middle + tail)) if middle + tail > 0 < spread else cut
+    most = min(int(TRAIL_SHARE * group.members.sum()), len(values) - 1)
+    limit = min(cut.limit, max(middle + tail, np.sort(values)[-1 - most]))
+    return replace(cut, limit=limit) if limit > 0 < spread else cut
 
 
 def _aimed_again(pilot: Pilot, body: Body, group: Candidate) -> ConeCut:
