@@ -104,7 +104,7 @@ def asked_transforms(options: Options, layout: Layout) -> dict[int, str | None]:
         return dict.fromkeys(range(layout.n_features) if named else (), options.transform)
     names, asked = layout.feature_names(), dict[int, str | None]()
     for key, transform in options.transform.items():
-        found = [j for j, name in enumerate(names) if name == key or name.startswith(f"{key}[")]
+        found = _features_called(key, names)
         if not found:
             raise ValueError(
                 f"transform names {quote(key)}, which is not a numeric feature. "
@@ -112,6 +112,16 @@ def asked_transforms(options: Options, layout: Layout) -> dict[int, str | None]:
             )
         asked |= dict.fromkeys(found if transform != "auto" else (), transform)
     return asked
+
+
+def _features_called(key: str, names: list[str]) -> list[int]:
+    """Match whole names first; then 3 to ``feature 3`` or ``x=3``, and rain to ``rain[x=3]``."""
+    return [j for j, name in enumerate(names) if name == key] or [
+        j
+        for j, name in enumerate(names)
+        if name in (f"feature {key}", f"{name.partition('=')[0]}={key}")
+        or name.startswith(f"{key}[")
+    ]
 
 
 def check_share(name: str, value: Any) -> None:

@@ -64,6 +64,19 @@ def test_transforms_can_be_named_and_estimates_keep_their_units(rng):
     assert (report.refit(transform=None).transforms == "linear").all()
 
 
+@pytest.mark.parametrize(
+    ("wrap", "key"),
+    [
+        (np.asarray, 1),
+        (lambda rows: xr.DataArray(rows, {"depth": [10, 20]}, ("time", "depth")), 20),
+        (lambda rows: pd.DataFrame(rows, columns=["price[eur]", "price"]), "price"),
+    ],
+)
+def test_a_label_or_an_arrays_position_names_one_feature(rng, wrap, key):
+    report = rn.RobustReport(wrap(rng.normal(50, 1, (60, 2))), transform={key: "log"})
+    assert report.transforms.values.tolist() == ["linear", "log"]
+
+
 def test_a_variables_name_stands_for_all_its_cells(rng):
     cells = ("time", "x"), rng.normal(50, 1, (100, 2))
     report = rn.RobustReport(xr.Dataset({"rain": cells, "heat": cells}), transform={"rain": "log"})
