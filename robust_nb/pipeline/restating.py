@@ -60,7 +60,7 @@ def pca_result(
     shares = projection.variances / (projection.total or 1.0)
     scores, score_distance, orthogonal = (places[prefix + name] for name in PLACES)
     with np.errstate(over="ignore"):
-        multiplier = projection.stretch * (projection.unit / preparation.linear.scale)
+        multiplier = projection.stretch * projection.unit / preparation.linear.scale
         variances = projection.variances[:count] * projection.unit * projection.unit
     return Pca(
         center_in_units(projection.mean, preparation),

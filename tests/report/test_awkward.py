@@ -146,3 +146,9 @@ def test_reordered_columns(seed):
     case = awkward.case_reordered_columns(seed)
     report, _ = fit(case)
     np.testing.assert_allclose(report.apply(case.truth["new"]).score, report.score, rtol=1e-12)
+
+
+def test_units_too_far_apart_to_divide_leave_the_pca_finite(seed):
+    rows = np.random.default_rng(seed).normal(size=(60, 3)) * [1e200, 1e-200, 1]
+    pca = rn.RobustReport(rows).pca
+    np.testing.assert_allclose(pca.inverse_transform(pca.scores)[:, 0], rows[:, 0], rtol=1e-6)
