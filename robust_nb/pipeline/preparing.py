@@ -104,10 +104,8 @@ def prepare_sample(
 
 def _steps(options: Options, layout: Layout, in_context: bool) -> Steps:
     """Models other than the default take the data as it is, unless asked."""
-    automatic = options.model == "auto"
-    shaping = automatic and options.transform is not None
-    codes = options.cells == "repair" or (automatic and options.cells == "auto")
+    shaping = options.model == "auto" and options.transform is not None
     # A column with several modes looks skewed, so a mixture chooses its own scales, if no
     # baseline depends on them.
     bending = shaping and (options.n_clusters is None or in_context)
-    return Steps(codes, shaping, bending, asked_transforms(options, layout))
+    return Steps(options.judges_cells, shaping, bending, asked_transforms(options, layout))

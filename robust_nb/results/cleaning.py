@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from robust_nb._support import warn
 from robust_nb.labelled import replace_cells, subset
 from robust_nb.results.options import check_choice
 from robust_nb.results.source import Source
@@ -25,7 +26,13 @@ def clean(source: Source) -> Any:
 def repair(source: Source, fill: str, missing: bool) -> Any:
     """Replace the flagged cells, and the missing ones if asked."""
     check_fill(fill, missing)
-    cells = source.all_cells("repair()")
+    cells, options = source.all_cells("repair()"), source.result.options
+    if not (options.judges_cells or missing):
+        warn(
+            f"This fit judged only whole samples (model={options.model!r}, "
+            f"cells={options.cells!r}), so repair() changes no finite cell. "
+            'Call refit(cells="repair") first, or use clean().'
+        )
     values, changed = np.nan if fill == "nan" else cells["expected"], to_replace(cells, missing)
     return replace_cells(source.data, source.result.layout, values, changed, blanks=fill == "nan")
 

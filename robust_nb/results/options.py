@@ -66,6 +66,11 @@ class Options:
         if not isinstance(self.scale, bool | np.bool_):
             raise ValueError(f"scale={self.scale!r} is not a truth value. Pass True or False.")
 
+    @property
+    def judges_cells(self) -> bool:
+        """Whether cells can be flagged. Models other than the default do so only when asked."""
+        return self.cells == "repair" or (self.cells == "auto" and self.model == "auto")
+
 
 def seed_of(random_state: Any) -> int:
     """Check a seed, or draw one for None."""

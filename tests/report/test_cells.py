@@ -166,3 +166,12 @@ def test_data_sorted_in_place_is_noticed(call, probes):
     probes.iloc[:] = probes.sort_values("a")
     with pytest.raises(ValueError, match="has changed since the fit"):
         getattr(report, call)()
+
+
+@pytest.mark.parametrize("options", [{"cells": False}, {"model": "gaussian"}])
+def test_repair_warns_if_the_fit_judged_no_cells(probes, options):
+    probes.loc[103, "a"] *= 10
+    report = rn.RobustReport(probes, **options)
+    with pytest.warns(rn.RobustWarning, match="judged only whole samples"):
+        assert report.repair().equals(probes)
+    assert report.refit(cells="repair").repair().a.max() < 100
