@@ -262,7 +262,7 @@ class RobustReport:
         ``flagged`` marks the bad cells. ``expected`` is the prediction, in the data's units.
         ``deviation`` is the signed excess over it, on the feature's scale, allowing for its tail.
         """
-        layout, found = self._result.layout, self._source.all_cells("cells")
+        layout, found = self._result.layout, self._source.all_cells("report.cells")
         return tables.gather(
             {
                 name: layout.wrap(frozen(values), (SAMPLE, FEATURE), units=name == "expected")
@@ -516,8 +516,11 @@ class RobustReport:
 
 def _spared(result: Result, which: Any) -> set[int]:
     known = range(len(result.spared))
-    chosen = known[: len(known) * which] if isinstance(which, bool) else np.ravel(which).tolist()
-    if unknown := [i for i in chosen if i not in known]:
+    if which is None or isinstance(which, bool | np.bool_):
+        which = known if which else []
+    chosen = np.ravel(which).tolist()
+    # A mask would otherwise pass for the positions 0 and 1.
+    if unknown := [i for i in chosen if type(i) is not int or i not in known]:
         raise ValueError(
             f"drop_spared holds {unknown[0]!r}, but there are {len(known)} spared groups. "
             "Pass True, or positions in report.spared."

@@ -40,6 +40,9 @@ def test_a_near_group_is_spared_and_can_be_dropped(rng):
     assert not any("drop_spared" in note for note in again.notes)
     with pytest.raises(ValueError, match="there are 1 spared groups"):
         report.refit(drop_spared=[1])
+    with pytest.raises(ValueError, match="drop_spared holds False"):
+        report.refit(drop_spared=[False])
+    np.testing.assert_array_equal(report.refit(drop_spared=np.True_).rejected, members)
 
 
 def test_a_large_group_needs_more_than_a_small_one(rng):
