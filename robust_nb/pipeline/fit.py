@@ -93,6 +93,7 @@ def fit(
             *notes.input_notes(census, judged, layout),
             *context_notes(preparation, context, layout),
             *notes.scale_notes(preparation, layout),
+            *notes.named_scale_notes(census, preparation, layout, options),
             *cell_notes.cell_notes(census, judged, layout, options),
             *notes.shape_notes(model, layout),
             *notes.option_notes(populations, sample, options),

@@ -10,6 +10,7 @@ from robust_nb.core.gaussian.shapes import DenseGaussian, LowRankGaussian
 from robust_nb.core.model import Model
 from robust_nb.core.precision import EXACT_RELATION
 from robust_nb.core.prepare.preparation import Preparation
+from robust_nb.core.prepare.transforms import TURNS
 from robust_nb.core.rules.auto.body import MIN_FILTER_ROWS
 from robust_nb.labelled import Layout
 from robust_nb.labelled.wording import counted, quote, text
@@ -18,7 +19,7 @@ from robust_nb.pipeline.grouping import Grouping
 from robust_nb.pipeline.judging import Judgement
 from robust_nb.pipeline.populations import Populations
 from robust_nb.pipeline.preparing import Sample
-from robust_nb.results.options import Options
+from robust_nb.results.options import Options, asked_transforms
 
 _LISTED = 6
 # A float holds 308 decimal places either way, and a variance needs twice those of a deviation.
@@ -26,6 +27,8 @@ _SQUARABLE_DIGITS = 150
 # Finer rounding than this share of a variance changes no verdict.
 _NOTED_BLUR = 0.05
 _LISTED_RELATIONS = 5
+# One turn, with room for rounding, as of 2π to 6.3.
+_MOST_TURNS = 1.01
 
 
 def feature_listing(layout: Layout, features: Index) -> str:
@@ -91,6 +94,31 @@ def scale_notes(preparation: Preparation, layout: Layout) -> Iterator[str]:
             f"Many cells share one value, as at a zero, a limit or a cap: {listed}{rest}. They "
             "count in the estimates, and are no reason for rejection."
         )
+
+
+def named_scale_notes(
+    census: Census, preparation: Preparation, layout: Layout, options: Options
+) -> Iterator[str]:
+    """Point out values that do not suit the scale that the user named for them."""
+    if not (asked := asked_transforms(options, layout)):
+        return
+    used = preparation.used
+    values = preparation.codes.blank(preparation.select(census.sample))
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    scales = np.array([asked.get(j) for j in used.tolist()])
+    turn = preparation.transforms.turn
+    doubts = {
+        "Zero or negative values have no logarithm in {}. The scale runs straight through zero "
+        "instead, and such cells may lie far from the rest.": (scales == "log") & (low <= 0),
+        "The angles in {} span more than a full turn, and were wrapped. Check their unit, and "
+        "look for impossible values.": (turn > 0) & (high - _MOST_TURNS * turn > low),
+        'The angles in {} are all within 2π of zero. If they are not degrees, pass "radians".': (
+            (scales == "degrees") & (np.fmax(high, -low) <= _MOST_TURNS * TURNS["radians"])
+        ),
+    }
+    for sentence, columns in doubts.items():
+        if columns.any():
+            yield sentence.format(feature_listing(layout, used[columns]))
 
 
 def shape_notes(model: Model, layout: Layout) -> Iterator[str]:

@@ -77,6 +77,20 @@ def test_a_label_or_an_arrays_position_names_one_feature(rng, wrap, key):
     assert report.transforms.values.tolist() == ["linear", "log"]
 
 
+@pytest.mark.parametrize(
+    ("scale", "suited", "unsuited", "note"),
+    [
+        ("log", (1, 9), (0, 9), "no logarithm in 'a'."),
+        ("radians", (0, 6.3), (0, 360), "'a' span more than a full turn"),
+        ("degrees", (-180, 180), (0, 6.3), "'a' are all within 2π"),
+    ],
+)
+def test_values_that_do_not_suit_a_named_scale_get_a_note(rng, scale, suited, unsuited, note):
+    table = pd.DataFrame({"a": np.linspace(*unsuited, 60), "b": np.linspace(*suited, 60)})
+    table["b"] = np.r_[[-999] * 4, rng.permutation(table.b)[4:]]
+    assert note in " ".join(rn.RobustReport(table, transform=scale).notes)
+
+
 def test_a_variables_name_stands_for_all_its_cells(rng):
     cells = ("time", "x"), rng.normal(50, 1, (100, 2))
     report = rn.RobustReport(xr.Dataset({"rain": cells, "heat": cells}), transform={"rain": "log"})
