@@ -28,6 +28,13 @@ def text(label: Any) -> str:
     return str(label)
 
 
+def cell_text(value: float) -> str:
+    """Write a cell's value, without the digits that a float32 gains when it is read as float64."""
+    with np.errstate(over="ignore"):
+        single = np.float32(value)
+    return text(single if float(single) == value else value)
+
+
 def texts(labels: pd.Index) -> list[str]:
     """Write each label of an index."""
     return [text(label) for label in (labels.to_numpy() if labels.dtype == "f4" else labels)]

@@ -7,7 +7,7 @@ import numpy as np
 from robust_nb._types import Array
 from robust_nb.core.robust_scale import sorted_columns
 from robust_nb.labelled import Layout
-from robust_nb.labelled.wording import counted, listing, text
+from robust_nb.labelled.wording import cell_text, counted, listing
 from robust_nb.pipeline.census import Census
 from robust_nb.pipeline.judging import Judgement
 from robust_nb.pipeline.notes import feature_listing
@@ -32,7 +32,7 @@ def cell_notes(
     for value in values[:_LISTED_CODES]:
         own = codes.values == value
         yield (
-            f"Took {text(value)} for a missing-value code in "
+            f"Took {cell_text(value)} for a missing-value code in "
             f"{feature_listing(layout, used[codes.columns[own]])}, since it recurs far from the "
             f"other values: {counted(judged.coded[own].sum(), 'cell')}, which count as missing. "
             "If it is a true value, pass cells=False."
@@ -46,7 +46,7 @@ def cell_notes(
             f"{counted(judged.repaired.sum(), 'sample')}{why}. The samples are kept and the cells "
             "count as missing; see report.cells and report.repair()."
         )
-    if options.cells and len(spiked := _spiked(census.sample)):
+    if options.cells and len(spiked := np.setdiff1d(_spiked(census.sample), used[codes.columns])):
         yield (
             f"Constant but for a lone spike or two: {feature_listing(layout, spiked)}. With no "
             "spread to judge by, such a cell may be kept; check it."

@@ -10,10 +10,11 @@ from robust_nb.core.gaussian.shapes import DenseGaussian, LowRankGaussian
 from robust_nb.core.model import Model
 from robust_nb.core.precision import EXACT_RELATION
 from robust_nb.core.prepare.preparation import Preparation
+from robust_nb.core.prepare.repeats import Repeats
 from robust_nb.core.prepare.transforms import TURNS
 from robust_nb.core.rules.auto.body import MIN_FILTER_ROWS
 from robust_nb.labelled import Layout
-from robust_nb.labelled.wording import counted, quote, text
+from robust_nb.labelled.wording import cell_text, counted, quote
 from robust_nb.pipeline.census import Census
 from robust_nb.pipeline.grouping import Grouping
 from robust_nb.pipeline.judging import Judgement
@@ -88,7 +89,7 @@ def scale_notes(preparation: Preparation, layout: Layout) -> Iterator[str]:
         order = np.argsort(used[heaps.columns], kind="stable")[:_LISTED]
         names = layout.feature_names(used[heaps.columns[order]])
         pairs = zip(heaps.values[order], names, strict=True)
-        listed = ", ".join(f"{text(value)} in {quote(name)}" for value, name in pairs)
+        listed = ", ".join(f"{cell_text(value)} in {quote(name)}" for value, name in pairs)
         rest = f" and {len(heaps) - _LISTED:,} more" if len(heaps) > _LISTED else ""
         yield (
             f"Many cells share one value, as at a zero, a limit or a cap: {listed}{rest}. They "
@@ -129,8 +130,17 @@ def shape_notes(model: Model, layout: Layout) -> Iterator[str]:
         names = feature_listing(layout, used[constant])
         variance = "a borrowed variance" if model.shrunk and model.shrunk.weight else "variance 0"
         yield f"Constant among the kept samples, with {variance}: {names}."
+        levels = Repeats(used, model.preparation.linear.restore(gaussian.mean))[constant]
+        # A constant 9 or 98 is likelier to be a month or a year.
+        if len(nines := levels[levels.nines & ((levels.values < 0) | (levels.values > 100))]):
+            yield (
+                f"The only value of {feature_listing(layout, nines.columns)} looks like a "
+                f"missing-value code, such as {cell_text(nines.values[0])}. With no other to "
+                "compare, it was taken as a true value; if it is a code, drop the feature."
+            )
     gaussians = [boundary.gaussian for boundary in model.boundaries.each]
     tied = np.any([f.blur > _NOTED_BLUR * f.column_variances for f in gaussians], axis=0)
+    tied &= ~constant
     if tied.any():
         yield (
             f"Most values are tied in {feature_listing(layout, used[tied])}. Taking a rarer "

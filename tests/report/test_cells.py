@@ -175,3 +175,11 @@ def test_repair_warns_if_the_fit_judged_no_cells(probes, options):
     with pytest.warns(rn.RobustWarning, match="judged only whole samples"):
         assert report.repair().equals(probes)
     assert report.refit(cells="repair").repair().a.max() < 100
+
+
+def test_notes_name_a_float32_code_and_a_column_of_nothing_else(probes):
+    probes.loc[100:110, "b"] = np.float32(-99.9)
+    notes = " ".join(rn.RobustReport(probes[["a", "b", "c"]].assign(dead=-999, month=9)).notes)
+    assert "Took -99.9 for a missing-value code in 'b'" in notes
+    assert "only value of 'dead' looks like a missing-value code, such as -999" in notes
+    assert "tied" not in notes
