@@ -53,7 +53,7 @@ class Boundaries:
     sharpness : float
         The power at which a row's ratio draws its score to 1; see `scores`.
     clump_limit : float
-        A row is in a clump when one plus the log of one plus its log odds exceeds this.
+        A row is in a clump when ``1 + log1p(x)`` exceeds this, where x > 0 is its log odds.
     """
 
     each: tuple[Boundary, ...]

@@ -22,7 +22,7 @@ from robust_nb.core.monitoring import (
 )
 from robust_nb.pipeline.judging import Judgement
 from robust_nb.pipeline.populations import Populations
-from robust_nb.pipeline.preparing import Sample
+from robust_nb.pipeline.preparing import PilotSample
 
 # Rows enough to count fifty beyond a limit at 1%.
 REFERENCE_ROWS = 5_000
@@ -30,7 +30,9 @@ REFERENCE_ROWS = 5_000
 AMPLE_ROWS_PER_FEATURE = 30
 
 
-def calibrate(sample: Sample, populations: Populations, judged: Judgement, model: Model) -> Monitor:
+def calibrate(
+    sample: PilotSample, populations: Populations, judged: Judgement, model: Model
+) -> Monitor:
     """Learn the laws from the kept rows of the sample, each seen as if it were new."""
     count = REFERENCE_ROWS * len(populations.screenings)
     positions, rows = sample.positions[:count], sample.rows.first(count)

@@ -14,7 +14,7 @@ from robust_nb.labelled.context import INDEX, UNSEEN, Context, Covariate, choice
 from robust_nb.labelled.wording import counted, listing, quote
 from robust_nb.pipeline.grouping import Grouping
 from robust_nb.pipeline.notes import feature_listing
-from robust_nb.pipeline.preparing import Sample
+from robust_nb.pipeline.preparing import PilotSample
 from robust_nb.results.result import Advice
 
 # Below this many rows, a level's own spread is uncertain by over a quarter, and is mostly borrowed.
@@ -140,7 +140,9 @@ def _time_note(baseline: Baseline, covariate: Covariate, at: int, days: float) -
     return sentence
 
 
-def context_advice(sample: Sample, groupings: list[Grouping], layout: Layout) -> Iterator[Advice]:
+def context_advice(
+    sample: PilotSample, groupings: list[Grouping], layout: Layout
+) -> Iterator[Advice]:
     """Name the time, and the set-aside column, on which a fit without context depends most."""
     rows, positions = sample.rows.working[:TESTED_ROWS], sample.positions[:TESTED_ROWS]
     rows = rows[:, :: -(-rows.shape[1] // TESTED_FEATURES)]

@@ -24,7 +24,7 @@ from robust_nb.core.prepare.preparation import Prepared
 from robust_nb.core.rules.theorems.restore import with_tails
 from robust_nb.pipeline.census import Census
 from robust_nb.pipeline.judging import Judgement
-from robust_nb.pipeline.preparing import Sample
+from robust_nb.pipeline.preparing import PilotSample
 from robust_nb.results.options import Options
 from robust_nb.rows import Moments, Part
 
@@ -33,7 +33,7 @@ _SCREE = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class GaussianPca:
     """A Gaussian without blur, and its principal components."""
 
     gaussian: Gaussian
@@ -62,7 +62,7 @@ class PcaOptions:
         return cls(options.n_components, options.scale, weights)
 
 
-def gap_filler(census: Census, sample: Sample, boundaries: Boundaries) -> DenseGaussian | bool:
+def gap_filler(census: Census, sample: PilotSample, boundaries: Boundaries) -> DenseGaussian | bool:
     """Give `judge_rows` its filler: the fit of the sample's kept rows, if the table has gaps."""
     preparation = sample.preparation
     if not is_tall(int(census.usable.sum()), len(preparation.used)):
@@ -83,7 +83,7 @@ def gap_filler(census: Census, sample: Sample, boundaries: Boundaries) -> DenseG
 
 def estimate(
     judged: Judgement, census: Census, wanted: PcaOptions, tails: Sequence[Moments]
-) -> tuple[Estimate, Estimate]:
+) -> tuple[GaussianPca, GaussianPca]:
     """Give the robust and the classical estimate. `tails` undo the bias of trimming."""
     scale, count = judged.reader.preparation.linear.scale, int(judged.kept.sum())
     if judged.moments and is_tall(count, len(scale)):
@@ -99,7 +99,7 @@ def estimate(
 
 
 def shrunk_covariance(
-    sample: Sample, judged: Judgement, gaussian: Gaussian, options: Options
+    sample: PilotSample, judged: Judgement, gaussian: Gaussian, options: Options
 ) -> Shrunk | None:
     """Shrink the covariance of the kept rows, if that was asked for."""
     if options.shrinkage is None:
@@ -115,16 +115,16 @@ def _without_floor(moments: Moments) -> Moments:
     return replace(moments, scatter=moments.scatter * np.outer(varies, varies))
 
 
-def _dense(moments: Moments, scale: Array, wanted: PcaOptions) -> Estimate:
+def _dense(moments: Moments, scale: Array, wanted: PcaOptions) -> GaussianPca:
     gaussian = dense_gaussian(moments)
     stretch, unit = geometry(scale, gaussian.column_variances, wanted.weights, wanted.standardise)
     variances, axes = np.linalg.eigh(gaussian.covariance * stretch * stretch[:, None])
     variances = np.maximum(variances[::-1], 0)
     whole = Projection(gaussian.mean, stretch, unit, axes[:, ::-1], variances, variances.sum())
-    return Estimate(gaussian, _truncated(whole, wanted))
+    return GaussianPca(gaussian, _truncated(whole, wanted))
 
 
-def _wide(sample: Array, scale: Array, wanted: PcaOptions, table: Judgement | None) -> Estimate:
+def _wide(sample: Array, scale: Array, wanted: PcaOptions, table: Judgement | None) -> GaussianPca:
     """Decompose the sample. If it is only part of the `table`, refine with two more reads."""
     gaussian = with_observed_variances(fit_gaussian(sample, False, np.zeros(len(scale))), sample)
     centred = gaussian.view(sample).filled - gaussian.mean
@@ -140,7 +140,7 @@ def _wide(sample: Array, scale: Array, wanted: PcaOptions, table: Judgement | No
     if table:
         variances, axes = _refine(gaussian, stretch, axes, table)
     whole = Projection(gaussian.mean, stretch, unit, axes, variances, float(spread @ stretch**2))
-    return Estimate(gaussian, _truncated(whole, wanted))
+    return GaussianPca(gaussian, _truncated(whole, wanted))
 
 
 def _column_moments(gaussian: Gaussian, table: Judgement) -> tuple[Gaussian, Array]:
@@ -184,7 +184,7 @@ def _truncated(whole: Projection, wanted: PcaOptions) -> Projection:
     return replace(whole, axes=fix_signs(whole.axes[:, :count]), variances=variances)
 
 
-def _aligned(classical: Estimate, robust: Estimate) -> Estimate:
+def _aligned(classical: GaussianPca, robust: GaussianPca) -> GaussianPca:
     """Flip the classical axes to agree with the robust ones, so that their pictures compare."""
     axes = classical.projection.axes
     signs = np.where(np.sum(axes * robust.projection.axes, axis=0) < 0, -1.0, 1.0)

@@ -19,7 +19,7 @@ from robust_nb.pipeline.census import Census
 from robust_nb.pipeline.grouping import Grouping
 from robust_nb.pipeline.judging import Judgement
 from robust_nb.pipeline.populations import Populations
-from robust_nb.pipeline.preparing import Sample
+from robust_nb.pipeline.preparing import PilotSample
 from robust_nb.results.options import Options, asked_transforms
 
 _LISTED = 6
@@ -185,7 +185,7 @@ def _relations(gaussian: DenseGaussian, varying: Index) -> list[Index]:
     return [predictable[labels == i] for i in np.unique(labels[links.diagonal()])]
 
 
-def option_notes(populations: Populations, sample: Sample, options: Options) -> Iterator[str]:
+def option_notes(populations: Populations, sample: PilotSample, options: Options) -> Iterator[str]:
     """Describe what was estimated or forced."""
     sigmas = [f"{s.sigma:.4g}" for s in populations.screenings if s.sigma is not None]
     if sigmas and options.sigma is None:

@@ -11,7 +11,7 @@ from robust_nb.core.gaussian.classical import Shortcut
 from robust_nb.core.gaussian.gaps import as_if_complete
 from robust_nb.core.gaussian.shapes import View
 from robust_nb.core.model import Model
-from robust_nb.pipeline.estimates import Estimate
+from robust_nb.pipeline.estimates import GaussianPca
 from robust_nb.pipeline.grouping import Grouping
 from robust_nb.pipeline.judging import Judgement
 from robust_nb.results.result import NO_GROUP, Blame
@@ -36,7 +36,11 @@ class Placed:
 
 
 def place_rows(
-    judged: Judgement, model: Model, classical: Estimate, groupings: list[Grouping], trusted: Mask
+    judged: Judgement,
+    model: Model,
+    classical: GaussianPca,
+    groupings: list[Grouping],
+    trusted: Mask,
 ) -> Placed:
     """Read the table for the last time. The `trusted` rows are those kept on request."""
     members = [np.flatnonzero(g.group == i) for g in groupings for i in range(len(g.groups))]
@@ -65,7 +69,7 @@ def place_rows(
 
 def _place(
     model: Model,
-    classical: Estimate,
+    classical: GaussianPca,
     shortcut: Shortcut | None,
     block: Array,
     context: Array,

@@ -15,7 +15,7 @@ from robust_nb.core.prepare.fitting import MIN_OBSERVED
 from robust_nb.core.progress import Callback, Progress
 from robust_nb.core.rules.auto.ranking import SHARPNESS
 from robust_nb.core.rules.overlap.space import Border
-from robust_nb.pipeline.preparing import Sample
+from robust_nb.pipeline.preparing import PilotSample
 from robust_nb.pipeline.screening import Screening, screen
 from robust_nb.results.options import Options
 
@@ -33,7 +33,7 @@ class Populations:
     `sample` is on the scales that the mixture chose, if there is one.
     """
 
-    sample: Sample
+    sample: PilotSample
     screenings: list[Screening]
     sizes: list[int]
     mixture_fit: MixtureFit | None
@@ -46,7 +46,7 @@ class Populations:
 
 
 def find_populations(
-    sample: Sample, options: Options, rng: np.random.Generator, progress: Callback
+    sample: PilotSample, options: Options, rng: np.random.Generator, progress: Callback
 ) -> Populations:
     """Screen the sample as one population, or fit a mixture and screen each component."""
     if options.n_clusters is None:
@@ -69,16 +69,16 @@ def find_populations(
         arriving = np.setdiff1d(np.flatnonzero(drawn == cluster), own)
         border = Border(drawn[own] != cluster, rows[arriving])
         pilot = sample.pilot(rng, own)
-        known = partial(_is_subgroup, fit.subgroups[own], options)
-        screenings.append(screen(pilot, start, allowed, scale, options, progress, border, known))
+        spares = partial(_is_subgroup, fit.subgroups[own], options)
+        screenings.append(screen(pilot, start, allowed, scale, options, progress, border, spares))
         room = max(room - sum(round_.removed for round_ in screenings[-1].rounds), 0)
         sizes.append(len(own))
     return Populations(sample, screenings, sizes, fit)
 
 
 def _fit_mixture(
-    sample: Sample, options: Options, rng: np.random.Generator, progress: Callback
-) -> tuple[Sample, MixtureFit]:
+    sample: PilotSample, options: Options, rng: np.random.Generator, progress: Callback
+) -> tuple[PilotSample, MixtureFit]:
     """Also give the sample on the mixture's scales."""
     ticks, rows = count(), sample.rows
     problem = Problem.of(

@@ -21,7 +21,7 @@ from robust_nb.results.options import SPHERICAL_MODELS, Options, asked_transform
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class PilotSample:
     """The prepared rows from which the boundaries are learnt, in an order set by their content.
 
     Attributes
@@ -64,7 +64,7 @@ def prepare_sample(
     options: Options,
     rng: np.random.Generator,
     progress: Callback,
-) -> Sample:
+) -> PilotSample:
     """Learn from the `free` rows, those whose verdicts the user has not forced."""
     chosen = np.flatnonzero(free[census.positions])
     block = census.sample if len(chosen) == len(census.sample) else census.sample[chosen]
@@ -88,9 +88,9 @@ def prepare_sample(
     total = int(np.count_nonzero(free))
     room = budget_of(options.max_contamination * census.usable.sum() / total, len(block))
     unscaled = ~np.isin(preparation.used, list(steps.asked)) & steps.heaps & (not steps.transforms)
-    sample = Sample(preparation, rows, positions, total, room, distinct is not None, unscaled)
+    sample = PilotSample(preparation, rows, positions, total, room, distinct is not None, unscaled)
 
-    def with_scales(without: Mask | bool, steps: Steps) -> Sample:
+    def with_scales(without: Mask | bool, steps: Steps) -> PilotSample:
         scaled = rescaled(preparation, block, without, steps)
         return replace(sample, preparation=scaled, rows=scaled(block, context.values[positions]))
 

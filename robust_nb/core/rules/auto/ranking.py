@@ -27,7 +27,7 @@ CORE_FLOOR = 0.01
 # The power at which nearness to the boundary lifts a score. Higher ones rank rare classes a little
 # better, and rows with one bad cell worse.
 SHARPNESS = 2.0
-# Likewise for the weight of the distance from the core, against that nearness.
+# The weight of the distance from the core against that nearness, with the same trade-off.
 CORE_WEIGHT = 0.85
 
 

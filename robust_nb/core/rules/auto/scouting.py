@@ -26,9 +26,9 @@ MOST_GROUPS = 50
 SEARCH_ROWS_PER_FEATURE = 10
 # A cut aimed again in the final Gaussian may differ from its group by this share of the rows. More
 # suggests that the group was several. 3% of a 10% group moves the mean 0.02 deviations.
-SLIP = 0.03
-# A cut moves in to where a Student body loses the first share, but takes no more of the body than
-# the second share of its group's size.
+AIM_TOLERANCE = 0.03
+# A group's cut moves inwards until a Student body would lose TRAIL_LOSS of its rows. It never takes
+# more rows of the body than TRAIL_SHARE of the group's size.
 TRAIL_LOSS, TRAIL_SHARE = 1e-4, 0.25
 _AXIS_STARTS = 4
 
@@ -156,6 +156,6 @@ def _aimed_again(pilot: Pilot, body: Body, group: Candidate) -> ConeCut:
         return group.cut
     cut = _frozen(body.view, split)[0]
     beyond = cut.measure(body.view) > cut.limit
-    slipped = np.count_nonzero(group.members & ~beyond & (body.distance <= body.far.limit))
+    lost = np.count_nonzero(group.members & ~beyond & (body.distance <= body.far.limit))
     gained = np.count_nonzero(body.fitted & beyond)
-    return cut if max(slipped, gained) <= SLIP * size else group.cut
+    return cut if max(lost, gained) <= AIM_TOLERANCE * size else group.cut
