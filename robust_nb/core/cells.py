@@ -167,6 +167,10 @@ class Cells:
         flagged = self.flagged
         sizes = np.nan_to_num(np.abs(self.deviation), nan=-1.0)
         sizes[flagged.any(axis=1, keepdims=True) & ~flagged] = -1
+        if len(codes := self._preparation.codes):
+            # A code is never why a row is rejected, so any other bad cell comes first.
+            coded = self._preparation.spread_out(codes.cells(self._observed), fill=False)
+            sizes[coded & (flagged & ~coded).any(axis=1, keepdims=True)] = -1
         return sizes.argmax(axis=1)
 
     def leading(self) -> Leading:

@@ -116,6 +116,14 @@ def test_a_code_counts_as_missing(share, code, probes, rng):
     np.testing.assert_array_equal(report.clean().c.isna(), coded)
 
 
+def test_a_slip_is_blamed_before_a_code_in_the_same_row(probes):
+    probes.loc[100:110, "c"] = -9999
+    probes.loc[103, "a"] *= 10
+    worst = rn.RobustReport(probes).to_dataframe().loc[[103, 104]]
+    assert worst.rejected.tolist() == [True, False]
+    assert worst.leading_feature.tolist() == ["a", "c"]
+
+
 def test_repair_keeps_the_type_and_never_changes_the_input(probes):
     damaged = probes.copy()
     damaged.loc[107, "f"] *= 10
