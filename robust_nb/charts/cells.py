@@ -46,6 +46,7 @@ class _Judged:
         self.observed = source.rows(rows, "The cell map")
         cells = source.cells(rows)
         self.flagged, self.expected, self.slips = cells.flagged, cells.expected, cells.slips
+        self.coded = cells.coded
         self.deviation = np.clip(cells.deviation, -1e100, 1e100)
         size = np.where(self.flagged, 2, np.abs(self.deviation) > TINTED)
         # From -2 for too low to 2 for too high; NaN for a cell that was not judged.
@@ -82,10 +83,10 @@ def cell_chart(
     """
     candidates = _candidates(result, rows) if position is None else np.array([position])
     judged = _Judged(source, candidates)
-    # Rows without a flagged cell tie, and so stay in the order of their scores.
-    excess = np.where(judged.flagged, np.log(2 + np.abs(np.nan_to_num(judged.deviation))), 0).sum(
-        axis=1
-    )
+    # Codes do not count, since a note names them and they would crowd out all else. Rows with no
+    # other flagged cell tie, and so stay in the candidates' order.
+    sizes = np.log(2 + np.abs(np.nan_to_num(judged.deviation)))
+    excess = np.where(judged.flagged & ~judged.coded, sizes, 0).sum(axis=1)
     order = np.argsort(-excess, kind="stable")[:rows]
     first = int(order[0])
     shape = geometry(result, judged.strength[first])

@@ -124,6 +124,12 @@ class Cells:
         return self._preparation.spread_out(self._flagged, fill=False) | np.isinf(self._block)
 
     @property
+    def coded(self) -> Mask:
+        """Those of the bad cells that hold a missing-value code."""
+        cells = self._preparation.codes.cells(self._observed)
+        return self._preparation.spread_out(cells, fill=False)
+
+    @property
     def expected(self) -> Array:
         """What each cell's row predicts for it."""
         return self._preparation.spread_out(self._in_units)
@@ -167,9 +173,9 @@ class Cells:
         flagged = self.flagged
         sizes = np.nan_to_num(np.abs(self.deviation), nan=-1.0)
         sizes[flagged.any(axis=1, keepdims=True) & ~flagged] = -1
-        if len(codes := self._preparation.codes):
+        if len(self._preparation.codes):
             # A code is never why a row is rejected, so any other bad cell comes first.
-            coded = self._preparation.spread_out(codes.cells(self._observed), fill=False)
+            coded = self.coded
             sizes[coded & (flagged & ~coded).any(axis=1, keepdims=True)] = -1
         return sizes.argmax(axis=1)
 

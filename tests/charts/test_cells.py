@@ -46,6 +46,14 @@ def test_the_cell_map_puts_the_worst_row_first_and_tells_high_from_low(report):
     assert list(cells[cells.verdict == "missing"].feature) == ["e"]
 
 
+def test_codes_do_not_crowd_slips_out_of_the_cell_map():
+    data = slipped()
+    data.iloc[20:30, 1] = -9999.0
+    cells = Drawing(rn.RobustReport(data).plot.cells(rows=4)).records
+    assert list(cells["sample"].unique()[:2]) == ["s7", "s9"]
+    assert list(cells[cells.verdict == "too low"].feature) == ["a", "b", "b"]
+
+
 def test_explain_names_the_cell_and_the_slip_whether_or_not_the_row_is_kept(report):
     words = Drawing(report.plot.explain("s7")).words
     assert re.search(r"c is 503, expected (49|50)[.\d]*: fits if it is divided by 10", words)
