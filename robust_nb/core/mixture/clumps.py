@@ -36,7 +36,7 @@ def suspects(modes: State, k: int | None, total: int) -> Index:
     for j in np.lexsort((sizes, ~tight))[:-1].tolist():
         rivals = np.flatnonzero(others & (np.arange(len(modes)) != j))
         nearest = apart[j, rivals].min(initial=np.inf)
-        divided = all(components_apart(modes, i, j) for i in rivals)
+        divided = all(components_apart(modes, i, j) for i in rivals.tolist())
         if tight[j]:
             suspect = (divided and nearest > WELL_SEPARATED) or stands_out(modes, j)
         elif sizes[j] < TINY_SHARE:
