@@ -131,7 +131,7 @@ class Preparation:
             bent = rows.centre + bent * rows.spread
         return self.transforms.roll(self.transforms.restore(bent))
 
-    def spread_out(self, values: Array, axes: int = 1, fill: Any = np.nan) -> np.ndarray:
+    def spread_out(self, values: np.ndarray, axes: int = 1, fill: Any = np.nan) -> np.ndarray:
         """Put the last `axes` axes in the user's order, with `fill` for the unused features."""
         full = np.full(values.shape[:-axes] + (self.width,) * axes, fill)
         cells: Any = (..., *np.ix_(*[self.used] * axes))
