@@ -190,7 +190,8 @@ def choices(layout: Layout) -> dict[str, Kind]:
         labels = layout.sample_values(key)
         # Row numbers, even with some left out, say nothing about a sample.
         numbered = key in layout.sample_dims and labels.dtype.kind in "iu"
-        numbered = numbered and (key == "sample" or labels.equals(pd.RangeIndex(len(labels))))
+        if numbered and key != "sample":
+            numbered = labels.is_unique and 0 <= labels.min() <= labels.max() < 2 * len(labels)
         first = labels[:1]
         if numbered or (len(first) and not pd.api.types.is_hashable(first[0])):
             continue

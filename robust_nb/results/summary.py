@@ -8,7 +8,7 @@ from robust_nb.labelled.wording import counted
 from robust_nb.results.result import Result
 
 _LISTED_GROUPS = 8
-_LISTED_SPARED = 3
+_LISTED_SPARED = _LISTED_CELLS = 3
 _WIDTH = 100
 
 
@@ -53,6 +53,24 @@ def _rounded(value: float) -> str:
     return f"{value:,.0f}" if 100 <= value < 1e6 else f"{value:.3g}"
 
 
+def _cell_lines(result: Result) -> list[str]:
+    """Show the first bad cells of rejected samples. Notes describe those of kept ones."""
+    rows, cells, layout = result.blame.rows, result.blame.cells, result.layout
+    places = np.flatnonzero((cells.flagged > 0) & result.rejected[rows])
+    if not len(places):
+        return []
+    shown = places[np.argsort(-result.score[rows[places]], kind="stable")[:_LISTED_CELLS]]
+    samples, features = layout.sample_names(rows[shown]), layout.feature_names(cells.feature[shown])
+    examples = "; ".join(
+        f"{feature} of {sample} is {cells.observed[i]:.6g}, not about {cells.expected[i]:.4g}"
+        for i, sample, feature in zip(shown, samples, features, strict=True)
+    )
+    return [
+        f"Bad cells in {counted(len(places), 'rejected sample')}: {examples}. "
+        "See report.to_dataframe() and report.repair()."
+    ]
+
+
 def text_summary(result: Result) -> str:
     """Give the headline, the status, the groups and the notes."""
     pca = result.pca
@@ -67,6 +85,7 @@ def text_summary(result: Result) -> str:
     lines += [f"Group {i}, {describe_group(result, i)}." for i in listed]
     if len(result.groups) > _LISTED_GROUPS:
         lines.append(f"See report.groups for {len(result.groups) - _LISTED_GROUPS} more.")
+    lines += _cell_lines(result)
     listed = range(min(len(result.spared), _LISTED_SPARED))
     lines += [f"Spared group {i}, {describe_group(result, i, spared=True)}." for i in listed]
     lines += [f"Note: {note}" for note in result.notes]

@@ -147,3 +147,10 @@ def test_p_values_and_control_limits_are_calibrated(n, d):
 def test_scales_chosen_from_few_rows_do_not_inflate_the_alarms():
     rows = np.random.default_rng(0).lognormal(sigma=0.75, size=(560, 100))
     assert (rn.RobustReport(rows[:60]).apply(rows[60:]).p_value < 0.01).mean() < 0.1
+
+
+def test_row_numbers_with_holes_are_not_advised_as_context():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(np.arange(300)[:, None] / 30 + rng.normal(size=(300, 3)))
+    notes = rn.RobustReport(table.rename_axis("case").drop([3, 70])).notes
+    assert not any("given=" in note for note in notes)

@@ -170,3 +170,10 @@ def test_the_cuts_survive_saving(name, tmp_path):
     report.save(tmp_path / "report.nc")
     loaded = rn.RobustReport.load(tmp_path / "report.nc")
     np.testing.assert_array_equal(loaded.apply(x).rejected.values, report.rejected.values)
+
+
+def test_finely_rounded_columns_get_the_tail_tests():
+    rows = np.random.default_rng(0).normal(size=(3000, 4))
+    rows[:300, 0] += 3
+    report = rn.RobustReport(rows.round(2), model="gaussian")
+    assert abs(report.mean[0]) < 0.1

@@ -82,6 +82,7 @@ def test_a_slip_is_blamed_and_named(factor, hint, probes):
     assert why.hint.sel(feature="c") == row.hint == f"fits if {hint}"
     assert (row.leading_feature, row.observed) == ("c", truth * factor)
     assert row.expected == pytest.approx(truth, abs=3)
+    assert "Bad cells in 1 rejected sample: c of 107 is" in repr(report)
 
 
 def test_near_zero_no_slip_is_suggested(rng):
@@ -96,6 +97,14 @@ def test_two_bad_cells_do_not_outvote_a_good_one(probes):
     rows.loc[107, ["g", "h"]] = 0
     why = rn.RobustReport(rows).explain(107)
     assert why.feature[why.flagged].values.tolist() == ["g", "h"]
+
+
+def test_of_two_cells_that_explain_a_row_alike_the_stranger_is_blamed(rng):
+    rows = rng.normal(size=(300, 1)) + 0.05 * rng.normal(size=(300, 2))
+    rows[:2] = [[3, 0], [0, 3]]
+    rows[2:4] = [[-3, 0], [0, -3]]
+    flagged = rn.RobustReport(rows).cells.flagged.values[:4]
+    np.testing.assert_array_equal(flagged, rows[:4] != 0)
 
 
 def test_two_columns_that_are_equally_likely_are_both_named(rng):

@@ -7,6 +7,10 @@ LINE_ROWS_PER_FEATURE = 10
 # A line's model has up to eight parameters.
 LEAST_LINE_ROWS = 50
 
+# A column with ties takes part if their blur is under this share of its variance: its levels are
+# then a fifth of a bin apart.
+FINE_ROUNDING = 1e-4
+
 # --- The search ---
 
 # A tenth of the rows at 2.5 deviations, in 10000 x 50, is about the faintest group that the third

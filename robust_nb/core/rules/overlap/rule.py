@@ -60,7 +60,8 @@ class GaussianRule:
         view = self._pilot.view(kept)
         self._uncut[: len(kept)] &= kept
         varies = view.gaussian.column_variances > EXACT_RELATION**2
-        columns = np.flatnonzero(varies & (self._pilot.level_blur == 0))
+        smooth = self._pilot.level_blur <= limits.FINE_ROUNDING * view.gaussian.column_variances
+        columns = np.flatnonzero(varies & smooth)
         if self._rows is None:
             if obstacle := self._obstacle(len(columns)):
                 self.notes = (_SKIPPED.format(f"its tail tests, {obstacle}"),)
