@@ -49,8 +49,13 @@ def _budget(wanted: float, spared: Grouping, options: Options) -> Advice:
         f"The budget ran out: the filter wanted to reject {wanted:.0%} of the samples or more, but "
         f"max_contamination={options.max_contamination:g}."
     )
-    if any(group.match for group in spared.groups if group.reason == Sparing.LARGE):
+    large = [group for group in spared.groups if group.reason == Sparing.LARGE]
+    if any(group.match for group in large):
         return Advice(f"{sentence} They match a label, so they are likely a real population.")
+    if options.cells == "auto" and large:
+        sentence += (
+            ' If only one feature is wrong in them, as with another unit, pass cells="repair".'
+        )
     more = min(math.floor(100 * (wanted + BUDGET_MARGIN) + 0.5) / 100, LARGEST_BUDGET)
     if raises := more > options.max_contamination:
         sentence += f" Raise max_contamination to about {more:.2f} if those are bad samples."

@@ -200,3 +200,12 @@ def test_notes_name_a_float32_code_and_a_column_of_nothing_else(probes):
     assert "Took -99.9 for a missing-value code in 'b'" in notes
     assert "only value of 'dead' looks like a missing-value code, such as -999" in notes
     assert "tied" not in notes
+
+
+def test_another_unit_in_a_third_of_a_column_gets_advice_that_works(probes):
+    damaged = probes.assign(c=probes.c * np.where(np.arange(400) < 130, 10, 1))
+    with pytest.warns(rn.RobustWarning, match='cells="repair"'):
+        report = rn.RobustReport(damaged)
+    followed = report.refit(cells="repair")
+    assert followed.status == "converged"
+    assert followed.mean.sel(feature="c") == pytest.approx(probes.c.mean(), abs=0.3)

@@ -9,7 +9,7 @@ from robust_nb.core.prepare.baseline.model import Effect
 from robust_nb.core.prepare.baseline.smoother import Smoother
 
 
-class Part:
+class FittedTerm:
     """The current fit of one term. A feature that leaves the term out has a `prior` of 0."""
 
     def __init__(self, smoother: Smoother, width: int) -> None:
@@ -33,7 +33,7 @@ class Backfit:
     """Terms whose sum, `total`, follows a target."""
 
     def __init__(self, smoothers: Sequence[Smoother], shape: tuple[int, ...]) -> None:
-        self.parts = [Part(smoother, shape[1]) for smoother in smoothers]
+        self.parts = [FittedTerm(smoother, shape[1]) for smoother in smoothers]
         self.total = np.zeros(shape)
 
     def sweep(
@@ -60,7 +60,7 @@ class Backfit:
 
     def _refit(
         self,
-        part: Part,
+        part: FittedTerm,
         chosen: Index | slice,
         left: Array,
         weights: Array,
