@@ -118,7 +118,7 @@ class Cells:
     def _in_units(self) -> Array:
         return self._preparation.restore(self._expected, self._rows)
 
-    @property
+    @cached_property
     def flagged(self) -> Mask:
         """The bad cells."""
         return self._preparation.spread_out(self._flagged, fill=False) | np.isinf(self._block)
@@ -143,19 +143,19 @@ class Cells:
     @cached_property
     def slips(self) -> Array:
         """For a flagged cell, a signed power of ten by which it would fit; otherwise NaN."""
+        fits = self._flagged & ~self._unusable
+        factor = np.full(fits.shape, np.nan)
         with np.errstate(all="ignore"):
-            ratio = self._in_units / self._observed
+            ratio = self._in_units[fits] / self._observed[fits]
             places = np.rint(np.log10(np.abs(ratio)))
-            factor = np.sign(ratio) * 10.0 ** np.where(
-                np.abs(places) <= MOST_PLACES, places, np.nan
-            )
-            fits, smaller, larger = (
-                np.abs(self._deviations(self._observed * factor * step)) < SLIP_FITS
-                for step in (1, 0.1, 10)
-            )
-        # Near zero, or in a column that spans decades, some power of ten always fits.
-        fits &= ~smaller & ~larger
-        fits &= self._flagged & ~self._unusable & (factor != 1)
+            places[np.abs(places) > MOST_PLACES] = np.nan
+            factor[fits] = np.sign(ratio) * 10.0**places
+            fits &= factor != 1
+            # Near zero, or in a column that spans decades, some power of ten always fits.
+            for step in (1, 0.1, 10):
+                if fits.any():
+                    near = np.abs(self._deviations(self._observed * factor * step)) < SLIP_FITS
+                    fits &= near == (step == 1)
         return self._preparation.spread_out(np.where(fits, factor, np.nan))
 
     @cached_property
@@ -171,7 +171,7 @@ class Cells:
     def leading_feature(self) -> Index:
         """The feature of each row's worst cell: a flagged one if there is any."""
         flagged = self.flagged
-        sizes = np.nan_to_num(np.abs(self.deviation), nan=-1.0)
+        sizes = np.fmax(np.abs(self.deviation), -1.0)
         sizes[flagged.any(axis=1, keepdims=True) & ~flagged] = -1
         if len(self._preparation.codes):
             # A code is never why a row is rejected, so any other bad cell comes first.

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtri
 
-from robust_nb._types import Array
+from robust_nb._types import Array, Index
 
 # A Gaussian's interquartile range, in deviations.
 GAUSSIAN_IQR = float(2 * ndtri(0.75))
+# Rows turned at a time: a cache line of each then stays in the cache until it is used up.
+_TRANSPOSED_ROWS = 256
 
 
 def quantiles(values: Array, levels: Sequence[float] | Array) -> Array:
@@ -18,16 +20,29 @@ def quantiles(values: Array, levels: Sequence[float] | Array) -> Array:
 
 def sorted_columns(sample: Array) -> Array:
     """Give one increasing row for each column, with its gaps last."""
-    ordered = np.array(sample.T, order="C")
+    ordered = np.empty(sample.shape[::-1], sample.dtype)
+    for start in range(0, len(sample), _TRANSPOSED_ROWS):
+        span = slice(start, start + _TRANSPOSED_ROWS)
+        ordered[:, span] = sample[span].T
     ordered.sort(axis=1)
     return ordered
 
 
-def sorted_quantiles(ordered: Array, levels: Sequence[float] | Array) -> Array:
-    """Give one row a level, with that quantile of each of the `sorted_columns`."""
-    last = np.full(len(ordered), ordered.shape[1] - 1)
-    gappy = np.isnan(ordered[:, -1])
-    last[gappy] -= np.count_nonzero(np.isnan(ordered[gappy]), axis=1)
+def sorted_counts(ordered: Array) -> Index:
+    """Count the cells of each of the `sorted_columns` that are not gaps."""
+    counts, gappy = np.full(len(ordered), ordered.shape[1]), np.isnan(ordered[:, -1])
+    counts[gappy] -= np.count_nonzero(np.isnan(ordered[gappy]), axis=1)
+    return counts
+
+
+def sorted_quantiles(
+    ordered: Array, levels: Sequence[float] | Array, counts: Index | None = None
+) -> Array:
+    """Give one row a level, with that quantile of each of the `sorted_columns`.
+
+    With `counts`, only that many of each column's smallest cells are read.
+    """
+    last = (sorted_counts(ordered) if counts is None else counts) - 1
     places = np.outer(levels, np.maximum(last, 0))
     below, columns = places.astype(np.intp), np.arange(len(ordered))
     low, high = ordered[columns, below], ordered[columns, np.ceil(places).astype(np.intp)]

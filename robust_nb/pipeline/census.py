@@ -9,12 +9,15 @@ from robust_nb._types import Array, Index, Mask
 from robust_nb.core.prepare.fitting import MIN_OBSERVED
 from robust_nb.core.prepare.preparation import all_finite, odd_rows
 from robust_nb.results.fingerprint import Marks, marks_of
-from robust_nb.rows import Part, Rows, both_hashes
+from robust_nb.rows import Part, Rows, as_rows, both_hashes
 
 # A row of this many features takes 16 MB, and the smallest sample 1.6 GB.
 MAX_FEATURES = 2_000_000
 # The sample shows a group of 0.1% as 20 rows, and takes at most 320 MB unless it is the smallest.
 PILOT_ROWS, PILOT_CELLS, MIN_PILOT_ROWS = 20_000, 40_000_000, 100
+# Learning from a row costs ten times what judging it does. So past this many cells the sample is
+# as little as half, if it still holds a tenth of the table and this many rows a feature.
+CHEAP_CELLS, ROWS_PER_FEATURE = 1_000_000, 25
 # The sample is the rows with the smallest hashes, so it does not depend on their order. The read
 # gathers those under a limit that is expected to give this many times enough.
 _SURPLUS = 1.1
@@ -39,8 +42,10 @@ class Census:
         The positions of the rows with one value in every column.
     used : ndarray of int
         The features with enough readings.
-    positions, sample : ndarray
-        Some of the usable rows, or all of them, and their cells.
+    positions : ndarray of int
+        Some of the usable rows, or all of them.
+    drawn : Rows
+        Holds those rows at the positions `places`. It is the table itself if that is in memory.
     """
 
     usable: Mask
@@ -49,7 +54,13 @@ class Census:
     marks: Marks
     used: Index
     positions: Index
-    sample: Array
+    drawn: Rows
+    places: Index
+
+    @property
+    def sample(self) -> Array:
+        """The cells of the rows at `positions`."""
+        return self.drawn.take(self.places)
 
 
 def take_census(rows: Rows) -> Census:
@@ -60,12 +71,12 @@ def take_census(rows: Rows) -> Census:
             f"data has {width:,} features, and the limit is {MAX_FEATURES:,}. "
             "Coarsen the grid or select fewer features."
         )
-    size = int(np.clip(PILOT_CELLS // width, MIN_PILOT_ROWS, PILOT_ROWS))
+    size = _sample_size(count, width)
     share = 0.0 if rows.in_memory else min((_SURPLUS * size + 5 * size**0.5) / count, 1.0)
     found = rows.scan(partial(_count, share))
     each = found.each
     usable = ~(each["infinite"] | each["blank"])
-    positions = _draw(np.flatnonzero(usable), each["keys"], each["marks"], size)
+    positions = _draw(usable, each["keys"], each["marks"], size)
     if len(positions) and each["gathered"][positions].all():
         sample = each["sample"][np.cumsum(each["gathered"])[positions] - 1]
     else:
@@ -79,19 +90,31 @@ def take_census(rows: Rows) -> Census:
             "infinite cell. Pass more samples, or repair those cells."
         )
     stuck = np.flatnonzero(each["stuck"] & usable)
-    return Census(usable, found.total["gaps"], stuck, each["marks"], used, positions, sample)
+    drawn = (rows, positions) if rows.in_memory else (as_rows(sample), np.arange(len(sample)))
+    return Census(usable, found.total["gaps"], stuck, each["marks"], used, positions, *drawn)
 
 
-def _draw(positions: Index, keys: np.ndarray, marks: Marks, size: int) -> Index:
-    if len(positions) <= size:
-        return positions
-    keys = keys[positions]
-    ordered = np.sort(keys)
-    runs = np.diff(np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1], True]))
-    if runs @ runs < _MANY_COPIES * len(keys):
-        return positions[keys < ordered[size]]
-    order = np.lexsort((marks[positions], keys))
-    return np.sort(positions[order[np.linspace(0, len(keys) - 1, size).astype(np.intp)]])
+def _sample_size(count: int, width: int) -> int:
+    enough = max(PILOT_ROWS // 2, CHEAP_CELLS // width, ROWS_PER_FEATURE * width, count // 10)
+    return max(min(enough, PILOT_ROWS, PILOT_CELLS // width), MIN_PILOT_ROWS)
+
+
+def _draw(usable: Mask, keys: np.ndarray, marks: Marks, size: int) -> Index:
+    count = int(np.count_nonzero(usable))
+    if count <= size:
+        return np.flatnonzero(usable)
+    ordered = keys[usable]
+    ordered.sort()
+    same = np.r_[False, ordered[1:] == ordered[:-1], False]
+    edges = np.flatnonzero(same[1:] != same[:-1])
+    runs = edges[1::2] - edges[::2] + 1
+    if count + runs @ (runs - 1) < _MANY_COPIES * count:
+        return np.flatnonzero(usable & (keys < ordered[size]))
+    order = np.flatnonzero(usable)[np.argsort(keys[usable])]
+    tied = same[1:] | same[:-1]
+    rivals = np.sort(order[tied])
+    order[tied] = rivals[np.lexsort((marks[rivals], keys[rivals]))]
+    return np.sort(order[np.linspace(0, count - 1, size).astype(np.intp)])
 
 
 def _count(share: float, block: Array) -> Part:

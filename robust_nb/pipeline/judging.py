@@ -153,13 +153,16 @@ def _judge(
     if filler:
         # The sides are summed apart, so that gross rows cost the kept ones no digits.
         whole = kept & ~repaired
-        sides = {
-            "whole": rows.linear if whole.all() else rows.linear[whole],
-            "repaired": np.where(flagged, np.nan, rows.linear[repaired]),
-            "rest": rows.linear[usable & ~whole],
-        }
         gaussian = None if filler is True else filler
-        total |= {name: expected_moments(gaussian, side) for name, side in sides.items()}
+        total["repaired"] = expected_moments(
+            gaussian, np.where(flagged, np.nan, rows.linear[repaired])
+        )
+        for name, side in {"whole": whole, "rest": usable & ~whole}.items():
+            total[name] = (
+                expected_moments(gaussian, rows.linear[side])
+                if gaussian
+                else Moments.of(rows.linear, side)
+            )
     each = {"infinite": rows.infinite, "blank": rows.blank, "filtered": filtered, "kept": kept}
     return Part(each | {"repaired": repaired} | _per_row(judged, boundaries), total)
 

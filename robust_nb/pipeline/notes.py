@@ -70,10 +70,10 @@ def input_notes(census: Census, judged: Judgement, layout: Layout) -> Iterator[s
             "variances may overflow to inf or round to 0. Verdicts, means and distances are not "
             "affected."
         )
-    if len(census.sample) < census.usable.sum():
+    if len(census.positions) < census.usable.sum():
         yield (
-            f"The cuts were learnt on {len(census.sample):,} samples drawn at random, then applied "
-            f"to all {usable:,}."
+            f"The cuts were learnt on {len(census.positions):,} samples drawn at random, then "
+            f"applied to all {usable:,}."
         )
 
 

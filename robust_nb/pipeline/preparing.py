@@ -9,7 +9,7 @@ from robust_nb.core.filter.budget import budget_of
 from robust_nb.core.prepare.fitting import Steps, fit_preparation, rescaled, rounding_steps
 from robust_nb.core.prepare.in_context import with_baseline
 from robust_nb.core.prepare.preparation import Preparation, Prepared
-from robust_nb.core.prepare.rounding import originals
+from robust_nb.core.prepare.rounding import DIGIT_ROWS, originals
 from robust_nb.core.progress import Callback
 from robust_nb.core.rules.auto.body import MIN_FILTER_ROWS
 from robust_nb.core.rules.auto.pilot import Pilot
@@ -67,7 +67,7 @@ def prepare_sample(
 ) -> PilotSample:
     """Learn from the `free` rows, those whose verdicts the user has not forced."""
     chosen = np.flatnonzero(free[census.positions])
-    block = census.sample if len(chosen) == len(census.sample) else census.sample[chosen]
+    block = census.drawn.take(census.places[chosen])
     distinct = None if context else originals(block, MIN_FILTER_ROWS)
     if distinct is not None:
         block, chosen = block[distinct], chosen[distinct]
@@ -85,6 +85,9 @@ def prepare_sample(
     if rows.blank.any():
         block, positions = block[~rows.blank], positions[~rows.blank]
         rows = preparation(block, context.values[positions], fitted=True)
+    if options.n_clusters is None:
+        # Only a mixture reads more of the raw cells than it takes to see their last digits.
+        rows = replace(rows, values=rows.values[:DIGIT_ROWS].copy())
     total = int(np.count_nonzero(free))
     room = budget_of(options.max_contamination * census.usable.sum() / total, len(block))
     unscaled = ~np.isin(preparation.used, list(steps.asked)) & steps.heaps & (not steps.transforms)

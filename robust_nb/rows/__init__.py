@@ -8,8 +8,9 @@ from robust_nb.rows.base import Part, Rows
 from robust_nb.rows.hashing import both_hashes, row_hashes
 from robust_nb.rows.memory import MemoryRows
 from robust_nb.rows.moments import Moments
+from robust_nb.rows.pieces import in_pieces
 
-__all__ = ["Moments", "Part", "Rows", "as_rows", "both_hashes", "row_hashes"]
+__all__ = ["Moments", "Part", "Rows", "as_rows", "both_hashes", "in_pieces", "row_hashes"]
 
 
 def as_rows(matrix: Any) -> Rows:

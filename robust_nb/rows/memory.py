@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from robust_nb._types import Array, Index
@@ -41,7 +42,9 @@ class MemoryRows(Rows):
         return self.scan(work, *vectors).each
 
     def take(self, positions: Index) -> Array:
-        """Copy the rows."""
+        """Copy the rows, unless they are all of them."""
+        if len(positions) == len(self.matrix) and (np.diff(positions) == 1).all():
+            return prepare(np.ascontiguousarray(self.matrix), self.steps)
         return prepare(self.matrix[positions], self.steps)
 
 

@@ -1,10 +1,13 @@
 """Centred moments that merge without loss of precision."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 
-from robust_nb._types import Array
+from robust_nb._types import Array, Mask
+from robust_nb.rows.base import block_height
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,11 +19,22 @@ class Moments:
     scatter: Array
 
     @classmethod
-    def of(cls, block: Array) -> "Moments":
-        """Summarise a block, which may be empty."""
-        mean = np.ones(len(block)) @ block / max(len(block), 1)
-        centred = block - mean
-        return cls(len(block), mean, centred.T @ centred)
+    def of(cls, block: Array, chosen: Mask | None = None) -> "Moments":
+        """Summarise a block, or its `chosen` rows. There may be none."""
+        rows = np.arange(len(block)) if chosen is None else np.flatnonzero(chosen)
+        count, width = len(rows), block.shape[1]
+        if not count:
+            return cls(0, np.zeros(width), np.zeros((width, width)))
+        # A product of fewer rows would cost little more than merging its result.
+        height = max(block_height(width), 2 * width)
+
+        def summary(start: int) -> "Moments":
+            part = block[rows[start : start + height]].astype(np.float64, copy=False)
+            mean = np.ones(len(part)) @ part / len(part)
+            part -= mean
+            return cls(len(part), mean, part.T @ part)
+
+        return reduce(add, map(summary, range(0, count, height)))
 
     @property
     def covariance(self) -> Array:
@@ -29,6 +43,8 @@ class Moments:
 
     def __add__(self, other: "Moments") -> "Moments":
         """Merge by the pairwise update of Chan, Golub and LeVeque."""
+        if not (self.count and other.count):
+            return other if other.count else self
         count = self.count + other.count
         share = other.count / max(count, 1)
         shift = other.mean - self.mean

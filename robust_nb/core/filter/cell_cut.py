@@ -8,6 +8,7 @@ from robust_nb._types import Array, Index, Mask
 from robust_nb.core.filter.cuts import Cut
 from robust_nb.core.gaussian.shapes import View
 from robust_nb.core.precision import VARIANCE_FLOOR
+from robust_nb.rows import in_pieces
 
 # The search sets aside one cell a step at first, since one bad cell makes good ones look bad.
 # After this many it takes as many again at each step, so that a long bad stretch costs few.
@@ -73,9 +74,9 @@ class CellCut(Cut):
 
     def worst_columns(self, rows: View) -> Index:
         """Give the column that each row's other cells predict worst."""
-        sizes = np.abs(rows.cell_deviations)
-        sizes *= (1 / self.allowance).astype(sizes.dtype)
-        return sizes.argmax(axis=1)
+        deviations = rows.cell_deviations
+        weights = (1 / self.allowance).astype(deviations.dtype)
+        return in_pieces(lambda piece: np.abs(piece * weights).argmax(axis=1), deviations)
 
     def assess(self, rows: View) -> CellVerdicts:
         """Set aside the fewest cells that leave each row ordinary; predict all from the rest."""
@@ -93,9 +94,11 @@ class CellCut(Cut):
 
         The rows have these squared distances over this many cells.
         """
-        others = np.maximum(seen[:, None] - (own != 0), 0)
-        left = np.maximum(squares[:, None] - own, 0) / self.typical
-        return np.sqrt(np.maximum((self.steadiness + left) / (self.steadiness + others), 1))
+        noise = np.maximum(squares[:, None] - own, 0)
+        noise /= self.typical
+        noise += self.steadiness
+        noise /= np.maximum(self.steadiness + seen[:, None] - (own != 0), self.steadiness)
+        return np.sqrt(np.maximum(noise, 1, out=noise), out=noise)
 
     def _noise(self, rows: View, errors: Array) -> Array:
         seen = rows.block.shape[1] - rows.missing
@@ -109,9 +112,11 @@ class CellCut(Cut):
         spread = np.sqrt(rows.gaussian.column_variances + rows.gaussian.blur + VARIANCE_FLOOR)
         while len(active):
             sizes = np.abs(view.cell_deviations) / self.allowance
-            alone = np.abs(view.block - mean) / spread
             left = most[active] - np.count_nonzero(aside[active], axis=1)
             going = (sizes.max(axis=1) > self.limit) & (left >= 1)
+            if not going.any():
+                break
+            alone = np.abs(view.block - mean) / spread
             if taken >= SINGLE_STEPS:
                 # A row that is noisy all over has no cells to single out.
                 noise = np.quantile(sizes, 0.25, axis=1) / _QUARTILE

@@ -1,6 +1,7 @@
 """A fitted Gaussian, dense or of low rank, and rows as it sees them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -11,12 +12,13 @@ from scipy.linalg.lapack import dtrtri
 from robust_nb._types import Array, Index
 from robust_nb.core.gaussian.gaps import Gaps, as_if_complete, has_gaps
 from robust_nb.core.precision import LARGEST_CELL, VARIANCE_FLOOR
+from robust_nb.rows.base import block_height
 
 # A triangular product in panels of about this many columns skips most of the zeros.
 _PANEL = 96
 # From this many cells on, products take most of a fit and run in float32, provided that no
 # variance inflation factor exceeds the second figure. Distances then keep five digits.
-_SINGLE_CELLS = 1_000_000
+_SINGLE_CELLS = 250_000
 _SINGLE_VIF = 1e3
 
 
@@ -50,8 +52,8 @@ class Gaussian(ABC):
         """Replace each gap by its expectation given the row's other cells."""
 
     @abstractmethod
-    def pull(self, centred: Array) -> Array:
-        """Multiply centred rows by the inverse covariance."""
+    def pull(self, rows: "View") -> Array:
+        """Multiply the centred rows by the inverse covariance."""
 
     @abstractmethod
     def cell_precisions(self, gaps: Gaps | None) -> Array:
@@ -132,28 +134,24 @@ class DenseGaussian(Gaussian):
             return None
         return self.whitener.astype(np.float32)
 
-    @cached_property
-    def _single_precision(self) -> np.ndarray:
-        return self.precision.astype(np.float32)
-
     def whiten(self, filled: Array) -> Array:
         """Multiply by the triangle; in single precision where a large table can afford it."""
         if self._single_whitener is not None:
             with np.errstate(over="ignore", invalid="ignore"):
-                centred = np.subtract(filled, self.mean, out=np.empty(filled.shape, np.float32))
-                white = _times_triangle(centred, self._single_whitener)
+                white = _times_triangle(filled, self.mean, self._single_whitener)
                 if np.isfinite(np.vdot(white, white)):
                     return white
-        return _times_triangle(filled - self.mean, self.whitener)
+        return _times_triangle(filled, self.mean, self.whitener)
 
-    def pull(self, centred: Array) -> Array:
-        """Multiply by the precision matrix, likewise."""
-        if self._single_whitener is not None:
-            with np.errstate(over="ignore", invalid="ignore"):
-                pull = centred.astype(np.float32) @ self._single_precision
-                if np.isfinite(np.vdot(pull, pull)):
-                    return pull
-        return centred @ self.precision
+    def pull(self, rows: "View") -> Array:
+        """Take the whitened rows back through the triangle, which is half of a full product."""
+        white = rows.white
+        upper = self._single_whitener if white.dtype == np.float32 else self.whitener
+        assert upper is not None
+        pull = np.empty(white.shape, white.dtype)
+        for start, stop in _panels(len(upper)):
+            np.matmul(white[:, start:], upper[start:stop, start:].T, out=pull[:, start:stop])
+        return pull
 
     def fill(self, block: Array, gaps: Gaps | None = None) -> Array:
         """Fill from the precision matrix."""
@@ -255,8 +253,9 @@ class LowRankGaussian(Gaussian):
             filled[row, hole] += self.loadings[hole] @ np.linalg.lstsq(known, pulls[row])[0]
         return filled
 
-    def pull(self, centred: Array) -> Array:
+    def pull(self, rows: "View") -> Array:
         """Apply the precision by Woodbury's identity."""
+        centred = rows.filled - self.mean
         return centred / self.noise - centred @ self._weighted @ self._to_factors
 
     def cell_precisions(self, gaps: Gaps | None) -> Array:
@@ -270,12 +269,18 @@ def squared_lengths(rows: np.ndarray) -> Array:
     return np.einsum("ij,ij->i", rows, rows).astype(np.float64, copy=False)
 
 
-def _times_triangle(rows: np.ndarray, upper: np.ndarray) -> np.ndarray:
-    product = np.empty(rows.shape, upper.dtype)
-    for start, stop in pairwise(
-        np.linspace(0, len(upper), max(len(upper) // _PANEL, 1) + 1, dtype=int)
-    ):
-        np.matmul(rows[:, :stop], upper[:stop, start:stop], out=product[:, start:stop])
+def _panels(width: int) -> Iterator[tuple[int, int]]:
+    count = max(width // _PANEL, 1)
+    return pairwise(width * i // count for i in range(count + 1))
+
+
+def _times_triangle(rows: Array, mean: Array, upper: np.ndarray) -> np.ndarray:
+    product, height = np.empty(rows.shape, upper.dtype), block_height(len(upper))
+    for first in range(0, len(rows), height):
+        block, out = rows[first : first + height], product[first : first + height]
+        centred = np.subtract(block, mean, out=np.empty(block.shape, upper.dtype))
+        for start, stop in _panels(len(upper)):
+            np.matmul(centred[:, :stop], upper[:stop, start:stop], out=out[:, start:stop])
     return product
 
 
@@ -353,6 +358,6 @@ class View:
     @cached_property
     def cell_deviations(self) -> Array:
         """Each cell's excess over what its row's other cells predict, in `cell_errors`."""
-        pull = self.gaussian.pull(self.filled - self.gaussian.mean)
+        pull = self.gaussian.pull(self)
         pull *= self.cell_errors.astype(pull.dtype, copy=False)
         return np.where(self.gaps.missing, 0.0, pull) if self.gaps else pull

@@ -9,7 +9,7 @@ from robust_nb._types import Array, Index, Mask
 from robust_nb.core.prepare.ordering import canonical_order
 from robust_nb.core.prepare.preparation import Preparation, Prepared
 from robust_nb.core.prepare.repeats import NO_REPEATS, find_repeats
-from robust_nb.core.prepare.rounding import last_digits
+from robust_nb.core.prepare.rounding import DIGIT_ROWS, last_digits
 from robust_nb.core.prepare.scaling import Scaler
 from robust_nb.core.prepare.transforms import LEAST_SKEW, TURNS, Transforms, choose_transforms
 from robust_nb.core.robust_scale import sorted_columns
@@ -48,10 +48,9 @@ def fit_preparation(sample: Array, used: Index, steps: Steps) -> tuple[Preparati
     scaler = Scaler.fit(ordered)
     rows, columns = canonical_order(sample, scaler)
     rows = rows[np.random.default_rng(0).permutation(len(rows))]
+    found = find_repeats(sample, ordered) if steps.codes or steps.heaps else [NO_REPEATS] * 2
+    codes, heaps = (repeats.moved(np.argsort(columns)) for repeats in found)
     used, ordered = used[columns], ordered[columns]
-    values = np.take(sample[rows], columns, axis=1)
-
-    codes, heaps = find_repeats(values, ordered) if steps.codes or steps.heaps else [NO_REPEATS] * 2
     angles = [j for j, name in steps.asked.items() if name in TURNS]
     scaler = Scaler(scaler.center[columns], scaler.scale[columns])
     plain = Preparation(
@@ -65,6 +64,7 @@ def fit_preparation(sample: Array, used: Index, steps: Steps) -> tuple[Preparati
         scaler,
     )
     unchanged = not len(plain.codes) and not len(plain.heaps)
+    values = np.take(sample[rows[:DIGIT_ROWS] if unchanged else rows], columns, axis=1)
     return _with_scales(
         plain, values, steps, np.full(len(used), LEAST_SKEW), ordered if unchanged else None
     ), rows
@@ -85,16 +85,23 @@ def rescaled(
 def _with_scales(
     preparation: Preparation, values: Array, steps: Steps, least: Array, ordered: Array | None
 ) -> Preparation:
-    """Fit the transforms and both scalers. `ordered` holds the sorted readings, if known."""
+    """Fit the transforms and both scalers.
+
+    Without repeats, `ordered` may hold the sorted columns, and `values` just the first rows.
+    """
     values = preparation.codes.blank(values)
     readings = preparation.heaps.blank(values)
-    ordered = sorted_columns(readings) if ordered is None else ordered
+    first = readings[:DIGIT_ROWS]
+    if ordered is None:
+        ordered = sorted_columns(readings)
+    else:
+        values = readings = ordered.T
     place = {feature: j for j, feature in enumerate(preparation.used.tolist())}
     asked = {place[j]: name for j, name in steps.asked.items() if j in place}
     linear = Scaler.fit(ordered)
     transforms = choose_transforms(
         ordered,
-        last_digits(readings, linear.scale),
+        last_digits(first, linear.scale),
         asked,
         np.where(steps.transforms, least, np.inf),
     )

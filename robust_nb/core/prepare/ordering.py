@@ -8,6 +8,7 @@ import numpy as np
 
 from robust_nb._types import Array, Index
 from robust_nb.core.prepare.scaling import Scaler
+from robust_nb.rows import in_pieces
 
 # Sizes are counted in whole steps of this, so that they add exactly in any order, and so that a
 # change of units, which moves only their last bits, seldom moves their sums.
@@ -18,13 +19,18 @@ _LARGEST = 2.0**6
 
 def canonical_order(sample: Array, scaler: Scaler) -> tuple[Index, Index]:
     """Give the order of the rows, and that of the columns."""
-    scaled = scaler(sample)
-    sizes = np.fmin(np.abs(scaled), _LARGEST)
-    sizes *= 1 / _STEP
-    sizes = sizes.astype(np.int64)
+
+    def steps(piece: Array) -> np.ndarray:
+        sizes = scaler(piece)
+        np.fmin(np.abs(sizes, out=sizes), _LARGEST, out=sizes)
+        sizes *= 1 / _STEP
+        return sizes.astype(np.int32)
+
+    sizes = in_pieces(steps, sample)
     # Columns with the same values, such as one dummy a year, differ in the rows that they meet.
-    columns = np.lexsort((scaler.center, sizes.sum(axis=1) @ sizes, sizes.sum(axis=0)))
-    keys = sizes @ (1 + np.argsort(columns))
+    met = np.einsum("i,ij->j", sizes.sum(axis=1, dtype=np.int64), sizes)
+    columns = np.lexsort((scaler.center, met, sizes.sum(axis=0, dtype=np.int64)))
+    keys = np.einsum("ij,j->i", sizes, 1 + np.argsort(columns))
     rows = np.argsort(keys)
     tied = keys[rows[1:]] == keys[rows[:-1]]
     among = np.r_[tied, False] | np.r_[False, tied]

@@ -99,7 +99,7 @@ class Preparation:
 
     def select(self, block: Array) -> Array:
         """Take the used columns from rows of the user's matrix."""
-        return np.take(block, self.used, axis=-1)
+        return np.take(block, self.used, axis=-1, mode="wrap")
 
     def usual(self, context: Array, centre: Array | None = None) -> Array:
         """Give the baseline in the data's units: its `centre`, or a heap where most cells are."""
@@ -133,6 +133,9 @@ class Preparation:
 
     def spread_out(self, values: np.ndarray, axes: int = 1, fill: Any = np.nan) -> np.ndarray:
         """Put the last `axes` axes in the user's order, with `fill` for the unused features."""
+        if axes == 1 and len(self.used) == self.width:
+            placed = np.take(values, np.argsort(self.used), axis=-1, mode="wrap")
+            return placed.astype(np.asarray(fill).dtype, copy=False)
         full = np.full(values.shape[:-axes] + (self.width,) * axes, fill)
         cells: Any = (..., *np.ix_(*[self.used] * axes))
         full[cells] = values

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.robust_scale import quantiles
@@ -34,6 +33,7 @@ CODE_DISTANCE, CODE_DISTANCE_FROM_LEVELS, NINES_DISTANCE = 3.0, 20.0, 0.5
 LEAST_CODES = 3
 # Surveys use up to three, as in 97, 98 and 99.
 CODES_AT_ONE_END = 3
+_BESIDE = np.r_[-NEIGHBOURS:0, 1 : NEIGHBOURS + 1]
 _NINES = re.compile(r"9+[678]?")
 
 
@@ -55,6 +55,11 @@ class Repeats:
     def __getitem__(self, which: Mask | slice) -> Self:
         return type(self)(self.columns[which], self.values[which])
 
+    def moved(self, places: Index) -> Self:
+        """Give the same values in a table in which each column j stands at ``places[j]``."""
+        order = np.lexsort((self.values, places[self.columns]))
+        return type(self)(places[self.columns][order], self.values[order])
+
     @property
     def nines(self) -> Mask:
         """Which values are written in nines, as codes usually are."""
@@ -62,7 +67,7 @@ class Repeats:
 
     def hits(self, block: Array) -> Mask:
         """Give one column a value, true in the rows that hold it."""
-        return np.asarray(block[:, self.columns] == self.values)
+        return np.asarray(np.take(block, self.columns, axis=1) == self.values)
 
     def cells(self, block: Array, where: Mask | bool = True) -> Mask:
         """Mark the cells that hold the values, among the `hits` that `where` allows."""
@@ -92,18 +97,20 @@ def find_repeats(sample: Array, ordered: Array) -> tuple[Repeats, Repeats]:
     # A row that is all repeats is a copy or a stuck logger. Unless it merely sits at the ends of
     # the columns, as the zeros of a night do, it must be left for the filter to judge.
     outer, middle, suspected = Repeats.of(ends), Repeats.of(inner), Repeats.of(codes)
-    odd = middle.cells(sample) | suspected.cells(sample)
-    copies = odd.any(axis=1) & (odd | outer.cells(sample) | np.isnan(sample)).all(axis=1)
-    free = sample[~copies] if copies.any() else sample
+    first = [value for j, value in (*ends, *inner, *codes) if j == 0]
+    free = ~(np.isin(sample[:, 0], first) | np.isnan(sample[:, 0]))
+    rows = sample[~free]
+    odd = middle.cells(rows) | suspected.cells(rows)
+    free[~free] = ~(odd.any(axis=1) & (odd | outer.cells(rows) | np.isnan(rows)).all(axis=1))
 
-    confirmed = suspected[suspected.nines | (suspected.hits(free).sum(axis=0) >= LEAST_CODES)]
+    confirmed = suspected[suspected.nines | (suspected.hits(sample)[free].sum(0) >= LEAST_CODES)]
     # Several spikes inside one column are its round numbers.
     rounded = np.bincount(middle.columns, minlength=sample.shape[1]) > 1
     heaps = [
         (j, value)
         for spikes, share in ((ends, HEAP_SHARE), (inner, INNER_HEAP_SHARE))
         for j, value in spikes
-        if (value == 0 or not rounded[j]) and _is_heap(free[:, j], value, share)
+        if (value == 0 or not rounded[j]) and _is_heap(sample[free, j], value, share)
     ]
     confirmed = _with_lone_codes(confirmed, ordered)
     return confirmed, Repeats.of([(j, v) for j, v in heaps if _belongs(v, j, sample, confirmed)])
@@ -118,11 +125,10 @@ def _repeating_columns(ordered: Array) -> Iterator[tuple[int, Array, Index]]:
 
 def _spikes(counts: Index) -> Index:
     """Give the levels that are far more frequent than those next to them."""
-    padded = np.pad(counts, NEIGHBOURS + 1)
-    beside = maximum_filter1d(padded, NEIGHBOURS, origin=-(NEIGHBOURS // 2))
-    rival = np.maximum(beside[1 : len(counts) + 1], beside[NEIGHBOURS + 2 :][: len(counts)])
-    least = max(LEAST_HEAP, HEAP_SHARE / SPIKE_RATIO * counts.sum())
-    return np.flatnonzero((counts >= least) & (counts > SPIKE_RATIO * rival))
+    common = np.flatnonzero(counts >= max(LEAST_HEAP, HEAP_SHARE / SPIKE_RATIO * counts.sum()))
+    beside = common[:, None] + _BESIDE
+    rivals = counts.take(beside, mode="clip") * ((beside >= 0) & (beside < len(counts)))
+    return common[counts[common] > SPIKE_RATIO * rivals.max(axis=1)]
 
 
 def _is_heap(column: Array, value: float, share: float) -> bool:

@@ -16,14 +16,14 @@ _ANCHORS = 64
 _TIE_ROWS = 2_000
 # The last digit is read from this many cells, of which nine in ten must end there. The others may
 # be bad cells. A tenth of true cells end one place earlier, so nine in ten never do by chance.
-_DIGIT_ROWS, _ROUND_SHARE = 64, 0.9
+DIGIT_ROWS, _ROUND_SHARE = 64, 0.9
 # Places tried below a column's spread. Finer rounding is under the variance floor.
 _PLACES = 7
 
 
 def last_digits(sample: Array, scale: Array) -> Array:
     """Give the value of each column's last decimal place, or 0 if it shows none."""
-    cells, found = sample[:_DIGIT_ROWS], np.zeros(len(scale))
+    cells, found = sample[:DIGIT_ROWS], np.zeros(len(scale))
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
         first = 10.0 ** np.floor(np.log10(scale))
         for place in reversed(range(_PLACES)):

@@ -12,6 +12,7 @@ from robust_nb.core.rules.auto.cells import cell_cut
 from robust_nb.core.rules.auto.far import far_cut
 from robust_nb.core.rules.auto.pilot import Pilot
 from robust_nb.core.rules.auto.tails import TAIL_ROWS
+from robust_nb.rows import in_pieces
 
 # Fitting and testing alternate until the rows stay the same, or this often.
 STEPS = 4
@@ -43,7 +44,7 @@ class Body:
     @property
     def is_gaussian(self) -> bool:
         """Whether the fitted rows' coordinates have a Gaussian's fourth moments."""
-        squares = np.square(self.view.white[self.fitted][:TAIL_ROWS])
+        squares = np.square(self.view.white[np.flatnonzero(self.fitted)[:TAIL_ROWS]])
         excess = np.einsum("ij,ij->j", squares, squares) / len(squares) - 3
         return bool(np.mean(np.abs(excess)) < GAUSSIAN_KURTOSIS + np.sqrt(24 / len(squares)))
 
@@ -72,8 +73,11 @@ def suspects(pilot: Pilot, among: Mask) -> Mask:
     """Mark the rows that the first fit leaves out."""
     if np.count_nonzero(among) < MIN_FILTER_ROWS:
         return np.zeros_like(among)
-    sizes = np.fmax.reduce(np.abs(pilot.sample) / np.sqrt(1 + pilot.blur), axis=1, initial=0)
-    cells = np.count_nonzero(~np.isnan(pilot.sample[among]), axis=1) + 1e-9
+    spread = np.sqrt(1 + pilot.blur)
+    sizes = in_pieces(
+        lambda piece: np.fmax.reduce(np.abs(piece) / spread, axis=1, initial=0), pilot.sample
+    )
+    cells = pilot.seen[among] + 1e-9
     largest = np.quantile(sizes[among], 1 - MOST_SUSPECTS, weights=cells, method="inverted_cdf")
     return among & (sizes > max(SUSPECT_CELL, largest))
 

@@ -5,17 +5,20 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import stdtrit
 
-from robust_nb._types import Array, Mask
+from robust_nb._types import Array, Index, Mask
 from robust_nb.core.filter.cell_cut import CellCut
 from robust_nb.core.gaussian.shapes import View
 from robust_nb.core.robust_scale import sorted_columns
 from robust_nb.core.rules.auto.far import unpulled
 from robust_nb.core.rules.auto.tails import FALSE_ALARM, TAIL_ROWS, tail_limits
+from robust_nb.rows import in_pieces
 
 # The share of the rows that Student columns may cost, all together.
 CELL_LOSS = 0.005
 # A row's noise is estimated from its other cells and this many typical ones.
 STEADINESS = 4.0
+# Sizes are sorted in the precision of the errors, and this fits single precision.
+_LARGEST_SIZE = 1e30
 
 
 def cell_cut(view: View, fitted: Mask, among: Mask, total: int) -> tuple[CellCut, Array]:
@@ -31,14 +34,21 @@ def cell_cut(view: View, fitted: Mask, among: Mask, total: int) -> tuple[CellCut
     typical = max(float(np.median((squares / np.maximum(seen, 1))[among])), 1.0)
     cut = CellCut(limit, np.ones(width), typical, STEADINESS)
 
-    def as_if_new(errors: Array, rows: slice | Mask) -> Array:
+    def as_if_new(errors: Array, rows: slice | Index) -> Array:
         own = np.square(errors, dtype=float) / share[rows, None]
         own /= share[rows, None] * (1 + own * fitted[rows, None] / count)
         return np.sqrt(own) / cut.row_noise(squares[rows], seen[rows], own)
 
+    def seen_sizes(rows: Index) -> Array:
+        sizes = as_if_new(errors[rows], rows)
+        return np.where(view.gaps.missing[rows], np.nan, sizes) if view.gaps else sizes
+
     errors = view.cell_deviations
-    read = among & (np.cumsum(among) <= TAIL_ROWS)
-    sizes = np.where(np.isnan(view.block[read]), np.nan, as_if_new(errors[read], read))
+    sizes = in_pieces(
+        lambda rows: np.minimum(seen_sizes(rows), _LARGEST_SIZE).astype(errors.dtype),
+        np.flatnonzero(among)[:TAIL_ROWS],
+        width=width,
+    )
     allowance = tail_limits(sorted_columns(sizes), 1, CELL_LOSS / width, limit) / limit
     cut = replace(cut, allowance=allowance)
     worst = cut.worst_columns(view)
@@ -49,7 +59,9 @@ def cell_cut(view: View, fitted: Mask, among: Mask, total: int) -> tuple[CellCut
 def column_outliers(sample: Array, blur: Array, total: int) -> Mask:
     """Mark the cells that are strange in their own column, whatever the rest of their row."""
     width = sample.shape[1]
-    sizes = np.abs(sample) / np.sqrt(1 + blur)
+    spread = np.sqrt(1 + blur)
     least = -stdtrit(max(len(sample) // 3, 1), FALSE_ALARM / (2 * total * width))
-    limits = tail_limits(sorted_columns(sizes[:TAIL_ROWS]), 1, CELL_LOSS / width, least)
-    return np.asarray(sizes > limits)
+    ordered = sorted_columns(np.abs(sample[:TAIL_ROWS]))
+    ordered /= spread[:, None]
+    limits = tail_limits(ordered, 1, CELL_LOSS / width, least) * spread
+    return in_pieces(lambda piece: np.abs(piece) > limits, sample)

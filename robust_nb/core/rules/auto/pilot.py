@@ -4,15 +4,25 @@ from functools import cached_property
 
 import numpy as np
 
-from robust_nb._types import Array, Mask
-from robust_nb.core.gaussian.fitting import GAP_STEPS, draw_gaps, fit_gaussian, is_gappy, is_tall
+from robust_nb._types import Array, Index, Mask
+from robust_nb.core.gaussian.fitting import (
+    GAP_STEPS,
+    dense_gaussian,
+    draw_gaps,
+    fit_gaussian,
+    is_gappy,
+    is_tall,
+)
 from robust_nb.core.gaussian.gaps import Gaps, has_gaps
-from robust_nb.core.gaussian.shapes import DenseGaussian, View
+from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian, View
 from robust_nb.core.prepare.rounding import LEVEL_BLUR, level_blur
 from robust_nb.core.rules.auto.groups import WhiteRows
+from robust_nb.rows import Moments
 
 # Steps of EM for a fit that starts from that of nearly the same rows.
 WARM_STEPS = 8
+# Taking rows out of a sum of squares may shrink it this many times, which costs two digits.
+MOST_CANCELLED = 100.0
 
 
 class Pilot:
@@ -44,6 +54,14 @@ class Pilot:
             seen = np.maximum(np.count_nonzero(~self._gaps.missing, axis=0), 1)
             self.blur += np.minimum(sample.shape[1] / seen, 1) ** 2 * (2 * seen < len(sample))
         self._last: tuple[Mask, View] | None = None
+        self._summed: tuple[Mask, Moments, Array] | None = None
+
+    @cached_property
+    def seen(self) -> Index:
+        """The number of cells that each row has."""
+        if self._gaps:
+            return np.count_nonzero(~self._gaps.missing, axis=1)
+        return np.full(len(self.sample), self.sample.shape[1])
 
     @cached_property
     def straight(self) -> "Pilot":
@@ -63,11 +81,29 @@ class Pilot:
         if self._last is None or not np.array_equal(fitted, self._last[0]):
             start = self._last[1].gaussian if self._last else None
             self._last = None
-            rows = self.sample if fitted.all() else self.sample[fitted]
-            steps = WARM_STEPS if start else GAP_STEPS
-            gaussian = fit_gaussian(rows, self.tall, self.blur, start, steps)
+            gaussian: Gaussian
+            if self.tall and not self._gaps:
+                gaussian = dense_gaussian(self._moments(fitted), self.blur)
+            else:
+                rows = self.sample if fitted.all() else self.sample[fitted]
+                steps = WARM_STEPS if start else GAP_STEPS
+                gaussian = fit_gaussian(rows, self.tall, self.blur, start, steps)
             self._last = fitted.copy(), gaussian.view(self.sample, self._gaps)
         return self._last[1]
+
+    def _moments(self, fitted: Mask) -> Moments:
+        """Sum the `fitted` rows, by amending the last sum if few of them have changed."""
+        moments = None
+        if self._summed and 4 * np.count_nonzero(fitted != self._summed[0]) < fitted.sum():
+            before, summed, largest = self._summed
+            summed += Moments.of(self.sample, fitted & ~before)
+            largest = np.maximum(largest, np.diag(summed.scatter))
+            moments = summed - Moments.of(self.sample, before & ~fitted)
+        if moments is None or (largest > MOST_CANCELLED * np.diag(moments.scatter)).any():
+            moments = Moments.of(self.sample, fitted)
+            largest = np.diag(moments.scatter)
+        self._summed = fitted.copy(), moments, largest
+        return moments
 
     def white_rows(self, view: View) -> WhiteRows:
         """Make a view's rows ready for the search for groups."""

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import fdtri
 
 from robust_nb._types import Array, Index
-from robust_nb.core.robust_scale import sorted_quantiles
+from robust_nb.core.robust_scale import sorted_counts, sorted_quantiles
 
 # The chance that a clean Gaussian table loses any row to one test.
 FALSE_ALARM = 0.01
@@ -36,15 +36,17 @@ def tail_limits(ordered: Array, width: int, loss: float, least: Array | float) -
     It is where a Student law with the same median and upper quantile loses the share `loss`, or
     else `least`. The limit grows from below, so that detached outliers have no say in it.
     """
-    inside = ordered
+    counts = sorted_counts(ordered)
     for level in _LEVELS:
-        middle, upper = sorted_quantiles(inside, [0.5, level])
+        middle, upper = np.where(
+            counts > 0, sorted_quantiles(ordered, [0.5, level], counts), np.nan
+        )
         with np.errstate(divide="ignore", invalid="ignore"):
             seen = np.nan_to_num(np.log(upper / middle)).clip(max=_HEAVIEST_RATIO)
-        seen = _pooled(seen, np.count_nonzero(~np.isnan(inside), axis=1))
+        seen = _pooled(seen, counts)
         reach = np.interp(seen, _log_ratios(width, level), _log_ratios(width, 1 - loss))
         limits = np.fmax(middle * np.exp(reach), least)
-        inside = np.where(ordered <= limits[:, None], ordered, np.nan)
+        counts = (ordered <= limits[:, None]).sum(axis=1, dtype=np.int32)
     return limits
 
 
