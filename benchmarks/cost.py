@@ -5,6 +5,7 @@ import sys
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,20 @@ from _output import is_quick, publish, timed
 
 import robust_nb as rn
 
+# In pairs, of which the second has ten times the rows.
+SIZES = [
+    (10_000, 50),
+    (100_000, 50),
+    (100_000, 100),
+    (1_000_000, 100),
+    (40_000, 400),
+    (400_000, 400),
+]
 
-def report(x: np.ndarray) -> object:
+
+def report(x: np.ndarray, **options: Any) -> object:
     """Fit the default report with two components."""
-    return rn.RobustReport(x, n_components=2, progress=False).pca.scores
+    return rn.RobustReport(x, n_components=2, progress=False, **options).pca.scores
 
 
 def filter_mean(x: np.ndarray) -> object:
@@ -41,6 +52,29 @@ def measure(call: Callable[[np.ndarray], object], x: np.ndarray) -> dict[str, ob
     }
 
 
+def extras(quick: bool) -> list[dict[str, object]]:
+    """Time what gaps, the cell search and skewed columns add to a fit."""
+    rng = np.random.default_rng(0)
+    whole = rng.standard_normal((2_000, 20 if quick else 200))
+    gappy, half = whole.copy(), whole.shape[1] // 2
+    gappy[:500, :half] = gappy[500:1_000, half:] = np.nan
+    clean = rn.datasets.draw("clean", 2_000 if quick else 10_000, 50, 0.1).data
+    logs = rng.standard_normal((2_000, 8)) + rng.standard_normal((2_000, 1))
+    pairs = [
+        ("Two blocks of gaps", gappy, partial(report, whole)),
+        ("The cell search, on a clean table", clean, partial(report, clean, cells=False)),
+        ("Skewed columns", np.exp(0.6 * logs), partial(report, logs)),
+    ]
+    rows = []
+    for name, x, plain in pairs:
+        seconds, without = timed(partial(report, x))[0], timed(plain)[0]
+        size = f"{x.shape[0]} x {x.shape[1]}"
+        rows.append(
+            {"With": name, "Size": size, "Seconds": seconds, "Times without": seconds / without}
+        )
+    return rows
+
+
 def import_seconds() -> float:
     """Time ``import robust_nb`` in a new process that has imported xarray."""
     code = "import time, xarray; t = time.time(); import robust_nb; print(time.time() - t)"
@@ -50,7 +84,7 @@ def import_seconds() -> float:
 if __name__ == "__main__":
     quick = is_quick(__doc__)
     rows = []
-    for n, d in [(10_000, 50), (100_000, 100), (40_000, 400), (400_000, 400)][: 1 if quick else 4]:
+    for n, d in SIZES[:1] if quick else SIZES:
         x = rn.datasets.draw("paper_mean", n, d, 0.1).data
         rows.append(measure(report, x))
     rows.append(measure(filter_mean, x))
@@ -59,3 +93,4 @@ if __name__ == "__main__":
     rows.append(measure(report, x))
     rows.append({"Call": "import, after xarray", "Size": "", "Seconds": import_seconds()})
     publish("cost", pd.DataFrame(rows), None, page="performance.md", quick=quick)
+    publish("cost_extras", pd.DataFrame(extras(quick)), None, page="performance.md", quick=quick)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import dask
@@ -10,11 +11,15 @@ import numpy as np
 
 from robust_nb._types import Array, Index
 from robust_nb.rows.base import Part, Rows, Step, Work, scan_blocks
+from robust_nb.rows.spilling import join_on_disk
 
 # 128 MB of float64 a task, which leaves a 1 GB worker room for its neighbours.
 TASK_CELLS = 2**24
 # Totals merged by one task: few enough that d x d matrices do not pile up on a worker.
 MERGE_WIDTH = 8
+# From this many rows on, per-row results take over 100 MB and are kept on the client's disk. They
+# are fetched for about this many rows at a time.
+SPILL_ROWS, FETCHED_ROWS = 1_000_000, 50_000
 
 
 class ChunkedRows(Rows):
@@ -32,8 +37,14 @@ class ChunkedRows(Rows):
                 dask.delayed(Part.join)(totals[i : i + MERGE_WIDTH])
                 for i in range(0, len(totals), MERGE_WIDTH)
             ]
-        total, *each = dask.compute(*totals, *(part.each for part in parts))
-        return Part.join([total, *map(Part, each)])
+        each = [part.each for part in parts]
+        if self.shape[0] < SPILL_ROWS:
+            total, *each = dask.compute(*totals, *each)
+            return Part.join([total, *map(Part, each)])
+        total, *each = dask.persist(*totals, *each)
+        step = max(FETCHED_ROWS * len(each) // self.shape[0], 1)
+        fetched = (dask.compute(*each[i : i + step]) for i in range(0, len(each), step))
+        return Part(join_on_disk(chain.from_iterable(fetched)), total.compute().total)
 
     def defer(self, work: Work, *vectors: Any) -> Mapping[str, Any]:
         """Build dask arrays that share one task a strip, and read nothing."""

@@ -8,6 +8,7 @@ from collections import Counter
 import dask
 import dask.array as da
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from distributed import Client, LocalCluster
@@ -88,6 +89,19 @@ def test_the_data_is_never_gathered():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 0.5 * data.nbytes
+
+
+def test_a_long_table_keeps_its_results_on_disk(monkeypatch, client):
+    monkeypatch.setattr("robust_nb.rows.chunked.SPILL_ROWS", 1_000)
+    monkeypatch.setattr("robust_nb.rows.chunked.FETCHED_ROWS", 3_000)
+    data = spoiled(8_000)
+    lazy, eager = rn.RobustReport(da.from_array(data, (1_500, 5))), rn.RobustReport(data)
+    assert_same(lazy, eager)
+    pd.testing.assert_frame_equal(lazy.to_dataframe(), eager.to_dataframe(), rtol=1e-6)
+    owner = lazy.score.values
+    while isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    assert isinstance(owner, np.memmap)
 
 
 def test_a_zarr_dataset_with_a_mixture_draws_and_explains(tmp_path):

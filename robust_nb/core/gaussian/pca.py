@@ -8,7 +8,8 @@ from scipy.special import chdtri, ndtri
 
 from robust_nb._types import Array
 from robust_nb.core.precision import LARGEST_CELL
-from robust_nb.core.robust_scale import center_and_spread
+from robust_nb.core.robust_scale import sorted_center_and_spread
+from robust_nb.rows import in_pieces
 
 # The level of the outlier map's guide lines, as in ROBPCA.
 _GUIDE_LEVEL = 0.975
@@ -53,13 +54,17 @@ class Projection:
         real = variances > _RESOLUTION * variances[0]
         return real / np.where(real, variances, 1.0)
 
-    def project(self, filled: Array) -> tuple[Array, Array, Array]:
-        """Give the scores, the score distances and the orthogonal distances."""
+    def _scores_and_square(self, filled: Array) -> Array:
         centred = filled - self.mean
         scores = centred @ self._directions
+        return np.column_stack([scores, np.square(centred, out=centred) @ self.stretch**2])
+
+    def project(self, filled: Array) -> tuple[Array, Array, Array]:
+        """Give the scores, the score distances and the orthogonal distances."""
         with np.errstate(over="ignore", invalid="ignore"):
-            inside = np.square(scores)
-            outside = np.square(centred, out=centred) @ self.stretch**2 - inside.sum(axis=1)
+            found = in_pieces(self._scores_and_square, filled)
+            scores, inside = found[:, :-1], np.square(found[:, :-1])
+            outside = found[:, -1] - inside.sum(axis=1)
             outside = np.fmax(outside, 0) * (self.axes.shape[0] > self.axes.shape[1])
             return (
                 scores * self.unit,
@@ -96,7 +101,9 @@ def fix_signs(axes: Array) -> Array:
 
 def guide_lines(components: int, orthogonal: Array) -> tuple[float, float]:
     """Give the outlier map's cutoffs. Orthogonal distances to the power 2/3 are nearly Gaussian."""
-    middle, spread = center_and_spread(np.nan_to_num(orthogonal) ** (2 / 3))
+    roots = np.power(orthogonal, 2 / 3)
+    np.nan_to_num(roots, copy=False).sort()
+    (middle,), (spread,) = sorted_center_and_spread(roots[None])
     with np.errstate(over="ignore"):
         outside = np.float64(middle + ndtri(_GUIDE_LEVEL) * spread) ** 1.5
     return float(np.sqrt(chdtri(components, 1 - _GUIDE_LEVEL))), float(outside)

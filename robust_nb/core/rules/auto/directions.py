@@ -15,6 +15,8 @@ _ROWS_PER_FEATURE = 40
 _MIN_ROWS = 3_000
 # Rows tried as starts; a group of 1% is among them with probability 0.95.
 _TRIED_ROWS = 300
+# Rows projected on those at a time, which keeps the projections in the cache.
+_TRIED_HEIGHT = 512
 _ROW_STARTS = 12
 _STEPS = 8
 # Projections are clipped here, so that single rows of a heavy tail do not attract the search.
@@ -57,11 +59,15 @@ def _popular_rows(sample: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Pick the rows in whose direction most other rows lie far out."""
     tried = rng.choice(len(sample), min(_TRIED_ROWS, len(sample)), replace=False)
     starts = _unit(sample[tried].T)
-    far = sample @ starts
-    far[tried, np.arange(len(tried))] = 0
-    np.clip(far, _HINGE, 1.5 * _CLIP, out=far)
-    far -= _HINGE
-    order = np.argsort(-np.einsum("ij,ij->j", far, far), kind="stable")
+    crowds = np.zeros(len(tried))
+    for first in range(0, len(sample), _TRIED_HEIGHT):
+        far = sample[first : first + _TRIED_HEIGHT] @ starts
+        own = np.flatnonzero((tried >= first) & (tried < first + len(far)))
+        far[tried[own] - first, own] = 0
+        np.clip(far, _HINGE, 1.5 * _CLIP, out=far)
+        far -= _HINGE
+        crowds += np.einsum("ij,ij->j", far, far)
+    order = np.argsort(-crowds, kind="stable")
     return starts[:, order[:_ROW_STARTS]]
 
 

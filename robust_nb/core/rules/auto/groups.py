@@ -66,6 +66,11 @@ class WhiteRows:
         """Each row's pull on a regression, if the rows are whitened by their own covariance."""
         return np.einsum("ij,ij->i", self.white, self.white) / len(self.white)
 
+    @cached_property
+    def mean(self) -> Array:
+        """The mean row."""
+        return np.ones(len(self.white), self.white.dtype) @ self.white / len(self.white)
+
     def project(self, direction: Array) -> Array:
         """Give each row's place along a direction, without converting single-precision rows."""
         return (self.white @ direction.astype(self.white.dtype)).astype(np.float64, copy=False)
@@ -176,8 +181,9 @@ def split_around(rows: WhiteRows, members: Mask, largest: int, *, leave_out: boo
 
 def _aim(rows: WhiteRows, members: Mask, leave_out: bool) -> tuple[Array, Array, Array]:
     """Give the direction of a group, the plain mix and the best one, and the values of both."""
-    contrast = members - members.mean()
-    pull = contrast.astype(rows.white.dtype) @ rows.white
+    contrast = members - np.count_nonzero(members) / len(members)
+    inside = rows.white[members]
+    pull = np.ones(len(inside), inside.dtype) @ inside - len(inside) * rows.mean
     length = np.linalg.norm(pull) or 1.0
     direction = pull.astype(np.float64) / length
     along = rows.project(direction)
@@ -191,7 +197,7 @@ def _aim(rows: WhiteRows, members: Mask, leave_out: bool) -> tuple[Array, Array,
     rest = plane @ outside
     noise = rows.noise(direction)
     spread = (plane - rest[:, None]) ** 2 @ outside + noise + 1e-12
-    mixed = (plane[:, members].mean(axis=1) - rest) / spread
+    mixed = (plane @ members / len(inside) - rest) / spread
     mixes = np.array([[1.0, 0.0], mixed / (np.linalg.norm(mixed) or 1.0)])
     values = mixes @ plane
     if len(rows.blur):

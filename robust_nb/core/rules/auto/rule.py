@@ -9,7 +9,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -103,6 +103,7 @@ class AutoRule:
 
         view = body.view if pilot is whole else body.view.gaussian.view(whole.sample)
 
+        @cache
         def judge(trial: Boundary) -> tuple[Array, Verdicts]:
             found = trial.judge(view, whole.linear)
             return found.ratio[eligible], found
@@ -155,7 +156,9 @@ class AutoRule:
         for i, group in enumerate(scouted.groups):
             if self.is_subgroup and self.is_subgroup(group.members):
                 reasons[i] = Sparing.MANY
-        return among, scouted, reasons
+        # A new view, so that the whitened rows of the search are freed.
+        view = scouted.body.view.gaussian.view(pilot.sample, scouted.body.view.gaps)
+        return among, replace(scouted, body=replace(scouted.body, view=view)), reasons
 
     def _body(
         self, pilot: Pilot, among: Mask, groups: list[tuple[Candidate, Sparing | None]]
