@@ -21,16 +21,8 @@ METADATA = {
 
 
 def without_widgets(outputs):
-    """Keep what a reader with no kernel can see: a dashboard's picture, and no progress bar."""
-    static = []
-    for output in outputs:
-        data = output.get("data", {})
-        if WIDGET not in data:
-            static.append(output)
-        elif "image/png" in data:
-            rest = {kind: value for kind, value in data.items() if kind != WIDGET}
-            static.append(nbformat.from_dict({**output, "data": rest}))
-    return static
+    """Keep what a reader with no kernel can see, which a widget is not."""
+    return [output for output in outputs if WIDGET not in output.get("data", {})]
 
 
 def refresh(path):

@@ -89,7 +89,9 @@ def test_a_click_selects_a_point_and_another_clears_it(tab):
     top = min(tab.points(), key=lambda point: point["y"])
     tab.page.mouse.click(top["x"], top["y"])
     expect(listed(tab)).to_have_count(1)
-    assert tab.python("print(*board.selected_positions)") == str(top["row"])
+    # Another point may be drawn over the highest.
+    near = [p for p in tab.points() if abs(p["x"] - top["x"]) + abs(p["y"] - top["y"]) < 10]
+    assert int(tab.python("print(*board.selected_positions)")) in [p["row"] for p in near]
     tab.page.mouse.click(top["x"] + 200, top["y"])
     expect(listed(tab)).to_have_count(6)
 

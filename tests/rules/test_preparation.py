@@ -35,6 +35,10 @@ def test_gaussian_columns_are_seldom_bent(shape, rng):
     assert sum(len(table.transforms.bent) > 0 for table in tables) <= 2
 
 
+def test_two_outliers_among_a_few_cells_are_no_skew(rng):
+    assert not len(prepared(np.r_[rng.normal(size=20), 30, 31, 32, 33]).transforms.bent)
+
+
 def test_slight_skew_is_left_alone_however_sure(rng):
     assert not len(prepared(rng.lognormal(0, 0.15, 20_000)).transforms.bent)
 

@@ -88,7 +88,7 @@ def test_the_score_ranks_a_rare_class_in_a_long_tail_better_than_distance(rng):
     rows[:100] += 2
     report = rn.RobustReport(rows)
     ranks = [stats.rankdata(values)[:100].mean() for values in (report.score, report.distance)]
-    assert ranks[0] > ranks[1]
+    assert ranks[0] > ranks[1] + 40
 
 
 def test_the_score_passes_through_one_without_a_jump(rng):
@@ -96,3 +96,10 @@ def test_the_score_passes_through_one_without_a_jump(rng):
     score = report.apply(np.linspace(0, 6, 600)[:, None] * np.ones(3)).score.values
     assert score[0] < 0.1 < 2 < score[-1]
     assert np.abs(np.diff(score)).max() < 0.03
+
+
+def test_the_ranking_discounts_thin_noisy_directions(rng):
+    rows = rng.normal(size=(2000, 1)) + 0.02 * rng.standard_t(3, (2000, 8))
+    rows[:60] += 3
+    ranks = stats.rankdata(rn.RobustReport(rows).score)
+    assert ranks[:60].mean() > 1850

@@ -28,6 +28,8 @@ _SKEW_ERROR = 2.15
 # again from the median as the first; and unless chance gives so much in this share of tables.
 LEAST_SKEW = 0.3
 FALSE_SKEW = 0.02
+# With fewer cells, two or three outliers reach a decile.
+LEAST_CELLS = 30
 # The origin of a column that zero does not suit is its end, less this share of outliers.
 _END = 0.02
 # Widths tried, over the median's distance from the origin. The first stands for a plain logarithm.
@@ -153,6 +155,7 @@ def clear_skew(ordered: Array, least: Array) -> Array:
     levels = 1 + np.count_nonzero(columns[:, 1:] > columns[:, :-1], axis=1)
     sizes = np.count_nonzero(~np.isnan(columns), axis=1)
     errors = np.abs(skew[suspects]) * np.sqrt(sizes) / _SKEW_ERROR * (levels >= MANY_LEVELS)
+    errors *= sizes >= LEAST_CELLS
     # Benjamini and Hochberg's steps: each skewed column makes skew in the next one likelier.
     order = np.argsort(-errors, kind="stable")
     needed = -ndtri(FALSE_SKEW / 2 * np.arange(1, len(order) + 1) / len(ordered))
