@@ -59,7 +59,7 @@ def fit_body(
         far, distance = far_cut(view, fitted, among, pilot.total, heavy_tails)
         passed = among & (distance <= far.limit)
         if cells:
-            cut, sizes = cell_cut(view, fitted, among, pilot.total)
+            cut, sizes = cell_cut(view, fitted, among, pilot.total, pilot.damage)
             passed &= sizes <= cut.limit
             # Only the search sees through several bad cells in one row.
             passed &= cut.measure(view, ~passed) <= cut.limit

@@ -17,18 +17,23 @@ from robust_nb.rows import in_pieces
 CELL_LOSS = 0.005
 # A row's noise is estimated from its other cells and this many typical ones.
 STEADINESS = 4.0
+# Where many cells are repaired, this share of them may be good: a bad one left in costs far more.
+FALSE_DISCOVERY = 0.05
 # Sizes are sorted in the precision of the errors, and this fits single precision.
 _LARGEST_SIZE = 1e30
 
 
-def cell_cut(view: View, fitted: Mask, among: Mask, total: int) -> tuple[CellCut, Array]:
+def cell_cut(
+    view: View, fitted: Mask, among: Mask, total: int, damage: float = 0.0
+) -> tuple[CellCut, Array]:
     """Give the cut for a table of `total` rows, and each row's worst cell as if the row were new.
 
-    The tails are those of the rows `among`.
+    The tails are those of the rows `among`. `damage` is the share of cells known to be bad.
     """
     count, width = int(np.count_nonzero(fitted)), view.block.shape[1]
     spare = max(count - view.white.shape[1] - 1, 1)
-    limit = float(-stdtrit(spare, FALSE_ALARM / (2 * total * width)) * count / spare)
+    chance = max(FALSE_ALARM / (total * width), FALSE_DISCOVERY * damage)
+    limit = float(-stdtrit(spare, chance / 2) * count / spare)
     share = unpulled(view, fitted)
     squares, seen = view.squared_distance / share, width - view.missing
     typical = max(float(np.median((squares / np.maximum(seen, 1))[among])), 1.0)

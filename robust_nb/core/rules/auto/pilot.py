@@ -40,6 +40,8 @@ class Pilot:
         self.linear = linear
         self.rounding = rounding
         self.total = total
+        # The share of the cells that were taken out as bad.
+        self.damage = 0.0
         self.rng = rng
         # The rows' order is set by their content, so these draws depend on nothing else.
         self.draws = np.random.default_rng(0)
@@ -74,7 +76,9 @@ class Pilot:
         """Give the same rows with gaps in some cells."""
         sample = np.where(cells, np.nan, self.sample)
         linear = sample if self.linear is self.sample else np.where(cells, np.nan, self.linear)
-        return Pilot(sample, linear, self.rounding, self.total, self.rng)
+        pilot = Pilot(sample, linear, self.rounding, self.total, self.rng)
+        pilot.damage = float(cells.mean())
+        return pilot
 
     def view(self, fitted: Mask) -> View:
         """See every row from the Gaussian of the `fitted` ones."""
