@@ -27,11 +27,7 @@ OPTIONS = {
     'given="load"': {"given": "load"},
 }
 # Rows, features and the options tried.
-STORES = [
-    (3_000_000, 250, ["defaults"]),
-    (1_000_000, 25, [*OPTIONS]),
-    (10_000_000, 25, ["defaults"]),
-]
+STORES = [(30_000, 10, [*OPTIONS]), (3_000_000, 10, ["defaults"]), (3_000_000, 250, ["defaults"])]
 QUICK_STORES = [(50_000, 25, ["defaults", 'by="site"'])]
 
 
