@@ -209,3 +209,9 @@ def test_another_unit_in_a_third_of_a_column_gets_advice_that_works(probes):
     followed = report.refit(cells="repair")
     assert followed.status == "converged"
     assert followed.mean.sel(feature="c") == pytest.approx(probes.c.mean(), abs=0.3)
+
+
+@pytest.mark.parametrize("shape", [(60, 500), (300, 100)])
+def test_heavy_tailed_cells_of_a_wide_table_cost_few_rows(shape, rng):
+    lost = [rn.RobustReport(rng.standard_t(5, shape)).rejected.mean() for _ in range(3)]
+    assert np.mean(lost) < 0.025

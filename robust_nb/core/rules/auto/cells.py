@@ -15,6 +15,9 @@ from robust_nb.rows import in_pieces
 
 # The share of the rows that Student columns may cost, all together.
 CELL_LOSS = 0.005
+# With fewer rows a feature than this, errors of prediction make the centre of every column look
+# Gaussian. The tail is then also read from all cells together, at this quantile.
+SHARED_TAIL_ROWS, SHARED_TAIL_LEVEL = 5, 0.995
 # A row's noise is estimated from its other cells and this many typical ones.
 STEADINESS = 4.0
 # Where many cells are repaired, this share of them may be good: a bad one left in costs far more.
@@ -55,6 +58,10 @@ def cell_cut(
         width=width,
     )
     allowance = tail_limits(sorted_columns(sizes), 1, CELL_LOSS / width, limit) / limit
+    if count < SHARED_TAIL_ROWS * width:
+        together = np.sort(sizes, axis=None)[None]
+        shared = tail_limits(together, 1, CELL_LOSS / width, limit, SHARED_TAIL_LEVEL)
+        allowance = np.maximum(allowance, shared / limit)
     cut = replace(cut, allowance=allowance)
     worst = cut.worst_columns(view)
     sizes = as_if_new(np.take_along_axis(errors, worst[:, None], 1), slice(None))
