@@ -7,7 +7,7 @@ from scipy.special import stdtrit
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.filter.cell_cut import CellCut
-from robust_nb.core.gaussian.shapes import View
+from robust_nb.core.gaussian.shapes import LowRankGaussian, View
 from robust_nb.core.robust_scale import sorted_columns
 from robust_nb.core.rules.auto.far import unpulled
 from robust_nb.core.rules.auto.tails import FALSE_ALARM, TAIL_ROWS, tail_limits
@@ -44,7 +44,12 @@ def cell_cut(
 
     def as_if_new(errors: Array, rows: slice | Index) -> Array:
         own = np.square(errors, dtype=float) / share[rows, None]
-        own /= share[rows, None] * (1 + own * fitted[rows, None] / count)
+        pull = own * fitted[rows, None] / count
+        if isinstance(view.gaussian, LowRankGaussian):
+            # Here `share` knows only the axes, and not that a cell widened its column's noise.
+            own /= share[rows, None] * np.maximum(1 - pull * share[rows, None], 1 / count)
+        else:
+            own /= share[rows, None] * (1 + pull)
         return np.sqrt(own) / cut.row_noise(squares[rows], seen[rows], own)
 
     def seen_sizes(rows: Index) -> Array:
