@@ -86,11 +86,12 @@ def test_a_brush_selects_in_the_table_in_other_views_and_in_python(tab):
 
 def test_a_click_selects_a_point_and_another_clears_it(tab):
     tab.show("Rejected")
-    top = min(tab.points(), key=lambda point: point["y"])
+    points = tab.points()
+    top = min(points, key=lambda point: point["y"])
+    # Another point may be drawn over the highest.
+    near = [p for p in points if abs(p["x"] - top["x"]) + abs(p["y"] - top["y"]) < 10]
     tab.page.mouse.click(top["x"], top["y"])
     expect(listed(tab)).to_have_count(1)
-    # Another point may be drawn over the highest.
-    near = [p for p in tab.points() if abs(p["x"] - top["x"]) + abs(p["y"] - top["y"]) < 10]
     assert int(tab.python("print(*board.selected_positions)")) in [p["row"] for p in near]
     tab.page.mouse.click(top["x"] + 200, top["y"])
     expect(listed(tab)).to_have_count(6)

@@ -28,8 +28,8 @@ def probes(rng):
     return table
 
 
-@pytest.mark.parametrize(("n", "d", "share"), [(400, 20, 0.05), (80, 400, 0.01)])
-def test_estimates_survive_bad_cells_in_most_rows(n, d, share, rng):
+@pytest.mark.parametrize(("n", "d", "share", "error"), [(400, 20, 0.05, 0.3), (80, 400, 0.01, 0.58)])
+def test_estimates_survive_bad_cells_in_most_rows(n, d, share, error, rng):
     truth = chain(rng, n, d)
     bad = rng.random((n, d)) < share
     report = rn.RobustReport(np.where(bad, rng.uniform(6, 9, (n, d)), truth))
@@ -38,7 +38,8 @@ def test_estimates_survive_bad_cells_in_most_rows(n, d, share, rng):
     assert flagged[~bad].mean() < 0.001
     assert not report.rejected.any()
     assert np.abs(report.mean - truth.mean(axis=0)).max() < 0.12
-    assert np.median(np.abs(report.repair() - truth)[bad]) < 0.5
+    # The true covariance would err by 0.22, and the columns' means by 0.67.
+    assert np.median(np.abs(report.repair() - truth)[bad]) < error
     np.testing.assert_array_equal(np.isnan(report.clean()), flagged)
     assert any("too many to reject" in note for note in report.notes)
 

@@ -21,6 +21,7 @@ SHARED_TAIL_ROWS, SHARED_TAIL_LEVEL = 5, 0.995
 # A row's noise is estimated from its other cells and this many typical ones.
 STEADINESS = 4.0
 # Where many cells are repaired, this share of them may be good: a bad one left in costs far more.
+# It is rounded down to whole cells, so a table with a few bad cells loses no good one.
 FALSE_DISCOVERY = 0.05
 # Sizes are sorted in the precision of the errors, and this fits single precision.
 _LARGEST_SIZE = 1e30
@@ -35,7 +36,7 @@ def cell_cut(
     """
     count, width = int(np.count_nonzero(fitted)), view.block.shape[1]
     spare = max(count - view.white.shape[1] - 1, 1)
-    chance = max(FALSE_ALARM / (total * width), FALSE_DISCOVERY * damage)
+    chance = max(FALSE_ALARM, np.floor(FALSE_DISCOVERY * damage * total * width)) / (total * width)
     limit = float(-stdtrit(spare, chance / 2) * count / spare)
     share = unpulled(view, fitted)
     squares, seen = view.squared_distance / share, width - view.missing
