@@ -105,13 +105,13 @@ class Boundaries:
     ) -> Iterator[tuple[int, Mask | slice, View, Array]]:
         """Give each population that has rows: which they are, its view, and their linear cells."""
         if self.mixture is None:
-            yield 0, slice(None), self.each[0].gaussian.view(rows.working), rows.straight
+            yield 0, slice(None), self.each[0].view(rows.working), rows.straight
             return
         for i in np.unique(cluster).tolist():
             own = cluster == i
             working = rows.working[own]
             linear = working if rows.straight is rows.working else rows.straight[own]
-            yield i, own, self.each[i].gaussian.view(working), linear
+            yield i, own, self.each[i].view(working), linear
 
     def widened(self, factor: float) -> Self:
         """Multiply every limit that rejects rows."""

@@ -1,12 +1,12 @@
 """The verdict on each cell in the user's units and features, and the likely cause of a bad one."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.boundaries import Boundaries
+from robust_nb.core.caching import cached_property
 from robust_nb.core.filter.boundary import Boundary, CellRule
 from robust_nb.core.filter.cuts import RelationCut
 from robust_nb.core.prepare.preparation import Preparation
@@ -60,7 +60,9 @@ class Cells:
         self._preparation, self._block = preparation, block
         self._observed = preparation.select(block)
         self._unusable = np.isinf(self._observed) | preparation.codes.cells(self._observed)
-        self._rows = preparation(np.where(np.isinf(block), np.nan, block), context)
+        self._infinite = np.isinf(block)
+        usable = np.where(self._infinite, np.nan, block) if self._infinite.any() else block
+        self._rows = preparation(usable, context)
         shape = self._observed.shape
         flagged, self._aside = np.zeros((2, *shape), dtype=bool)
         self._expected, deviation, self._error, self._first = np.zeros((4, *shape))
@@ -82,7 +84,8 @@ class Cells:
         self._flagged = flagged & np.logical_not(trusted).reshape(-1, 1) | self._unusable
         if self._unusable.any():
             deviation = np.where(self._unusable, self._deviations(self._observed), deviation)
-        self._deviation = np.where(np.isnan(self._observed), np.nan, deviation)
+        deviation[np.isnan(self._observed)] = np.nan
+        self._deviation = deviation
 
     def _blame_breaches(
         self, cut: RelationCut, boundary: Boundary, rows: Index, flagged: Mask, deviation: Array
@@ -121,7 +124,7 @@ class Cells:
     @cached_property
     def flagged(self) -> Mask:
         """The bad cells."""
-        return self._preparation.spread_out(self._flagged, fill=False) | np.isinf(self._block)
+        return self._preparation.spread_out(self._flagged, fill=False) | self._infinite
 
     @property
     def coded(self) -> Mask:
@@ -138,7 +141,8 @@ class Cells:
     def deviation(self) -> Array:
         """The signed excess over `expected`, on the column's scale. NaN for a gap."""
         spread = self._preparation.spread_out(self._deviation)
-        return np.where(np.isinf(self._block), self._block, spread)
+        np.copyto(spread, self._block, where=self._infinite)
+        return spread
 
     @cached_property
     def slips(self) -> Array:
@@ -161,11 +165,12 @@ class Cells:
     @cached_property
     def rivals(self) -> Mask:
         """In a row with one bad cell, the others that would account for it as well."""
-        blamed = self._aside & self._flagged
-        own = np.sum(np.where(blamed, self._first, 0) ** 2, axis=1, keepdims=True)
-        alone = self._aside.sum(axis=1, keepdims=True) == 1
-        found = alone & (own > 0) & ~blamed & (self._first**2 >= own - RIVAL_MARGIN)
-        return self._preparation.spread_out(found & (self._first != 0), fill=False)
+        cell = np.arange(len(self._aside)), self._aside.argmax(axis=1)
+        alone = (np.count_nonzero(self._aside, axis=1) == 1) & self._flagged[cell]
+        own = self._first[cell] ** 2
+        least = np.where(alone & (own > 0), np.maximum(own - RIVAL_MARGIN, 0), np.inf)
+        found = (self._first**2 > least[:, None]) & ~self._aside
+        return self._preparation.spread_out(found, fill=False)
 
     @property
     def leading_feature(self) -> Index:

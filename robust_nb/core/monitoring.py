@@ -31,8 +31,10 @@ HELD_OUT_CELLS = 20_000_000
 ROWS_PER_SCALE = 10
 _BODY_KNOTS = 40
 # The tail's knots, in logs of the distance over the tail's start.
-_TAIL_KNOTS = np.geomspace(1e-3, 30, 100)
+_TAIL_KNOTS = np.geomspace(1e-3, 30, 60)
 _TINY = 1e-300
+# Less likely tails are left out of the average, which changes no p-value by more than this.
+_LEAST_WEIGHT = 1e-12
 # Beyond this, SciPy's F law loses digits and is the chi-squared law anyway.
 _MOST_FREEDOM = 1e6
 
@@ -136,7 +138,10 @@ def _tail(excesses: Array, share: float, dimension: float, freedom: float) -> Ar
     densities = top / 2 * odds - (top + bottom) / 2 * np.logaddexp(0, odds)
     evidence = np.sum(densities - betaln(top / 2, bottom / 2), axis=1)
     evidence[0] += np.log(GAUSSIAN_PRIOR / (1 - GAUSSIAN_PRIOR) * (len(evidence) - 1))
-    return softmax(evidence) @ fdtrc(top, bottom, start * np.exp(2 * _TAIL_KNOTS))
+    weights = softmax(evidence)
+    likely = weights > _LEAST_WEIGHT
+    knots = start[likely] * np.exp(2 * _TAIL_KNOTS)
+    return weights[likely] @ fdtrc(top[likely], bottom[likely], knots)
 
 
 def left_out(squares: Array, count: int) -> Array:

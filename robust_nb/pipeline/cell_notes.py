@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from robust_nb._types import Array
 from robust_nb.core.robust_scale import sorted_columns
 from robust_nb.labelled import Layout
 from robust_nb.labelled.wording import cell_text, counted, listing
@@ -46,7 +45,7 @@ def cell_notes(
             f"{counted(judged.repaired.sum(), 'sample')}{why}. The samples are kept and the cells "
             "count as missing; see report.cells and report.repair()."
         )
-    if options.cells and len(spiked := np.setdiff1d(_spiked(census.sample), used[codes.columns])):
+    if options.cells and len(spiked := np.setdiff1d(_spiked(census), used[codes.columns])):
         yield (
             f"Constant but for a lone spike or two: {feature_listing(layout, spiked)}. With no "
             "spread to judge by, such a cell may be kept; check it."
@@ -59,15 +58,17 @@ def cell_notes(
         )
 
 
-def _spiked(sample: Array) -> np.ndarray:
+def _spiked(census: Census) -> np.ndarray:
     """Give the columns that are constant but for a few cells, unless they hold only 0 and 1."""
-    if len(sample) < SPIKE_ROWS:
+    if len(census.places) < SPIKE_ROWS:
         return np.empty(0, dtype=np.intp)
     # Most columns are ruled out by their first cells.
-    first = sample[:SPIKE_ROWS]
+    first = census.drawn.take(census.places[:SPIKE_ROWS])
     varied = np.count_nonzero(np.abs(np.sign(np.diff(first, axis=0))) > 0, axis=0)
     columns = np.flatnonzero(varied <= 4)
-    ordered = sorted_columns(sample[:, columns])
+    if not len(columns):
+        return columns
+    ordered = sorted_columns(census.sample[:, columns])
     seen = np.count_nonzero(~np.isnan(ordered), axis=1)
     usual = ordered[np.arange(len(columns)), seen // 2]
     others = seen - np.count_nonzero(ordered == usual[:, None], axis=1)

@@ -15,8 +15,8 @@ from robust_nb.rows import Part, Rows, as_rows, both_hashes
 MAX_FEATURES = 2_000_000
 # The sample shows a group of 0.1% as 20 rows, and takes at most 320 MB unless it is the smallest.
 PILOT_ROWS, PILOT_CELLS, MIN_PILOT_ROWS = 20_000, 40_000_000, 100
-# Learning from a row costs ten times what judging it does. So past this many cells the sample is
-# as little as half, if it still holds a tenth of the table and this many rows a feature.
+# Learning from a row costs five to ten times what judging it does. So past this many cells the
+# sample is as little as half, if it holds a fortieth of the table and this many rows a feature.
 CHEAP_CELLS, ROWS_PER_FEATURE = 1_000_000, 25
 # The sample is the rows with the smallest hashes, so it does not depend on their order. The read
 # gathers those under a limit that is expected to give this many times enough.
@@ -95,7 +95,7 @@ def take_census(rows: Rows) -> Census:
 
 
 def _sample_size(count: int, width: int) -> int:
-    enough = max(PILOT_ROWS // 2, CHEAP_CELLS // width, ROWS_PER_FEATURE * width, count // 10)
+    enough = max(PILOT_ROWS // 2, CHEAP_CELLS // width, ROWS_PER_FEATURE * width, count // 40)
     return max(min(enough, PILOT_ROWS, PILOT_CELLS // width), MIN_PILOT_ROWS)
 
 

@@ -1,6 +1,6 @@
 """The last read: each row's distances, PCA scores and worst cell, and each group's features."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -102,7 +102,7 @@ def _place(
     if len(preparation.codes):
         suspect = suspect | preparation.codes.hits(preparation.select(block)).any(axis=1)
     cells = Cells(preparation, model.boundaries, block[suspect], context[suspect], trusted[suspect])
-    part.each |= asdict(cells.leading()) | {"blamed": suspect}
+    part.each |= vars(cells.leading()) | {"blamed": suspect}
     return part
 
 

@@ -30,7 +30,7 @@ class Moments:
 
         def summary(start: int) -> "Moments":
             part = block[rows[start : start + height]].astype(np.float64, copy=False)
-            mean = np.ones(len(part)) @ part / len(part)
+            mean = np.ones(len(part)).dot(part) / len(part)
             part -= mean
             return cls(len(part), mean, part.T @ part)
 

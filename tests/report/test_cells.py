@@ -28,7 +28,9 @@ def probes(rng):
     return table
 
 
-@pytest.mark.parametrize(("n", "d", "share", "error"), [(400, 20, 0.05, 0.3), (80, 400, 0.01, 0.58)])
+@pytest.mark.parametrize(
+    ("n", "d", "share", "error"), [(400, 20, 0.05, 0.3), (80, 400, 0.01, 0.58)]
+)
 def test_estimates_survive_bad_cells_in_most_rows(n, d, share, error, rng):
     truth = chain(rng, n, d)
     bad = rng.random((n, d)) < share

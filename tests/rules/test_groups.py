@@ -12,7 +12,7 @@ from robust_nb.core.rules.auto.valleys import find_valleys
 def valley(values):
     ordered = np.sort(values)
     found = find_valleys(ordered[None, len(ordered) // 2 :], len(ordered))
-    return found.strength[0], found.cut[0]
+    return found.strength[0], found.cut(0)
 
 
 def groups_in(rows, rng):

@@ -72,6 +72,12 @@ class Boundary:
     core: Gaussian | None
     unit: float
 
+    def view(self, working: Array) -> View:
+        """See working rows."""
+        if self.cell_rule is CellRule.IGNORE:
+            return self.gaussian.view(working)
+        return self.gaussian.cell_view(working)
+
     def judge(self, view: View, linear: Array) -> Verdicts:
         """Measure rows against every cut."""
         ratios, claims = self._measure(view, linear)

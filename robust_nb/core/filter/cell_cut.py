@@ -1,5 +1,6 @@
 """The cut on single cells: each is compared with what its row's unflagged cells predict."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,7 +61,7 @@ class CellCut(Cut):
         suspects = (sizes > self.limit) & np.logical_not(settled)
         sizes /= self._noise(rows, errors)[:, 0]
         if suspects.any():
-            found = self.assess(rows.gaussian.view(rows.block[suspects]))
+            found = self.assess(rows.gaussian.cell_view(rows.block[suspects]))
             sizes[suspects] = np.abs(found.deviation).max(axis=1)
         return sizes
 
@@ -69,7 +70,7 @@ class CellCut(Cut):
         flagged = np.abs(rows.cell_deviations) > self.limit * self.allowance
         suspects = flagged.any(axis=1)
         if suspects.any():
-            flagged[suspects] = self.assess(rows.gaussian.view(rows.block[suspects])).flagged
+            flagged[suspects] = self.assess(rows.gaussian.cell_view(rows.block[suspects])).flagged
         return flagged
 
     def worst_columns(self, rows: View) -> Index:
@@ -80,55 +81,62 @@ class CellCut(Cut):
 
     def assess(self, rows: View) -> CellVerdicts:
         """Set aside the fewest cells that leave each row ordinary; predict all from the rest."""
-        aside = self._search(rows)
-        rest = rows.gaussian.view(np.where(aside, np.nan, rows.block)) if aside.any() else rows
-        own = rest.cell_deviations
-        expected = rest.filled - own * rest.cell_errors
-        unit = self.allowance * self._noise(rest, own)
-        deviation = np.where(aside, (rows.block - expected) / rest.cell_errors, own) / unit
-        flagged = np.abs(deviation) > self.limit
-        return CellVerdicts(flagged, expected, deviation, unit * rest.cell_errors, aside)
+        aside = np.zeros(rows.block.shape, dtype=bool)
+        expected, deviation, error = (np.empty(aside.shape) for _ in range(3))
+        for own, done, rest in self._search(rows, aside):
+            sizes = rest.cell_deviations[done].astype(np.float64, copy=False)
+            errors = rest.cell_errors[done] if rest.cell_errors.ndim == 2 else rest.cell_errors
+            seen = rows.block.shape[1] - rest.missing[done]
+            unit = self.row_noise(rest.squared_distance[done], seen, np.square(sizes))
+            unit *= self.allowance
+            expected[own], error[own] = rest.filled[done] - sizes * errors, unit * errors
+            deviation[own] = sizes / unit
+        deviation[aside] = (rows.block[aside] - expected[aside]) / error[aside]
+        return CellVerdicts(np.abs(deviation) > self.limit, expected, deviation, error, aside)
 
     def row_noise(self, squares: Array, seen: Index, own: Array) -> Array:
         """Give each row's noise, from 1 up, without a cell whose squared error is `own`.
 
         The rows have these squared distances over this many cells.
         """
-        noise = np.maximum(squares[:, None] - own, 0)
-        noise /= self.typical
-        noise += self.steadiness
-        noise /= np.maximum(self.steadiness + seen[:, None] - (own != 0), self.steadiness)
+        noise = np.subtract(squares[:, None], own, dtype=own.dtype)
+        np.maximum(noise, 0, out=noise)
+        noise += self.steadiness * self.typical
+        whole = self.typical * (self.steadiness + seen)[:, None]
+        noise /= np.where(own == 0, whole, whole - self.typical)
         return np.sqrt(np.maximum(noise, 1, out=noise), out=noise)
 
     def _noise(self, rows: View, errors: Array) -> Array:
         seen = rows.block.shape[1] - rows.missing
         return self.row_noise(rows.squared_distance, seen, np.square(errors, dtype=float))
 
-    def _search(self, rows: View) -> Mask:
+    def _search(self, rows: View, aside: Mask) -> Iterator[tuple[Index, Mask, View]]:
+        """Fill in `aside`. Yield finished rows, and where they stand in a view without it."""
         block, view = rows.block, rows
-        aside, active, taken = np.zeros(block.shape, dtype=bool), np.arange(len(block)), 0
+        active, taken = np.arange(len(block)), 0
         most = np.clip(MOST_FLAGGED * (block.shape[1] - rows.missing), 1, MOST_SEARCHED)
         mean = rows.gaussian.mean
         spread = np.sqrt(rows.gaussian.column_variances + rows.gaussian.blur + VARIANCE_FLOOR)
         while len(active):
             sizes = np.abs(view.cell_deviations) / self.allowance
-            left = most[active] - np.count_nonzero(aside[active], axis=1)
+            left = most[active] - (view.missing - rows.missing[active])
             going = (sizes.max(axis=1) > self.limit) & (left >= 1)
-            if not going.any():
-                break
-            alone = np.abs(view.block - mean) / spread
-            if taken >= SINGLE_STEPS:
+            sizes, alone = sizes[going], np.abs(view.block[going] - mean) / spread
+            if taken >= SINGLE_STEPS and going.any():
                 # A row that is noisy all over has no cells to single out.
                 noise = np.quantile(sizes, 0.25, axis=1) / _QUARTILE
                 strays = np.count_nonzero(alone > self.limit, axis=1)
-                going &= (sizes.max(axis=1) > self.limit * noise) | (
-                    (strays > 0) & (strays <= left)
-                )
+                few = (strays > 0) & (strays <= left[going])
+                going[going] = on = (sizes.max(axis=1) > self.limit * noise) | few
+                sizes, alone = sizes[on], alone[on]
+            if not going.all():
+                yield active[~going], ~going, view
+            if not going.any():
+                break
             active, count = active[going], 1 if taken < SINGLE_STEPS else taken
-            aside[active] |= self._worst(alone[going], sizes[going], count)
+            aside[active] |= self._worst(alone, sizes, count)
             taken += count
-            view = rows.gaussian.view(np.where(aside[active], np.nan, block[active]))
-        return aside
+            view = rows.gaussian.cell_view(np.where(aside[active], np.nan, block[active]))
 
     def _worst(self, alone: Array, sizes: Array, count: int) -> Mask:
         """Choose cells by their `sizes`, and by their distances from their columns' means."""

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
+from robust_nb.core.caching import cached_property
 from robust_nb.rows.base import BLOCK_CELLS
 
 # Rows with the same gaps get one matrix product when that saves copying this many cells.
 _SHARED_CELLS = 10_000
+# A product with the whole precision costs as much as gathering one in this many of its rows.
+_GATHER_COST = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +35,13 @@ class Gaps:
         self.missing = missing
 
     @cached_property
+    def counts(self) -> Index:
+        """The number of gaps in each row."""
+        return np.count_nonzero(self.missing, axis=1)
+
+    @cached_property
     def _batches(self) -> list[_Batch]:
-        counts = np.count_nonzero(self.missing, axis=1)
+        counts = self.counts
         return [
             batch
             for count in np.unique(counts[counts > 0]).tolist()
@@ -42,6 +49,13 @@ class Gaps:
         ]
 
     def _batches_of(self, rows: Index, count: int) -> Iterator[_Batch]:
+        width = self.missing.shape[1]
+        height = max(BLOCK_CELLS // (count * width), 1)
+        if len(rows) <= min(height, _SHARED_CELLS // count**2):
+            # Finding the rows with the same gaps would cost more than it saves.
+            own = np.flatnonzero(self.missing[rows]) % width
+            yield _Batch(rows, own.reshape(-1, count), np.arange(len(rows)))
+            return
         packed = np.ascontiguousarray(np.packbits(self.missing[rows], axis=1))
         keys = packed.view(f"V{packed.shape[1]}")[:, 0]
         _, first, which, sizes = np.unique(keys, True, True, True)
@@ -50,7 +64,6 @@ class Gaps:
         for i in np.flatnonzero(shared):
             yield _Batch(rows[which == i], patterns[i : i + 1], np.zeros(sizes[i], dtype=np.intp))
         rest = np.flatnonzero(~shared[which])
-        height = max(BLOCK_CELLS // (count * self.missing.shape[1]), 1)
         for start in range(0, len(rest), height):
             part = rest[start : start + height]
             present, renumbered = np.unique(which[part], return_inverse=True)
@@ -75,7 +88,11 @@ class Gaps:
             if len(patterns) == 1:
                 means = filled[batch.rows] @ (precision[:, patterns[0]] @ spread[0])
             else:
-                pull = np.take_along_axis(filled[batch.rows] @ precision, patterns[batch.which], 1)
+                own = patterns[batch.which]
+                if own.shape[1] * _GATHER_COST <= width:
+                    pull = np.vecdot(precision[own], filled[batch.rows, None])
+                else:
+                    pull = np.take_along_axis(filled[batch.rows] @ precision, own, 1)
                 means = np.einsum("nij,nj->ni", spread[batch.which], pull)
             filled[batch.rows[:, None], patterns[batch.which]] = -means
             if weights is not None:
@@ -97,7 +114,8 @@ class Gaps:
         each = np.tile(whole, (len(self.missing), 1))
         for batch, block in self._blocks(precision):
             spread, links = np.linalg.inv(block), precision[batch.patterns]
-            left = np.maximum(whole - np.sum(links * (spread @ links), axis=1), 1e-12 * whole)
+            taken = np.einsum("kij,kij->kj", links, spread @ links)
+            left = np.maximum(whole - taken, 1e-12 * whole)
             np.put_along_axis(left, batch.patterns, 1 / np.einsum("kii->ki", spread), 1)
             each[batch.rows] = left[batch.which]
         return each

@@ -56,8 +56,9 @@ class Projection:
 
     def _scores_and_square(self, filled: Array) -> Array:
         centred = filled - self.mean
-        scores = centred @ self._directions
-        return np.column_stack([scores, np.square(centred, out=centred) @ self.stretch**2])
+        # `@` would keep other threads waiting, as it does whenever its result is small.
+        scores = centred.dot(self._directions)
+        return np.column_stack([scores, np.square(centred, out=centred).dot(self.stretch**2)])
 
     def project(self, filled: Array) -> tuple[Array, Array, Array]:
         """Give the scores, the score distances and the orthogonal distances."""

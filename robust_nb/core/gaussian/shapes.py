@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
 from robust_nb._types import Array, Index
+from robust_nb.core.caching import cached_property
 from robust_nb.core.gaussian.gaps import Gaps, as_if_complete, has_gaps
 from robust_nb.core.precision import LARGEST_CELL, VARIANCE_FLOOR
 from robust_nb.rows.base import block_height
@@ -17,7 +17,7 @@ from robust_nb.rows.base import block_height
 # A triangular product in panels of about this many columns skips most of the zeros.
 _PANEL = 96
 # From this many cells on, products take most of a fit and run in float32, provided that no
-# variance inflation factor exceeds the second figure. Distances then keep five digits.
+# variance inflation factor exceeds the second figure. Distances then keep four digits.
 _SINGLE_CELLS = 250_000
 _SINGLE_VIF = 1e3
 
@@ -84,6 +84,10 @@ class Gaussian(ABC):
         """See standardised rows, which may have gaps. Pass `gaps` if they are already known."""
         return View(self, block, gaps)
 
+    def cell_view(self, block: Array) -> "View":
+        """Give a `view` at less cost, for a caller that will ask for its cell deviations."""
+        return self.view(block)
+
 
 @dataclass(frozen=True, eq=False)
 class DenseGaussian(Gaussian):
@@ -134,6 +138,23 @@ class DenseGaussian(Gaussian):
             return None
         return self.whitener.astype(np.float32)
 
+    @cached_property
+    def _single_precision(self) -> np.ndarray:
+        return self.precision.astype(np.float32)
+
+    def cell_view(self, block: Array) -> "View":
+        """Take the distances and the pull from one product, where single precision allows."""
+        view = self.view(block)
+        if self._single_whitener is None:
+            return view
+        with np.errstate(over="ignore", invalid="ignore"):
+            centred = np.subtract(view.filled, self.mean, out=np.empty(block.shape, np.float32))
+            pull = centred @ self._single_precision
+            squares = np.einsum("ij,ij->i", centred, pull).astype(np.float64)
+        if np.isfinite(squares).all():
+            view.squared_length, view.cell_deviations = np.maximum(squares, 0), view.scaled(pull)
+        return view
+
     def whiten(self, filled: Array) -> Array:
         """Multiply by the triangle; in single precision where a large table can afford it."""
         if self._single_whitener is not None:
@@ -164,8 +185,10 @@ class DenseGaussian(Gaussian):
         gaps = gaps or Gaps(np.isnan(block))
         centred, lost = gaps.fill(block - self.mean, self.precision, weights)
         # Gross rows in the fit can make a prediction larger than any cell.
-        guesses = np.clip(centred + self.mean, -LARGEST_CELL, LARGEST_CELL)
-        return np.where(gaps.missing, guesses, block), lost
+        filled, cells = block.copy(), np.flatnonzero(gaps.missing)
+        guesses = centred.flat[cells] + self.mean[cells % len(self.mean)]
+        filled.flat[cells] = np.clip(guesses, -LARGEST_CELL, LARGEST_CELL)
+        return filled, lost
 
     def cell_precisions(self, gaps: Gaps | None) -> Array:
         """Use the precision of each row's observed cells alone."""
@@ -295,9 +318,7 @@ class View:
     @cached_property
     def missing(self) -> Index:
         """The number of gaps in each row."""
-        if self.gaps:
-            return np.count_nonzero(self.gaps.missing, axis=1)
-        return np.zeros(len(self.block), dtype=np.intp)
+        return self.gaps.counts if self.gaps else np.zeros(len(self.block), dtype=np.intp)
 
     @cached_property
     def filled(self) -> Array:
@@ -353,11 +374,16 @@ class View:
     @cached_property
     def cell_errors(self) -> Array:
         """The deviation of each cell given its row's other cells, in a shape that broadcasts."""
-        return self.gaussian.cell_precisions(self.gaps) ** -0.5
+        return 1 / np.sqrt(self.gaussian.cell_precisions(self.gaps))
 
     @cached_property
     def cell_deviations(self) -> Array:
         """Each cell's excess over what its row's other cells predict, in `cell_errors`."""
-        pull = self.gaussian.pull(self)
+        return self.scaled(self.gaussian.pull(self))
+
+    def scaled(self, pull: Array) -> Array:
+        """Turn the rows' `Gaussian.pull` into their `cell_deviations`, in place."""
         pull *= self.cell_errors.astype(pull.dtype, copy=False)
-        return np.where(self.gaps.missing, 0.0, pull) if self.gaps else pull
+        if self.gaps:
+            np.copyto(pull, 0, where=self.gaps.missing)
+        return pull

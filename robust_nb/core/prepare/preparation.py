@@ -78,11 +78,11 @@ class Preparation:
 
     def __call__(self, block: Array, context: Array, fitted: bool = False) -> Prepared:
         """Map rows of the user's matrix, given their context. For `fitted` see `Baseline.at`."""
+        # First, since reading in order brings the block into the cache faster than `select` does.
+        infinite, blank = odd_rows(block)
         values = self.transforms.unroll(self.codes.blank(self.select(block)))
-        infinite, blank = odd_rows(values)
-        if len(self.used) < self.width:
-            infinite = odd_rows(block)[0]
-            blank &= ~infinite
+        if len(self.used) < self.width or len(self.codes):
+            blank = odd_rows(values)[1] & ~infinite
         centre, spread = self.baseline.at(context, fitted) if self.baseline else (None, None)
         linear = self.linear(values if centre is None else values - self.usual(context, centre))
         working = (
@@ -99,7 +99,7 @@ class Preparation:
 
     def select(self, block: Array) -> Array:
         """Take the used columns from rows of the user's matrix."""
-        return np.take(block, self.used, axis=-1, mode="wrap")
+        return np.take(block, self.used, axis=-1)
 
     def usual(self, context: Array, centre: Array | None = None) -> Array:
         """Give the baseline in the data's units: its `centre`, or a heap where most cells are."""
@@ -134,7 +134,7 @@ class Preparation:
     def spread_out(self, values: np.ndarray, axes: int = 1, fill: Any = np.nan) -> np.ndarray:
         """Put the last `axes` axes in the user's order, with `fill` for the unused features."""
         if axes == 1 and len(self.used) == self.width:
-            placed = np.take(values, np.argsort(self.used), axis=-1, mode="wrap")
+            placed = np.take(values, np.argsort(self.used), axis=-1)
             return placed.astype(np.asarray(fill).dtype, copy=False)
         full = np.full(values.shape[:-axes] + (self.width,) * axes, fill)
         cells: Any = (..., *np.ix_(*[self.used] * axes))

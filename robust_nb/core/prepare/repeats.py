@@ -106,11 +106,12 @@ def find_repeats(sample: Array, ordered: Array) -> tuple[Repeats, Repeats]:
     confirmed = suspected[suspected.nines | (suspected.hits(sample)[free].sum(0) >= LEAST_CODES)]
     # Several spikes inside one column are its round numbers.
     rounded = np.bincount(middle.columns, minlength=sample.shape[1]) > 1
+    bound = sample[~free]
     heaps = [
         (j, value)
         for spikes, share in ((ends, HEAP_SHARE), (inner, INNER_HEAP_SHARE))
         for j, value in spikes
-        if (value == 0 or not rounded[j]) and _is_heap(sample[free, j], value, share)
+        if (value == 0 or not rounded[j]) and _is_heap(ordered[j], bound[:, j], value, share)
     ]
     confirmed = _with_lone_codes(confirmed, ordered)
     return confirmed, Repeats.of([(j, v) for j, v in heaps if _belongs(v, j, sample, confirmed)])
@@ -119,8 +120,10 @@ def find_repeats(sample: Array, ordered: Array) -> tuple[Repeats, Repeats]:
 def _repeating_columns(ordered: Array) -> Iterator[tuple[int, Array, Index]]:
     for j in np.flatnonzero((ordered[:, 1:] == ordered[:, :-1]).any(axis=1)).tolist():
         column = ordered[j, : np.searchsorted(ordered[j], np.nan)]
-        starts = np.flatnonzero(np.r_[True, column[1:] != column[:-1]])
-        yield j, column[starts], np.diff(starts, append=len(column))
+        changes = np.ones(len(column) + 1, dtype=bool)
+        np.not_equal(column[1:], column[:-1], out=changes[1:-1])
+        edges = np.flatnonzero(changes)
+        yield j, column[edges[:-1]], edges[1:] - edges[:-1]
 
 
 def _spikes(counts: Index) -> Index:
@@ -131,9 +134,11 @@ def _spikes(counts: Index) -> Index:
     return common[counts[common] > SPIKE_RATIO * rivals.max(axis=1)]
 
 
-def _is_heap(column: Array, value: float, share: float) -> bool:
-    least = max(LEAST_HEAP, share * np.count_nonzero(~np.isnan(column)))
-    return bool(np.count_nonzero(column == value) >= least)
+def _is_heap(ordered: Array, bound: Array, value: float, share: float) -> bool:
+    """Count in a sorted column, but not the cells of its `bound` rows, which are all repeats."""
+    first, seen = np.searchsorted(ordered, [value, np.nan])
+    count = np.searchsorted(ordered, value, "right") - first - np.count_nonzero(bound == value)
+    return bool(count >= max(LEAST_HEAP, share * (seen - np.count_nonzero(~np.isnan(bound)))))
 
 
 def _belongs(value: float, j: int, sample: Array, codes: Repeats) -> bool:

@@ -16,6 +16,8 @@ from robust_nb.rows import in_pieces
 
 # Fitting and testing alternate until the rows stay the same, or this often.
 STEPS = 4
+# Rows that come back are worth no refit if they would widen the mean variance by less than this.
+NEGLIGIBLE_WIDENING = 0.002
 # Bad rows can hide one another, so the first fit leaves out together all rows with a cell this many
 # deviations from its column's median, up to this share of the cells. Good ones come back.
 SUSPECT_CELL, MOST_SUSPECTS = 4.0, 0.25
@@ -64,9 +66,14 @@ def fit_body(
             # Only the search sees through several bad cells in one row.
             passed &= cut.measure(view, ~passed) <= cut.limit
         passed |= pinned
-        if np.array_equal(passed, fitted) or 2 * passed.sum() <= max(among.sum(), 2):
+        if _is_settled(view, fitted, passed) or 2 * passed.sum() <= max(among.sum(), 2):
             break
     return Body(fitted, view, far, distance, cut)
+
+
+def _is_settled(view: View, fitted: Mask, passed: Mask) -> bool:
+    widening = np.abs(view.squared_radius[passed & ~fitted] / view.white.shape[1] - 1).sum()
+    return bool(passed[fitted].all() and widening <= NEGLIGIBLE_WIDENING * fitted.sum())
 
 
 def suspects(pilot: Pilot, among: Mask) -> Mask:

@@ -44,14 +44,16 @@ def cell_cut(
     cut = CellCut(limit, np.ones(width), typical, STEADINESS)
 
     def as_if_new(errors: Array, rows: slice | Index) -> Array:
-        own = np.square(errors, dtype=float) / share[rows, None]
-        pull = own * fitted[rows, None] / count
+        own, left = np.square(errors, dtype=float), share[rows, None]
+        own /= left
+        pull = own * (fitted[rows, None] / count)
         if isinstance(view.gaussian, LowRankGaussian):
             # Here `share` knows only the axes, and not that a cell widened its column's noise.
-            own /= share[rows, None] * np.maximum(1 - pull * share[rows, None], 1 / count)
+            own /= left * np.maximum(1 - pull * left, 1 / count)
         else:
-            own /= share[rows, None] * (1 + pull)
-        return np.sqrt(own) / cut.row_noise(squares[rows], seen[rows], own)
+            own /= left * (1 + pull)
+        noise = cut.row_noise(squares[rows], seen[rows], own)
+        return np.divide(np.sqrt(own, out=own), noise, out=own)
 
     def seen_sizes(rows: Index) -> Array:
         sizes = as_if_new(errors[rows], rows)

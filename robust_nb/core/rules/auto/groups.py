@@ -176,7 +176,7 @@ def split_around(rows: WhiteRows, members: Mask, largest: int, *, leave_out: boo
         return Split(direction, mixes[1], values[1], cut, 0.0)
     # The plain direction is cheaper to store and to explain, so the mix must clearly beat it.
     best = int(valleys.strength[1] > MIX_ADVANTAGE * valleys.strength[0])
-    return Split(direction, mixes[best], values[best], valleys.cut[best], valleys.strength[best])
+    return Split(direction, mixes[best], values[best], valleys.cut(best), valleys.strength[best])
 
 
 def _aim(rows: WhiteRows, members: Mask, leave_out: bool) -> tuple[Array, Array, Array]:
@@ -249,16 +249,16 @@ def _starts(
         [len(end) - np.searchsorted(end, t, "right") for end, t in zip(ends, tails, strict=True)]
     )
 
-    def splits(merit: Array, least: float, cuts: Array) -> Iterator[Split]:
+    def splits(merit: Array, least: float, at_valley: bool) -> Iterator[Split]:
         order = np.argsort(-merit, kind="stable")[: 4 * _VALLEY_STARTS]
         for i in order[merit[order] >= least]:
             sign, line = (1.0, i) if i < len(lines) else (-1.0, i - len(lines))
             direction, mix = lines[line]
-            strength = valleys.strength[i] if cuts is valleys.cut else 0.0
-            yield Split(direction, sign * mix, sign * values[line], cuts[i], strength)
+            cut, strength = (valleys.cut(i), merit[i]) if at_valley else (tails[i], 0.0)
+            yield Split(direction, sign * mix, sign * values[line], cut, strength)
 
     least = max(_FULL_TAIL * len(rows.white), MIN_GROUP)
-    return splits(valleys.strength, _HINT, valleys.cut), splits(full * (full < half), least, tails)
+    return splits(valleys.strength, _HINT, True), splits(full * (full < half), least, False)
 
 
 def _polish(rows: WhiteRows, start: Split, largest: int) -> Split:

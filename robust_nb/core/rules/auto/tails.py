@@ -45,7 +45,7 @@ def tail_limits(
             counts > 0, sorted_quantiles(ordered, [0.5, level], counts), np.nan
         )
         with np.errstate(divide="ignore", invalid="ignore"):
-            seen = np.nan_to_num(np.log(upper / middle)).clip(max=_HEAVIEST_RATIO)
+            seen = np.minimum(np.fmax(np.log(upper / middle), 0), _HEAVIEST_RATIO)
         seen = _pooled(seen, counts)
         reach = np.interp(seen, _log_ratios(width, level), _log_ratios(width, 1 - loss))
         limits = np.fmax(middle * np.exp(reach), least)
@@ -55,6 +55,8 @@ def tail_limits(
 
 def _pooled(seen: Array, counts: Index) -> Array:
     """Draw the columns' tails together, as far as chance explains their differences."""
+    if len(seen) == 1:
+        return seen
     noise, common = _RATIO_VARIANCE / np.maximum(counts, 1), np.median(seen)
     real = max(float(np.mean(np.minimum((seen - common) ** 2, 1) - noise)), 0.0)
     return common + (seen - common) * real / (real + noise)

@@ -32,37 +32,46 @@ _PEAK_ENDS = np.minimum(_EDGES + _PEAK_WIDTHS[:, None], _BINS)
 
 @dataclass(frozen=True)
 class Valleys:
-    """The best split of each projection's upper half.
+    """The best valley of each projection's upper half.
 
     Attributes
     ----------
     strength : ndarray
         Evidence over the evidence needed, so that a split counts from 1 on.
-    cut : ndarray
-        Midway between the rows on either side.
+    spans : ndarray of int, shape (n, 2)
+        The positions in `ordered` between which each valley lies.
     """
 
     strength: Array
-    cut: Array
+    ordered: Array
+    spans: Index
+    largest: int
+
+    def cut(self, i: int) -> float:
+        """Give the place midway between the rows on either side of a valley's sparsest stretch."""
+        if not self.strength[i]:
+            return np.inf
+        row, (first, last) = self.ordered[i], self.spans[i]
+        size = max(_thinnest(row, first, last, self.largest), 1)
+        return float(row[-size] / 2 + row[-size - 1] / 2)
 
 
 def find_valleys(ordered: Array, largest: int) -> Valleys:
     """Split at most `largest` rows off projections that are sorted from their medians up."""
     largest = min(largest, ordered.shape[1] - 2)
     if largest < MIN_GROUP:
-        return Valleys(np.zeros(len(ordered)), np.full(len(ordered), np.inf))
+        return Valleys(np.zeros(len(ordered)), ordered, np.zeros((len(ordered), 2), int), largest)
     upper = ordered - ordered[:, :1]
     tail = TAIL_START * upper[:, upper.shape[1] // 2] + 1e-9 * upper[:, -1] + 1e-30
-    strength, size = _dips(upper, tail, largest)
-    rows, size = np.arange(len(ordered)), np.maximum(size, 1)
-    return Valleys(strength, ordered[rows, -size] / 2 + ordered[rows, -size - 1] / 2)
+    strength, spans = _dips(upper, tail, largest)
+    return Valleys(strength, ordered, spans, largest)
 
 
 def _dips(upper: Array, tail: Array, largest: int) -> tuple[Array, Index]:
     """Compare each window with the fullest one beyond it; a falling density forbids a rise."""
     count = upper.shape[1]
     edges = upper[:, -1:] * (_EDGES / _BINS).astype(upper.dtype)
-    below = np.array([np.searchsorted(*pair) for pair in zip(upper, edges, strict=True)])
+    below = np.array([row.searchsorted(own) for row, own in zip(upper, edges, strict=True)])
     below[:, -1] = count
 
     valleys = below[:, _VALLEY_ENDS] - below[:, None]
@@ -77,7 +86,7 @@ def _dips(upper: Array, tail: Array, largest: int) -> tuple[Array, Index]:
     which, width, start = np.nonzero(deep & (count - below[:, _VALLEY_ENDS] >= MIN_GROUP))
 
     if not len(which):
-        return np.zeros(len(upper)), np.ones(len(upper), dtype=np.intp)
+        return np.zeros(len(upper)), np.zeros((len(upper), 2), int)
 
     end = _VALLEY_ENDS[width, start]
     peak, place = np.divmod(peaks[which, :, end], 128)
@@ -93,11 +102,9 @@ def _dips(upper: Array, tail: Array, largest: int) -> tuple[Array, Index]:
 
     evidence = evidence.reshape(len(upper), -1)
     width, start = np.unravel_index(evidence.argmax(axis=1), valleys.shape[1:])
-    best, sizes = evidence.max(axis=1), np.ones(len(upper), dtype=np.intp)
-    for i in np.flatnonzero(best):
-        span = below[i, start[i]], below[i, _VALLEY_ENDS[width[i], start[i]]]
-        sizes[i] = _thinnest(upper[i], *span, largest)
-    return best / np.maximum(VALLEY_EVIDENCE, np.sqrt(sizes)), sizes
+    spans = np.take_along_axis(below, np.column_stack([start, _VALLEY_ENDS[width, start]]), 1)
+    sizes = np.minimum(count - spans.sum(axis=1) / 2, largest)
+    return evidence.max(axis=1) / np.maximum(VALLEY_EVIDENCE, np.sqrt(sizes)), spans
 
 
 def _exposure(edges: Array, tail: Array) -> Array:
