@@ -145,9 +145,8 @@ def _judge(
     if judged.flagged is not None:
         repaired = judged.flagged.any(axis=1) & kept & (forced == FREE)
         flagged = judged.flagged[repaired]
-    codes = preparation.codes
     total: dict[str, Any] = {
-        "coded": (block[:, preparation.used[codes.columns]] == codes.values).sum(axis=0),
+        "coded": preparation.code_hits(block).sum(axis=0),
         "cells": flagged.sum(axis=0),
     }
     if filler:

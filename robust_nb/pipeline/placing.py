@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -16,12 +17,15 @@ from robust_nb.pipeline.grouping import Grouping
 from robust_nb.pipeline.judging import Judgement
 from robust_nb.results.result import NO_GROUP, Blame
 from robust_nb.rows import Part
+from robust_nb.rows.base import Work, scan_blocks
 
 # Members read to name a group's features, and how many features are named.
 _PROBED_MEMBERS = 200
 _NAMED_FEATURES = 5
 # A feature is named if it carries this share of what the leading one does.
 _NAMED_SHARE = 0.25
+# The cell search takes many short steps, so it gets the suspects of this many blocks at once.
+_BLAMED_BLOCKS = 4
 
 PLACES = ("scores", "score_distance", "orthogonal_distance")
 
@@ -49,9 +53,9 @@ def place_rows(
         probed[rows[:: -(-len(rows) // _PROBED_MEMBERS)]] = i
     shortcut = Shortcut.between(model.gaussian, classical.gaussian)
     suspect = judged.filtered | judged.infinite | judged.repaired
-    work = partial(_place, model, classical, shortcut)
-    vectors = judged.reader.context, judged.repaired, judged.cluster, probed, suspect, trusted
-    found = judged.reader.rows.scan(work, *vectors)
+    work = partial(_place_and_blame, model, partial(_place, model, classical, shortcut))
+    vectors = judged.reader.context, suspect, trusted, judged.repaired, judged.cluster, probed
+    found = replace(judged.reader.rows, stride=_BLAMED_BLOCKS).scan(work, *vectors)
     each = found.each
     leading = Leading(**{name: each.pop(name) for name in Leading.__dataclass_fields__})
     blame = Blame(np.flatnonzero(each.pop("blamed")), leading)
@@ -67,6 +71,27 @@ def place_rows(
     return Placed(each, blame, named)
 
 
+def _place_and_blame(
+    model: Model,
+    place: Work,
+    block: Array,
+    context: Array,
+    suspect: Mask,
+    trusted: Mask,
+    *more: Any,
+) -> Part:
+    part = scan_blocks(block, (), place, context, *more)
+    suspect = suspect | model.preparation.code_hits(block).any(axis=1)
+    own = context[suspect], trusted[suspect]
+    part.each |= scan_blocks(block[suspect], (), partial(_blame, model), *own).each
+    part.each["blamed"] = suspect
+    return part
+
+
+def _blame(model: Model, block: Array, context: Array, trusted: Mask) -> Part:
+    return Part(vars(Cells(model.preparation, model.boundaries, block, context, trusted).leading()))
+
+
 def _place(
     model: Model,
     classical: GaussianPca,
@@ -76,11 +101,8 @@ def _place(
     has_repairs: Mask,
     cluster: Index,
     probed: Index,
-    suspect: Mask,
-    trusted: Mask,
 ) -> Part:
-    preparation = model.preparation
-    rows = preparation(block, context)
+    rows = model.preparation(block, context)
     repaired = model.boundaries.repair(rows, has_repairs)
     part = Part({"distance": np.empty(len(block))})
     for own, view in model.distance_views(repaired, cluster):
@@ -98,11 +120,6 @@ def _place(
     squares = as_if_complete(squares, view.missing, rows.linear.shape[1])
     places = np.sqrt(squares), *classical.projection.project(view.filled)
     part.each |= zip((f"classical_{name}" for name in ("distance", *PLACES)), places, strict=True)
-
-    if len(preparation.codes):
-        suspect = suspect | preparation.codes.hits(preparation.select(block)).any(axis=1)
-    cells = Cells(preparation, model.boundaries, block[suspect], context[suspect], trusted[suspect])
-    part.each |= vars(cells.leading()) | {"blamed": suspect}
     return part
 
 

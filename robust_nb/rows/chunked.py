@@ -1,5 +1,7 @@
 """Rows of a dask array, read where they lie."""
 
+import pickle
+import zlib
 from collections.abc import Mapping
 from functools import partial
 from itertools import chain
@@ -72,11 +74,11 @@ class ChunkedRows(Rows):
     def _parts(self, work: Work, *vectors: Any) -> list[tuple[int, Any]]:
         matrix = _in_strips(self.matrix)
         # One graph node for the function, so that its matrices reach each worker once.
-        task = dask.delayed(partial(_scan_strip, self.steps, work), traverse=False)
+        task = dask.delayed(partial(_scan_strip, self.steps, self.stride, work), traverse=False)
         task = dask.delayed([task])[0]
         stops = np.cumsum(matrix.chunks[0])
         return [
-            (height, dask.delayed(_call)(task, strip, *(v[stop - height : stop] for v in vectors)))
+            (height, dask.delayed(_call)(task, strip, _packed(vectors, stop - height, stop)))
             for strip, height, stop in zip(
                 matrix.to_delayed()[:, 0], matrix.chunks[0], stops, strict=True
             )
@@ -93,8 +95,15 @@ def _in_strips(matrix: Any) -> Any:
     return matrix.rechunk((tuple(heights), -1), method="tasks")
 
 
-def _scan_strip(steps: tuple[Step, ...], work: Work, strip: Any, *vectors: Any) -> Part:
-    return scan_blocks(strip, steps, work, *vectors)
+def _scan_strip(
+    steps: tuple[Step, ...], stride: int, work: Work, strip: Any, packed: bytes
+) -> Part:
+    return scan_blocks(strip, steps, work, *pickle.loads(zlib.decompress(packed)), stride=stride)
+
+
+def _packed(vectors: tuple[Any, ...], start: int, stop: int) -> bytes:
+    """Compress a strip's share of the per-row vectors, which travel in the graph itself."""
+    return zlib.compress(pickle.dumps([vector[start:stop] for vector in vectors]), level=1)
 
 
 def _call(task: Any, *arguments: Any) -> Any:

@@ -9,8 +9,8 @@ from robust_nb._types import Array
 
 Hashes = NDArray[np.uint64]
 
-# 256 kB, so that the passes over a piece and its one temporary stay in the core's own cache.
-PIECE_CELLS = 2**15
+# 1 MB: near the core's own cache, and long enough a step for threads not to wait on each other.
+PIECE_CELLS = 2**17
 # The constants of SplitMix64 (Steele, Lea and Flood, 2014), in Stafford's variant 13.
 _STEP, _FIRST, _SECOND = np.array(
     [0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], dtype=np.uint64

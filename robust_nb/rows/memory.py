@@ -27,13 +27,14 @@ class MemoryRows(Rows):
     def scan(self, work: Work, *vectors: Any) -> Part:
         """Read strips of blocks side by side, and merge them in order."""
         height = STRIP_BLOCKS * block_height(self.matrix.shape[1])
-        if len(self.matrix) <= height:
-            return scan_blocks(self.matrix, self.steps, work, *vectors)
 
         def strip(start: int) -> Part:
             span = slice(start, start + height)
-            return scan_blocks(self.matrix[span], self.steps, work, *(v[span] for v in vectors))
+            own = (vector[span] for vector in vectors)
+            return scan_blocks(self.matrix[span], self.steps, work, *own, stride=self.stride)
 
+        if len(self.matrix) <= height:
+            return strip(0)
         with _borrowed_threads() as pool:
             return Part.join(pool.map(strip, range(0, len(self.matrix), height)))
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy.linalg.lapack import dtrtri
 
 from robust_nb._types import Array, Index
 from robust_nb.core.caching import cached_property
@@ -99,7 +98,8 @@ class DenseGaussian(Gaussian):
     def whitener(self) -> Array:
         """The inverse of the Cholesky factor, upper triangular."""
         spread, correlation = self._correlation()
-        return dtrtri(np.linalg.cholesky(correlation), lower=1)[0].T / spread[:, None]
+        # Not SciPy's triangular inverse: it has a BLAS of its own, whose threads stall NumPy's.
+        return np.linalg.inv(np.linalg.cholesky(correlation).T) / spread[:, None]
 
     @cached_property
     def precision(self) -> Array:

@@ -101,6 +101,10 @@ class Preparation:
         """Take the used columns from rows of the user's matrix."""
         return np.take(block, self.used, axis=-1)
 
+    def code_hits(self, block: Array) -> Mask:
+        """Give one column for each code, true in the rows of the user's matrix that hold it."""
+        return np.asarray(block[:, self.used[self.codes.columns]] == self.codes.values)
+
     def usual(self, context: Array, centre: Array | None = None) -> Array:
         """Give the baseline in the data's units: its `centre`, or a heap where most cells are."""
         assert self.baseline
