@@ -8,7 +8,7 @@ shape, but cannot jump to a run.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.stats import chi2
+from scipy.special import chdtr, chdtrc
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.prepare.baseline.backfit import Backfit
@@ -34,9 +34,9 @@ FULL_WEIGHT, NO_WEIGHT = 2.0, 4.0
 # second, which a spread that starts at half its true size still reaches past.
 CAPPED, IGNORED = 2.5, 5.0
 # A capped Gaussian square: its mean, its slope against the log of the spread, its variance.
-_MEAN = chi2.cdf(CAPPED**2, 3) + CAPPED**2 * chi2.sf(CAPPED**2, 1)
-_SLOPE = 2 * chi2.cdf(CAPPED**2, 3)
-_VARIANCE = 3 * chi2.cdf(CAPPED**2, 5) + CAPPED**4 * chi2.sf(CAPPED**2, 1) - _MEAN**2
+_MEAN = chdtr(3, CAPPED**2) + CAPPED**2 * chdtrc(1, CAPPED**2)
+_SLOPE = 2 * chdtr(3, CAPPED**2)
+_VARIANCE = 3 * chdtr(5, CAPPED**2) + CAPPED**4 * chdtrc(1, CAPPED**2) - _MEAN**2
 # The median-like step, gain * (square - c) / (square + c), is 0 on average for a Gaussian at this
 # c, and has about unit variance at this gain.
 _BALANCE, _GAIN = 0.3745, 1.5

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import BSpline
 from scipy.sparse import csr_array
 
 from robust_nb._types import Array, Index, Mask
@@ -51,6 +50,9 @@ class Curve:
 
     def basis(self, context: Array) -> tuple[Index, Array]:
         """Give the numbers and heights of the four splines over each row."""
+        # Slow to import, and only a fit with covariates needs it.
+        from scipy.interpolate import BSpline
+
         places = np.nan_to_num(self.place(context), nan=self.knots[0])
         # The places are in range. Saying so spares SciPy a slow check.
         matrix = BSpline.design_matrix(places, self.padded_knots, DEGREE, extrapolate=True)
