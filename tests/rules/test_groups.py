@@ -74,3 +74,31 @@ def test_a_cut_follows_a_group_that_trails_towards_the_body():
     sample = rn.datasets.draw("paper_spiked", 10_000, 50, 0.2)
     report = rn.RobustReport(sample.data)
     assert report.rejected.values[sample.planted].mean() > 0.95
+
+
+def test_a_small_table_needs_less_evidence_for_its_group(rng):
+    caught = []
+    for _ in range(10):
+        rows = rng.normal(size=(100, 3))
+        rows[:10] = 0.5 * rows[:10] + 5 / np.sqrt(3)
+        caught.append(rn.RobustReport(rows).rejected[:10].all().item())
+    assert sum(caught) >= 7
+
+
+def test_with_few_rows_a_group_is_found_in_the_leading_components(rng):
+    rows = rng.normal(size=(300, 100))
+    rows[:45] += 0.8
+    np.testing.assert_array_equal(rn.RobustReport(rows).rejected, np.arange(300) < 45)
+
+
+def test_a_full_tail_leads_to_a_group_whose_valley_no_direction_shows():
+    sample = rn.datasets.draw("paper_spiked", 10_000, 50, 0.2, random_state=2)
+    assert rn.RobustReport(sample.data).rejected.values[sample.planted].mean() > 0.9
+
+
+def test_a_shifted_group_is_cut_by_a_plane(rng):
+    for _ in range(8):
+        rows = rng.normal(size=(1000, 10))
+        rows[:100, 0] += 8
+        [group] = groups_in(rows, rng)
+        assert group.cut.across == 0

@@ -7,9 +7,11 @@ from scipy import stats
 
 import robust_nb as rn
 from robust_nb.core.filter.reasons import Reason
+from robust_nb.core.gaussian.fitting import dense_gaussian
 from robust_nb.core.robust_scale import sorted_columns
 from robust_nb.core.rules.auto.far import hotelling_limit
 from robust_nb.core.rules.auto.tails import tail_limits
+from robust_nb.rows import Moments
 
 
 @pytest.mark.parametrize("freedom", [3, 6, 1e6])
@@ -103,3 +105,20 @@ def test_the_ranking_discounts_thin_noisy_directions(rng):
     rows[:60] += 3
     ranks = stats.rankdata(rn.RobustReport(rows).score)
     assert ranks[:60].mean() > 1850
+
+
+@pytest.mark.parametrize("shape", [(20, 500), (30, 2000), (100, 1000)])
+def test_a_clean_wide_table_loses_no_row(shape):
+    assert not rn.RobustReport(rn.datasets.draw("clean", *shape, 0.1).data).rejected.any()
+
+
+def test_the_quick_view_of_a_large_table_agrees_with_exact_algebra(rng):
+    rows = rng.normal(size=(6000, 60)) @ (np.eye(60) + 0.2)
+    gaussian = dense_gaussian(Moments.of(rows))
+    centred, precision = rows - rows.mean(axis=0), np.linalg.inv(np.cov(rows.T))
+    view = gaussian.cell_view(rows)
+    assert view.cell_deviations.dtype == np.float32
+    squares = np.sum(centred @ precision * centred, axis=1)
+    np.testing.assert_allclose(view.squared_distance, squares, rtol=1e-4)
+    deviations = centred @ precision / np.sqrt(np.diag(precision))
+    np.testing.assert_allclose(view.cell_deviations, deviations, atol=1e-4)

@@ -12,6 +12,10 @@ MIN_GROUP = 3
 # are tried on 100 projections, and log(2000 * 100) is 12.2. A group of k rows needs
 # sqrt(k) if that is more: a real one has it to spare, and flat densities then raise no alarm.
 VALLEY_EVIDENCE = 12.0
+# With fewer rows than this beyond the median, windows hold the same rows as one another, so the
+# different tries are fewer in proportion. No group was then found in 1,400 small Gaussian and
+# uniform tables.
+WINDOW_ROWS = 1_000
 # The tail starts this many median-to-quartile steps from the median: 2 deviations in a Gaussian.
 # From there on an honest density falls at least as this power of the distance. At that point the
 # exponential, a lognormal with sigma 0.75 and the Cauchy all fall with a power of 1.6 or more.
@@ -104,7 +108,8 @@ def _dips(upper: Array, tail: Array, largest: int) -> tuple[Array, Index]:
     width, start = np.unravel_index(evidence.argmax(axis=1), valleys.shape[1:])
     spans = np.take_along_axis(below, np.column_stack([start, _VALLEY_ENDS[width, start]]), 1)
     sizes = np.minimum(count - spans.sum(axis=1) / 2, largest)
-    return evidence.max(axis=1) / np.maximum(VALLEY_EVIDENCE, np.sqrt(sizes)), spans
+    needed = VALLEY_EVIDENCE + min(np.log(count / WINDOW_ROWS), 0)
+    return evidence.max(axis=1) / np.maximum(needed, np.sqrt(sizes)), spans
 
 
 def _exposure(edges: Array, tail: Array) -> Array:
