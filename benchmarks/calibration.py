@@ -33,7 +33,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", rn.RobustWarning)
     rows = [
         {"Clean data": kind}
-        | {f"{n} x {d}": percent_lost(kind, (n, d), 1 if quick else 4) for n, d in SHAPES}
+        | {f"{n} x {d}": percent_lost(kind, (n, d), 1 if quick else 20) for n, d in SHAPES}
         for kind in KINDS
     ]
     publish("calibration", pd.DataFrame(rows), None, page="choosing-a-model.md", quick=quick)
