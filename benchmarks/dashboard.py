@@ -3,10 +3,12 @@
 Run from the root of the repository: ``python -m benchmarks.dashboard``.
 """
 
+import os
 import tempfile
 import time
 from pathlib import Path
 from statistics import median
+from unittest.mock import patch
 
 import pandas as pd
 from nbformat.v4 import new_code_cell
@@ -61,19 +63,24 @@ def brush(tab: Notebook, share: float) -> float:
 
 
 def measure(n: int) -> pd.DataFrame:
-    """Drive one notebook through all the measurements."""
+    """Drive two notebooks: one with an empty cache folder, then one through all measurements."""
     with (
         tempfile.TemporaryDirectory() as folder,
+        patch.dict(os.environ, XDG_CACHE_HOME=folder),
         jupyterlab(Path(folder)) as lab,
         launch() as browser,
     ):
-        tab = lab.open(browser, "benchmark", [new_code_cell("(board := report.dashboard())")])
-        tab.python(FIT.format(n=n))
-        cold, *warm = (first_paint(tab) for _ in range(1 + REPEATS))
+        firsts = []
+        for name in ("first", "second"):
+            tab = lab.open(browser, name, [new_code_cell("(board := report.dashboard())")])
+            tab.python(FIT.format(n=n))
+            firsts.append(first_paint(tab))
+        warm = [first_paint(tab) for _ in range(REPEATS)]
         seconds, sizes = zip(*(open_view(tab, view) for view in [*VIEWS, "Rejected"]), strict=True)
         brushes = [brush(tab, (i + 1) / REPEATS) for i in range(REPEATS)]
     found = {
-        "First paint, first dashboard in the kernel [s]": [cold],
+        "First paint, once after installing [s]": firsts[:1],
+        "First paint, first dashboard in a kernel [s]": firsts[1:],
         "First paint, later dashboards [s]": warm,
         "Opening another view [s]": seconds,
         "Answer to a brush [s]": brushes,

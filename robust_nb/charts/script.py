@@ -1,10 +1,15 @@
 """The JavaScript that draws live charts, with Vega inside it so that it needs no network."""
 
 import json
+import tempfile
+from contextlib import suppress
 from functools import cache
+from importlib.metadata import version
 from importlib.resources import files
+from pathlib import Path
 
 import altair as alt
+import platformdirs
 import vl_convert
 
 from robust_nb.charts.style import DARK, LIGHT
@@ -25,8 +30,8 @@ def bundle(package: str, name: str) -> str:
 
 @cache
 def drawing_script() -> str:
-    """Give the script that defines ``draw``. Packing Vega takes seconds, so it is done once."""
-    vega = vl_convert.javascript_bundle("handOver(vegaEmbed);", vl_version=VEGA_LITE)
+    """Give the script that defines ``draw``."""
+    vega = packed_vega(platformdirs.user_cache_path("robust_nb"))
     return "\n".join(
         [
             # The function keeps the packer's names apart from ours.
@@ -36,3 +41,19 @@ def drawing_script() -> str:
             asset(__package__, "draw.js"),
         ]
     )
+
+
+def packed_vega(folder: Path) -> str:
+    """Give Vega as one script. Packing takes seconds, so `folder` keeps it for other kernels."""
+    path = folder / f"vega-{VEGA_LITE}-{version('vl-convert-python')}.js"
+    with suppress(OSError):
+        return path.read_text(encoding="utf-8")
+    vega = vl_convert.javascript_bundle("handOver(vegaEmbed);", vl_version=VEGA_LITE)
+    # A folder that cannot be written costs only time.
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder) as drafts:
+            draft = Path(drafts, path.name)
+            draft.write_text(vega, encoding="utf-8", newline="")
+            draft.replace(path)
+    return vega

@@ -25,7 +25,7 @@ _NAMED_FEATURES = 5
 # A feature is named if it carries this share of what the leading one does.
 _NAMED_SHARE = 0.25
 # The cell search takes many short steps, so it gets the suspects of this many blocks at once.
-_BLAMED_BLOCKS = 4
+_BLAMED_BLOCKS = 3
 
 PLACES = ("scores", "score_distance", "orthogonal_distance")
 
