@@ -95,7 +95,7 @@ def seconds(n: int, d: int) -> dict[str, Any]:
     time = pd.Timestamp("2010") + pd.to_timedelta(days, "D")
     calls = {"No context": {}, "by month": {"by": time.month}, "given time": {"given": time}}
     return {"Table": f"{n:,} x {d:,}"} | {
-        name: round(timed(lambda a=a: rn.RobustReport(x, progress=False, **a), 1)[0], 1)
+        name: round(timed(lambda a=a: rn.RobustReport(x, progress=False, **a), 1)[0], 2)
         for name, a in calls.items()
     }
 

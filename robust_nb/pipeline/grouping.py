@@ -26,7 +26,9 @@ class Grouping:
     @classmethod
     def of(cls, count: int, found: list[tuple[Mask, str, int, float, str]]) -> "Grouping":
         """Gather those that have rows. Each comes with its stage, round, separation and reason."""
-        group, groups = np.full(count, NO_GROUP, dtype=np.intp), list[Group]()
+        # Half the usual width, since the client holds one for each sample of a lazy table.
+        group: np.ndarray = np.full(count, NO_GROUP, dtype=np.int32)
+        groups = list[Group]()
         for rows, stage, round_, separation, reason in found:
             if size := int(np.count_nonzero(rows)):
                 group[rows] = len(groups)

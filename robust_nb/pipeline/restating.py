@@ -71,7 +71,7 @@ def pca_result(
         scores,
         score_distance,
         orthogonal,
-        *guide_lines(count, orthogonal[fitted]),
+        *guide_lines(count, orthogonal, fitted),
         shares,
     )
 

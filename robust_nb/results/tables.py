@@ -96,7 +96,7 @@ def sample_table(result: Result) -> pd.DataFrame:
         "rejected": result.rejected,
         "score": result.score,
         "distance": result.distance,
-        "group": result.group,
+        "group": result.group.astype(np.intp),
         "reason": reasons[result.group],
     }
     if result.clusters:
@@ -104,7 +104,7 @@ def sample_table(result: Result) -> pd.DataFrame:
     columns |= {f"pc{i + 1}": scores for i, scores in enumerate(result.pca.scores.T)}
     columns["score_distance"] = result.pca.score_distance
     columns["orthogonal_distance"] = result.pca.orthogonal_distance
-    columns["spared"] = result.spared_group
+    columns["spared"] = result.spared_group.astype(np.intp)
     columns |= blame_columns(result)
     for name, values in result.layout.extras.items():
         columns[free_name(name, columns)] = values

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import chdtri, ndtri
 
-from robust_nb._types import Array
+from robust_nb._types import Array, Mask
 from robust_nb.core.precision import LARGEST_CELL
 from robust_nb.core.robust_scale import sorted_center_and_spread
 from robust_nb.rows import in_pieces
@@ -100,9 +100,10 @@ def fix_signs(axes: Array) -> Array:
     return axes * np.where(axes[largest, np.arange(axes.shape[1])] < 0, -1.0, 1.0)
 
 
-def guide_lines(components: int, orthogonal: Array) -> tuple[float, float]:
+def guide_lines(components: int, orthogonal: Array, fitted: Mask) -> tuple[float, float]:
     """Give the outlier map's cutoffs. Orthogonal distances to the power 2/3 are nearly Gaussian."""
-    roots = np.power(orthogonal, 2 / 3)
+    roots = orthogonal[fitted]
+    roots **= 2 / 3
     np.nan_to_num(roots, copy=False).sort()
     (middle,), (spread,) = sorted_center_and_spread(roots[None])
     with np.errstate(over="ignore"):
