@@ -11,7 +11,7 @@ from robust_nb.core.rules.auto.valleys import find_valleys
 
 def valley(values):
     ordered = np.sort(values)
-    found = find_valleys(ordered[None, len(ordered) // 2 :], len(ordered))
+    found = find_valleys(ordered[None, len(ordered) // 2 :], len(ordered), 10)
     return found.strength[0], found.cut(0)
 
 

@@ -170,7 +170,7 @@ def split_around(rows: WhiteRows, members: Mask, largest: int, *, leave_out: boo
     direction, mixes, values = _aim(rows, members, leave_out)
     ordered = np.sort(values, axis=1)
     upper = ordered[:, (len(members) - 1) // 2 :]
-    valleys = find_valleys(upper, largest)
+    valleys = find_valleys(upper, largest, len(direction))
     if valleys.strength.max() < _HINT:
         cut = _classifying_cut(values[1], members, largest)
         return Split(direction, mixes[1], values[1], cut, 0.0)
@@ -239,7 +239,7 @@ def _starts(
     ordered = np.sort(values, axis=1)
     half = ordered.shape[1] // 2
     ends = np.vstack([ordered[:, -half - 1 :], -ordered[:, half::-1]])
-    valleys = find_valleys(ends, largest)
+    valleys = find_valleys(ends, largest, len(directions))
     quarter = half // 2
     tails = (
         np.tile(_TAIL * (ordered[:, -1 - quarter] - ordered[:, quarter]) / GAUSSIAN_IQR, 2)

@@ -12,10 +12,10 @@ MIN_GROUP = 3
 # are tried on 100 projections, and log(2000 * 100) is 12.2. A group of k rows needs
 # sqrt(k) if that is more: a real one has it to spare, and flat densities then raise no alarm.
 VALLEY_EVIDENCE = 12.0
-# With fewer rows than this beyond the median, windows hold the same rows as one another, so the
-# different tries are fewer in proportion. No group was then found in 1,400 small Gaussian and
-# uniform tables.
-WINDOW_ROWS = 1_000
+# In a small table many windows hold the same rows, and with few features many projections are
+# alike. So under this many cells beyond the median, the different tries are fewer in proportion.
+# Of 1,400 Gaussian and uniform tables of 30 to 500 rows, two then lost over 7.5% of their rows.
+ALL_TRIES_CELLS = 3_000
 # The tail starts this many median-to-quartile steps from the median: 2 deviations in a Gaussian.
 # From there on an honest density falls at least as this power of the distance. At that point the
 # exponential, a lognormal with sigma 0.75 and the Cauchy all fall with a power of 1.6 or more.
@@ -60,18 +60,22 @@ class Valleys:
         return float(row[-size] / 2 + row[-size - 1] / 2)
 
 
-def find_valleys(ordered: Array, largest: int) -> Valleys:
-    """Split at most `largest` rows off projections that are sorted from their medians up."""
+def find_valleys(ordered: Array, largest: int, width: int) -> Valleys:
+    """Split at most `largest` rows off projections that are sorted from their medians up.
+
+    The projections were chosen in `width` dimensions.
+    """
     largest = min(largest, ordered.shape[1] - 2)
     if largest < MIN_GROUP:
         return Valleys(np.zeros(len(ordered)), ordered, np.zeros((len(ordered), 2), int), largest)
     upper = ordered - ordered[:, :1]
     tail = TAIL_START * upper[:, upper.shape[1] // 2] + 1e-9 * upper[:, -1] + 1e-30
-    strength, spans = _dips(upper, tail, largest)
+    needed = VALLEY_EVIDENCE + min(np.log(upper.shape[1] * width / ALL_TRIES_CELLS), 0)
+    strength, spans = _dips(upper, tail, largest, needed)
     return Valleys(strength, ordered, spans, largest)
 
 
-def _dips(upper: Array, tail: Array, largest: int) -> tuple[Array, Index]:
+def _dips(upper: Array, tail: Array, largest: int, needed: float) -> tuple[Array, Index]:
     """Compare each window with the fullest one beyond it; a falling density forbids a rise."""
     count = upper.shape[1]
     edges = upper[:, -1:] * (_EDGES / _BINS).astype(upper.dtype)
@@ -108,7 +112,6 @@ def _dips(upper: Array, tail: Array, largest: int) -> tuple[Array, Index]:
     width, start = np.unravel_index(evidence.argmax(axis=1), valleys.shape[1:])
     spans = np.take_along_axis(below, np.column_stack([start, _VALLEY_ENDS[width, start]]), 1)
     sizes = np.minimum(count - spans.sum(axis=1) / 2, largest)
-    needed = VALLEY_EVIDENCE + min(np.log(count / WINDOW_ROWS), 0)
     return evidence.max(axis=1) / np.maximum(needed, np.sqrt(sizes)), spans
 
 
