@@ -218,3 +218,12 @@ def test_another_unit_in_a_third_of_a_column_gets_advice_that_works(probes):
 def test_heavy_tailed_cells_of_a_wide_table_cost_few_rows(shape, rng):
     lost = [rn.RobustReport(rng.standard_t(5, shape)).rejected.mean() for _ in range(3)]
     assert np.mean(lost) < 0.025
+
+
+def test_many_rows_with_a_lost_sign_do_not_pass_for_a_subpopulation(rng):
+    covariance = 0.1 * np.eye(20) + 0.9
+    for _ in range(12):
+        truth = rng.multivariate_normal(np.zeros(20), covariance, 1000)
+        cell = (np.abs(truth) > 1.3) & (rng.random(truth.shape) < 0.1)
+        flagged = rn.RobustReport(np.where(cell, -truth, truth)).cells.flagged.values
+        assert flagged[cell].mean() > 0.85

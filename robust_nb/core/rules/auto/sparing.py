@@ -4,12 +4,16 @@ The constants were chosen on 243 real tables, each as it is and with 8% of its r
 group, to lose few rows of the first and catch the most of the second (benchmarks/real_tables.py).
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from robust_nb._types import Array, Mask
 from robust_nb.core.filter.budget import affords
 from robust_nb.core.filter.reasons import Sparing
 from robust_nb.core.prepare.repeats import MANY_LEVELS
+from robust_nb.core.rules.auto.body import Body
+from robust_nb.core.rules.auto.cells import cell_cut
 from robust_nb.core.rules.auto.groups import separation_of
 from robust_nb.core.rules.auto.pilot import Pilot
 from robust_nb.core.rules.auto.scouting import Candidate, Scouted
@@ -43,7 +47,7 @@ def sparings(
     count, sizes = int(among.sum()), [int(group.members.sum()) for group in scouted.groups]
     few = scouted.miss is not None and affords(max(room, int(FEW_SHARE * count)), sum(sizes))
     # Beside a Gaussian body any group is foreign.
-    foreign = gaussian or (few and scouted.body.is_gaussian)
+    foreign = gaussian or (few and _leaves_a_gaussian(pilot, scouted.body))
     alone = few or len(sizes) == 1
     found, spared = list[Sparing | None](), np.zeros_like(among)
     for group, size in zip(scouted.groups, sizes, strict=True):
@@ -67,6 +71,15 @@ def sparings(
         found.append(reason)
         spared |= group.members & (reason is not None)
     return found
+
+
+def _leaves_a_gaussian(pilot: Pilot, body: Body) -> bool:
+    """Look past the few rows with a bad cell that the search has left in the body."""
+    if body.is_gaussian:
+        return True
+    cut, sizes = cell_cut(body.view, body.fitted, body.fitted, pilot.total)
+    sound = body.fitted & (sizes <= cut.limit)
+    return bool(sound.any()) and replace(body, fitted=sound).is_gaussian
 
 
 def _rows_past(group: Candidate, scouted: Scouted, rows: Mask) -> int:
