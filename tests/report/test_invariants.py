@@ -41,10 +41,12 @@ def test_a_report_is_consistent_with_itself(data, budget):
     report = rn.RobustReport(data, max_contamination=budget)
     np.testing.assert_array_equal(data, before)
     rejected, score = report.rejected.values, report.score.values
-    infinite, blank = np.isinf(data).any(axis=1), np.isnan(data).all(axis=1)
+    infinite, blank = np.isinf(data).any(axis=1), np.isnan(score)
     assert (rejected & ~infinite).sum() <= budget * len(data)
     np.testing.assert_array_equal(rejected, score > 1)
-    np.testing.assert_array_equal(np.isnan(score), blank)
+    # A row goes unscored only if it has nothing but gaps and missing-value codes.
+    assert blank[np.isnan(data).all(axis=1)].all()
+    assert (np.isnan(data) | report.cells.flagged.values)[blank].all()
     assert report.groups["size"].sum() == rejected.sum()
     assert report.trace.removed.sum() == (rejected & ~infinite).sum()
     assert np.isfinite(report.mean).all()
