@@ -1,7 +1,6 @@
 """The JavaScript that draws live charts, with Vega inside it so that it needs no network."""
 
 import json
-import tempfile
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -13,6 +12,7 @@ import platformdirs
 import vl_convert
 
 from robust_nb.charts.style import DARK, LIGHT
+from robust_nb.storage.writing import replace_file
 
 # Such as "v6.4": what the installed Altair writes.
 VEGA_LITE = alt.SCHEMA_VERSION.rpartition(".")[0]
@@ -52,8 +52,5 @@ def packed_vega(folder: Path) -> str:
     # A folder that cannot be written costs only time.
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder) as drafts:
-            draft = Path(drafts, path.name)
-            draft.write_text(vega, encoding="utf-8", newline="")
-            draft.replace(path)
+        replace_file(path, memoryview(vega.encode()))
     return vega

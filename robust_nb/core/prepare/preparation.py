@@ -103,7 +103,7 @@ class Preparation:
 
     def code_hits(self, block: Array) -> Mask:
         """Give one column for each code, true in the rows of the user's matrix that hold it."""
-        return np.asarray(block[:, self.used[self.codes.columns]] == self.codes.values)
+        return replace(self.codes, columns=self.used[self.codes.columns]).hits(block)
 
     def usual(self, context: Array, centre: Array | None = None) -> Array:
         """Give the baseline in the data's units: its `centre`, or a heap where most cells are."""
