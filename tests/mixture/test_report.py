@@ -120,3 +120,14 @@ def test_dropping_a_cluster_leaves_the_others_as_they_are():
 def test_heavy_tails_are_no_junk(rng):
     x = rng.lognormal(size=(300, 1)) * rng.standard_normal((300, 2))
     assert rn.RobustReport(x, n_clusters="auto", progress=False).rejected.mean() < 0.03
+
+
+@pytest.mark.parametrize("junk", [120, 200])
+@pytest.mark.parametrize("seed", range(6))
+def test_scatter_around_two_close_populations_gets_no_component(seed, junk):
+    rng, truth = np.random.default_rng(seed), np.repeat([0, 1], 300)
+    x = rng.standard_normal((600, 10)) + 2.5 / np.sqrt(2) * np.eye(10)[truth]
+    x = np.vstack([x, x.mean(axis=0) + 2 * rng.standard_normal((junk, 10))])
+    labels = rn.RobustReport(x, n_clusters=2, progress=False).mixture.labels.values
+    # At 2.5 deviations apart, the true model itself reaches 0.62.
+    assert adjusted_rand_score(truth, labels[:600]) > 0.45

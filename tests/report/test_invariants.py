@@ -44,7 +44,10 @@ def test_a_report_is_consistent_with_itself(data, budget):
     infinite, blank = np.isinf(data).any(axis=1), np.isnan(score)
     assert (rejected & ~infinite).sum() <= budget * len(data)
     np.testing.assert_array_equal(rejected, score > 1)
-    # A row goes unscored only if it has nothing but gaps and missing-value codes.
+    # A row goes unscored exactly if it has nothing but gaps and missing-value codes.
+    preparation, unread = report._result.model.preparation, np.isnan(data)
+    unread[:, preparation.used] |= preparation.codes.cells(preparation.select(data))
+    np.testing.assert_array_equal(blank, unread.all(axis=1))
     assert blank[np.isnan(data).all(axis=1)].all()
     assert (np.isnan(data) | report.cells.flagged.values)[blank].all()
     assert report.groups["size"].sum() == rejected.sum()
