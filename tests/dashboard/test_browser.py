@@ -44,6 +44,8 @@ def notebook(lab, browser):
     tab.python("pass")
     if FRONT == "jupyterlab":
         tab.command("application:toggle-left-area")
+    # No cell has run yet, so these are the front end's own: Notebook 7.7 raises one as it starts.
+    tab.errors.clear()
     tab.command("notebook:run-all-cells")
     tab.page.wait_for_selector(".rn-canvas[data-view=Overview]")
     yield tab
