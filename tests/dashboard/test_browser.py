@@ -36,6 +36,8 @@ VIEWS = {
     "Groups": ("symbol", 400),
     "Overview": ("symbol", 400),
 }
+# Notebook 7.7 raises this as it starts, before any cell has run.
+NOTEBOOK_START_ERROR = "Cannot read properties of undefined (reading 'schema')"
 
 
 @pytest.fixture(scope="module")
@@ -44,8 +46,8 @@ def notebook(lab, browser):
     tab.python("pass")
     if FRONT == "jupyterlab":
         tab.command("application:toggle-left-area")
-    # No cell has run yet, so these are the front end's own: Notebook 7.7 raises one as it starts.
-    tab.errors.clear()
+    elif NOTEBOOK_START_ERROR in tab.errors:
+        tab.errors.remove(NOTEBOOK_START_ERROR)
     tab.command("notebook:run-all-cells")
     tab.page.wait_for_selector(".rn-canvas[data-view=Overview]")
     yield tab
