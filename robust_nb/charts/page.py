@@ -15,7 +15,7 @@ from robust_nb.charts.baseline import baseline_chart, default_feature, quiet_ver
 from robust_nb.charts.cells import ROWS, cell_chart
 from robust_nb.charts.colouring import by_cluster, by_group, largest_groups
 from robust_nb.charts.correlations import correlation_chart
-from robust_nb.charts.disclosure import gives_away, named_columns
+from robust_nb.charts.disclosure import Secrets, named_columns
 from robust_nb.charts.findings import findings
 from robust_nb.charts.groups import overview_chart
 from robust_nb.charts.mixture import mixture_chart
@@ -80,11 +80,11 @@ def page_html(result: Result, source: Source, title: str | None = None, columns:
     """
     layout = result.layout
     shown = named_columns(layout, columns)
-    hidden = {name: values for name, values in layout.extras.items() if name not in shown}
-    notes = [note for note in result.notes if not gives_away(note, hidden)]
+    secrets = Secrets(result, shown)
+    hidden, notes = secrets.columns, secrets.sayable(result.notes)
     sections = [
         _rows(result, shown),
-        *_from_data(result, source, hidden),
+        *_from_data(result, source, secrets),
         *_groups(result, hidden),
         *_background(result),
     ]
@@ -99,7 +99,7 @@ def page_html(result: Result, source: Source, title: str | None = None, columns:
         notes=[note for note in notes if note not in result.warnings],
         sections=sections,
         disclosed=_disclosed(result, shown, [section.anchor for section in sections]),
-        withheld=_withheld(list(hidden), len(result.notes) - len(notes)),
+        withheld=_withheld(secrets, len(result.notes) - len(notes)),
         nothing=tables.NOTHING,
         licences=asset(__package__, "licences.txt"),
         css=asset(__package__, "page.css"),
@@ -127,12 +127,12 @@ def _rows(result: Result, shown: list[str]) -> _Section:
     return _Section("rows", "Rows", about, [chart], listings)
 
 
-def _from_data(result: Result, source: Source, hidden: Container[str]) -> list[_Section]:
+def _from_data(result: Result, source: Source, secrets: Secrets) -> list[_Section]:
     """Give the sections that read the data. The rest of the page stands without it."""
     if not source.available:
         return []
     try:
-        return [*_cells(result, source), *_context(result, source, hidden)]
+        return [*_cells(result, source), *_context(result, source, secrets)]
     except (ValueError, OSError) as error:
         warn(f"The page leaves out the charts that need the data. {error}")
         return []
@@ -147,13 +147,9 @@ def _cells(result: Result, source: Source) -> list[_Section]:
     return [_Section("cells", "Cells", about, [chart])]
 
 
-def _context(result: Result, source: Source, hidden: Container[str]) -> list[_Section]:
-    # The chart would give away each drawn row's context. "date.month" comes from "date".
-    secret = any(
-        not each.named or each.name in hidden or each.name.rpartition(".")[0] in hidden
-        for each in result.context.covariates
-    )
-    if secret or not result.context:
+def _context(result: Result, source: Source, secrets: Secrets) -> list[_Section]:
+    # The chart would give away each drawn row's context.
+    if secrets.covariates or not result.context:
         return []
     feature = default_feature(result)
     panels = SamplePanels(result, quiet_verdicts(result), linked=True)
@@ -223,7 +219,8 @@ def _disclosed(result: Result, shown: list[str], anchors: list[str]) -> list[str
     return [sentence for sentence in sentences if sentence]
 
 
-def _withheld(hidden: list[str], notes: int) -> str:
+def _withheld(secrets: Secrets, notes: int) -> str:
+    hidden = list(dict.fromkeys([*secrets.columns, *(each.name for each in secrets.covariates)]))
     if not hidden:
         return ""
     left_out = f" For that reason it leaves out {safe.count(notes, 'note')}." if notes else ""

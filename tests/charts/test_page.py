@@ -34,6 +34,31 @@ def test_set_aside_columns_show_only_when_named(tmp_path):
     assert "University of Washington" in html and "Redistribution" in html
 
 
+def clinics(lone, usual=("A", "B")):
+    return np.array([*np.resize(usual, 399).tolist(), lone])
+
+
+@pytest.mark.parametrize(
+    ("column", "by", "secret"),
+    [
+        (None, clinics("PRIVATE"), "PRIVATE"),
+        (clinics("PRIVATE"), clinics("PRIVATE"), "PRIVATE"),
+        (None, {"ward": clinics("PRIVATE")}, "PRIVATE"),
+        (None, ["site", clinics(86_753_091, (1, 2))], "86753091"),
+        (clinics(8_675_309_112_345.0, (1, 2)), "own", "8675309112345"),
+        (clinics("1907-03-01", ["2001-01-01", "2002-01-01"]).astype("M8[s]"), "own.year", "1907"),
+    ],
+    ids=["array", "copy of a column", "mapping", "numbers", "long numbers", "part of a date"],
+)
+def test_no_level_of_a_hidden_context_is_quoted(column, by, secret):
+    data = inputs.table() if column is None else inputs.table().assign(own=column)
+    report = rn.RobustReport(data, by=by)
+    assert f"'{secret}'" in " ".join(report.notes)
+    html = page.page_html(report._result, report._source, columns="site")
+    assert f"&#39;{secret}&#39;" not in html and "PRIVATE" not in html
+    assert "leaves out 1 note" in html
+
+
 def test_data_that_has_changed_costs_the_page_only_its_cell_map(tmp_path):
     data = inputs.shifted()
     report = rn.RobustReport(data)
