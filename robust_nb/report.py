@@ -17,6 +17,7 @@ from robust_nb._support import warn
 from robust_nb.core.progress import Callback
 from robust_nb.labelled import FEATURE, FEATURE_OTHER, SAMPLE, Table
 from robust_nb.labelled.context import Context, read_in_context
+from robust_nb.labelled.valid_ranges import stated_ranges
 from robust_nb.pipeline.fit import fit
 from robust_nb.pipeline.monitoring import NewSamples
 from robust_nb.results import cleaning, tables
@@ -75,6 +76,16 @@ class RobustReport:
         unless too many would be. With ``"repair"`` it stays, and the cell counts as missing.
         Missing-value codes such as -999 always count as missing. False judges only whole samples,
         as does ``"auto"`` under the other models.
+    missing_values : "auto", None, number, list or mapping, default "auto"
+        Values that stand for no reading. ``"auto"`` takes a value such as -999 only if no honest
+        reading is plausible, and notes the doubtful ones. None takes none. A list holds for all
+        features. ``{"insulin": [0]}`` holds for those named, and leaves the rest automatic.
+    valid_range : pair or mapping, optional
+        The values that a feature can hold, as in ``{"rate": (0, 100), "age": (0, None)}``. Cells
+        outside count as missing. For a variable that is not named, the CF attributes
+        ``valid_range``, ``valid_min`` and ``valid_max`` count.
+    trusted : str or list, optional
+        Features that inform the fit, but whose cells are never flagged or changed.
     by : str, array_like or list of them, optional
         Judge each sample among those with its label: a column or coordinate such as ``"site"``, a
         part of a date such as ``"time.month"``, or one label a sample. See `baseline`.
@@ -127,6 +138,9 @@ class RobustReport:
         covariance_type: str = "auto",
         transform: str | Mapping[Any, str | None] | None = "auto",
         cells: Literal["auto", "repair", False] = "auto",
+        missing_values: Any = "auto",
+        valid_range: Any = None,
+        trusted: Any = None,
         by: Any = None,
         given: Any = None,
         shrinkage: float | Literal["auto"] | None = None,
@@ -143,6 +157,9 @@ class RobustReport:
             n_clusters=n_clusters,
             covariance_type=covariance_type,
             cells=cells,
+            missing_values=missing_values,
+            valid_range=valid_range,
+            trusted=trusted,
             shrinkage=shrinkage,
             scale=scale,
             random_state=seed_of(random_state),
@@ -158,7 +175,7 @@ class RobustReport:
         self, data: Any, table: Table, context: Context, options: Options, progress: Any
     ) -> Self:
         with reporting(progress) as callback:
-            result = fit(table, options, callback, context)
+            result = fit(table, options, callback, context, stated_ranges(data, table.layout))
         return self._hold(result, Source.of(result, data, table))
 
     def _hold(self, result: Result, source: Source) -> Self:
@@ -261,6 +278,8 @@ class RobustReport:
 
         ``flagged`` marks the bad cells. ``expected`` is the prediction, in the data's units.
         ``deviation`` is the signed excess over it, on the feature's scale, allowing for its tail.
+        ``probability`` is the chance of a mistake: 1 for a cell that holds no reading, and NaN
+        where the fit gives none.
         """
         layout, found = self._result.layout, self._source.all_cells("report.cells")
         return tables.gather(
@@ -511,7 +530,7 @@ class RobustReport:
         from robust_nb.charts.page import page_html
 
         page = page_html(self._result, self._source, title, columns)
-        Path(path).write_text(page, encoding="utf-8")
+        Path(path).expanduser().write_text(page, encoding="utf-8")
 
 
 def _spared(result: Result, which: Any) -> set[int]:

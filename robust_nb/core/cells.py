@@ -46,7 +46,8 @@ class Leading:
 class Cells:
     """The cells of some rows of the user's matrix, each against its row's unflagged cells.
 
-    Codes and infinite cells are always flagged. In the `trusted` rows nothing else is.
+    Infinite cells and those that hold no reading are flagged. In the `vouched` rows, which the
+    user kept, nothing else is. In a trusted column nothing is.
     """
 
     def __init__(
@@ -55,12 +56,12 @@ class Cells:
         boundaries: Boundaries,
         block: Array,
         context: Array,
-        trusted: Mask | bool = False,
+        vouched: Mask | bool = False,
     ) -> None:
         self._preparation, self._block = preparation, block
         self._observed = preparation.select(block)
-        self._unusable = np.isinf(self._observed) | preparation.codes.cells(self._observed)
-        self._infinite = np.isinf(block)
+        self._no_reading, self._infinite = preparation.no_reading(block), np.isinf(block)
+        self._unusable = preparation.select(self._no_reading | self._infinite)
         usable = np.where(self._infinite, np.nan, block) if self._infinite.any() else block
         self._rows = preparation(usable, context)
         shape = self._observed.shape
@@ -81,7 +82,8 @@ class Cells:
                 if isinstance(cut, RelationCut):
                     rows = np.arange(len(block))[own]
                     self._blame_breaches(cut, boundaries.each[i], rows, flagged, deviation)
-        self._flagged = flagged & np.logical_not(trusted).reshape(-1, 1) | self._unusable
+        self._flagged = flagged & np.logical_not(vouched).reshape(-1, 1) | self._unusable
+        self._flagged &= ~preparation.trusted
         if self._unusable.any():
             deviation = np.where(self._unusable, self._deviations(self._observed), deviation)
         deviation[np.isnan(self._observed)] = np.nan
@@ -124,13 +126,20 @@ class Cells:
     @cached_property
     def flagged(self) -> Mask:
         """The bad cells."""
-        return self._preparation.spread_out(self._flagged, fill=False) | self._infinite
+        flagged = self._preparation.spread_out(self._flagged, fill=False)
+        flagged |= self._no_reading | self._infinite
+        flagged[:, self._preparation.declared.trusted] = False
+        return flagged
+
+    @property
+    def probability(self) -> Array:
+        """The chance that a cell is a mistake: 1 if it holds no reading, and otherwise unknown."""
+        return np.where(self.flagged & (self._no_reading | self._infinite), 1.0, np.nan)
 
     @property
     def coded(self) -> Mask:
-        """Those of the bad cells that hold a missing-value code."""
-        cells = self._preparation.codes.cells(self._observed)
-        return self._preparation.spread_out(cells, fill=False)
+        """Those of the bad cells that hold no reading, such as a missing-value code."""
+        return self._no_reading & self.flagged
 
     @property
     def expected(self) -> Array:
@@ -162,6 +171,25 @@ class Cells:
                     fits &= near == (step == 1)
         return self._preparation.spread_out(np.where(fits, factor, np.nan))
 
+    @property
+    def undone(self) -> Array:
+        """For a flagged cell, its value without the slip that accounts for it; otherwise NaN."""
+        slips = self.slips
+        # A tenth is no exact float, so the point moves left by a division.
+        with np.errstate(over="ignore"):
+            return np.where(
+                np.abs(slips) < 1, self._block / np.rint(1 / slips), self._block * slips
+            )
+
+    @property
+    def slip_names(self) -> np.ndarray:
+        """What `undone` undoes, in words; empty where it is NaN."""
+        slips, names = self.slips, np.full(self._block.shape, "", dtype=object)
+        names[slips > 0] = "a misplaced decimal point"
+        names[slips < 0] = "a wrong sign and a misplaced decimal point"
+        names[slips == -1] = "a wrong sign"
+        return names
+
     @cached_property
     def rivals(self) -> Mask:
         """In a row with one bad cell, the others that would account for it as well."""
@@ -169,7 +197,7 @@ class Cells:
         alone = (np.count_nonzero(self._aside, axis=1) == 1) & self._flagged[cell]
         own = self._first[cell] ** 2
         least = np.where(alone & (own > 0), np.maximum(own - RIVAL_MARGIN, 0), np.inf)
-        found = (self._first**2 > least[:, None]) & ~self._aside
+        found = (self._first**2 > least[:, None]) & ~self._aside & ~self._preparation.trusted
         return self._preparation.spread_out(found, fill=False)
 
     @property
@@ -177,8 +205,8 @@ class Cells:
         """The feature of each row's worst cell: a flagged one if there is any."""
         flagged = self.flagged
         sizes = np.fmax(np.abs(self.deviation), -1.0)
-        sizes[flagged.any(axis=1, keepdims=True) & ~flagged] = -1
-        if len(self._preparation.codes):
+        sizes[flagged.any(axis=1, keepdims=True) & ~flagged] = -2
+        if self._no_reading.any():
             # A code is never why a row is rejected, so any other bad cell comes first.
             coded = self.coded
             sizes[coded & (flagged & ~coded).any(axis=1, keepdims=True)] = -1

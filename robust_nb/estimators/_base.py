@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_random_state
@@ -13,6 +14,8 @@ from robust_nb._types import Array, Mask
 from robust_nb.core.prepare.fitting import MIN_OBSERVED
 from robust_nb.core.prepare.preparation import no_context
 from robust_nb.labelled import read
+from robust_nb.labelled.valid_ranges import stated_ranges
+from robust_nb.labelled.wording import text
 from robust_nb.pipeline.fit import fit
 from robust_nb.results.options import Options
 from robust_nb.results.result import Result
@@ -22,7 +25,15 @@ from robust_nb.rows import as_rows
 FLOATS = (np.float64, np.float32)
 _CELLS = {"dtype": FLOATS, "ensure_all_finite": False}
 # `transform` is passed as `transforms`, since scikit-learn keeps that name for the method.
-_SHARED_OPTIONS = ("max_contamination", "model", "sigma", "cells")
+_SHARED_OPTIONS = (
+    "max_contamination",
+    "model",
+    "sigma",
+    "cells",
+    "missing_values",
+    "valid_range",
+    "trusted",
+)
 
 
 class FilterEstimator(BaseEstimator):
@@ -50,10 +61,13 @@ class FilterEstimator(BaseEstimator):
 
     def _analyse(self, X: Any, options: Options) -> Result:
         data = validate_data(self, X, ensure_min_samples=MIN_OBSERVED, **_CELLS)
-        if hasattr(self, "feature_names_in_"):
-            # So that the notes name the columns.
-            data = xr.DataArray(data, {"feature": self.feature_names_in_}, ("sample", "feature"))
-        return fit(read(data), options)
+        # With its labels, a column has the name in options and notes that a report gives it.
+        if isinstance(X, xr.DataArray):
+            data = X.copy(data=data)
+        elif (names := _column_labels(self, X)) is not None:
+            data = xr.DataArray(data, {"feature": names}, ("sample", "feature"))
+        table = read(data)
+        return fit(table, options, stated=stated_ranges(data, table.layout))
 
     def _adopt(self, result: Result) -> Result:
         self._model = result.model
@@ -72,6 +86,13 @@ class FilterEstimator(BaseEstimator):
 
     def _judge(self, values: Array) -> dict[str, Any]:
         return as_rows(values).scan(self._model.apply, no_context(len(values))).each
+
+
+def _column_labels(estimator: BaseEstimator, X: Any) -> Any:
+    """scikit-learn keeps only labels that are text."""
+    if isinstance(X, pd.DataFrame):
+        return [text(label) for label in X.columns]
+    return getattr(estimator, "feature_names_in_", None)
 
 
 class FilterTransformer(TransformerMixin, FilterEstimator):

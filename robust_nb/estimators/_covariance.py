@@ -109,6 +109,8 @@ class FilterCovariance(_Ellipsoid):
         As for `RobustReport`.
     transforms : "auto", None, str or mapping, default "auto"
         `RobustReport`'s ``transform``.
+    missing_values, valid_range, trusted
+        As for `RobustReport`. Keys are column labels, which for an array are positions.
     random_state : int, RandomState or None, default 0
 
     Attributes
@@ -144,6 +146,9 @@ class FilterCovariance(_Ellipsoid):
         transforms: Any = "auto",
         cells: Literal["auto", "repair", False] = "auto",
         shrinkage: float | Literal["auto"] | None = None,
+        missing_values: Any = "auto",
+        valid_range: Any = None,
+        trusted: Any = None,
         random_state: Any = 0,
     ) -> None:
         self.max_contamination = max_contamination
@@ -152,6 +157,9 @@ class FilterCovariance(_Ellipsoid):
         self.transforms = transforms
         self.cells = cells
         self.shrinkage = shrinkage
+        self.missing_values = missing_values
+        self.valid_range = valid_range
+        self.trusted = trusted
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -183,6 +191,8 @@ class FilterOutlierDetector(OutlierMixin, _Ellipsoid):
         As for `RobustReport`.
     transforms : "auto", None, str or mapping, default "auto"
         `RobustReport`'s ``transform``.
+    missing_values, valid_range, trusted
+        As for `RobustReport`. Keys are column labels, which for an array are positions.
     random_state : int, RandomState or None, default 0
 
     Attributes
@@ -202,6 +212,9 @@ class FilterOutlierDetector(OutlierMixin, _Ellipsoid):
         sigma: float | None = None,
         transforms: Any = "auto",
         cells: Literal["auto", "repair", False] = "auto",
+        missing_values: Any = "auto",
+        valid_range: Any = None,
+        trusted: Any = None,
         random_state: Any = 0,
     ) -> None:
         self.contamination = contamination
@@ -210,6 +223,9 @@ class FilterOutlierDetector(OutlierMixin, _Ellipsoid):
         self.sigma = sigma
         self.transforms = transforms
         self.cells = cells
+        self.missing_values = missing_values
+        self.valid_range = valid_range
+        self.trusted = trusted
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:

@@ -27,6 +27,8 @@ class RobustGaussianMixture(DensityMixin, FilterEstimator):
         As for `RobustReport`.
     transforms : "auto", None, str or mapping, default "auto"
         `RobustReport`'s ``transform``.
+    missing_values, valid_range, trusted
+        As for `RobustReport`. Keys are column labels, which for an array are positions.
     random_state : int, RandomState or None, default 0
 
     Attributes
@@ -54,6 +56,9 @@ class RobustGaussianMixture(DensityMixin, FilterEstimator):
         sigma: float | None = None,
         transforms: Any = "auto",
         cells: Literal["auto", "repair", False] = "auto",
+        missing_values: Any = "auto",
+        valid_range: Any = None,
+        trusted: Any = None,
         random_state: Any = 0,
     ) -> None:
         self.n_components = n_components
@@ -63,6 +68,9 @@ class RobustGaussianMixture(DensityMixin, FilterEstimator):
         self.sigma = sigma
         self.transforms = transforms
         self.cells = cells
+        self.missing_values = missing_values
+        self.valid_range = valid_range
+        self.trusted = trusted
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:

@@ -32,6 +32,8 @@ class CellRepairer(OneToOneFeatureMixin, FilterTransformer):
         As for `RobustReport`.
     transforms : "auto", None, str or mapping, default "auto"
         `RobustReport`'s ``transform``.
+    missing_values, valid_range, trusted
+        As for `RobustReport`. Keys are column labels, which for an array are positions.
     random_state : int, RandomState or None, default 0
 
     Attributes
@@ -56,6 +58,9 @@ class CellRepairer(OneToOneFeatureMixin, FilterTransformer):
         n_clusters: int | Literal["auto"] | None = None,
         max_contamination: float = 0.25,
         transforms: Any = "auto",
+        missing_values: Any = "auto",
+        valid_range: Any = None,
+        trusted: Any = None,
         random_state: Any = 0,
     ) -> None:
         self.fill = fill
@@ -63,6 +68,9 @@ class CellRepairer(OneToOneFeatureMixin, FilterTransformer):
         self.n_clusters = n_clusters
         self.max_contamination = max_contamination
         self.transforms = transforms
+        self.missing_values = missing_values
+        self.valid_range = valid_range
+        self.trusted = trusted
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:

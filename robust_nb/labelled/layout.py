@@ -113,6 +113,12 @@ class Layout:
         """Name some columns or all, such as ``"mass"`` or ``"temp[lat=10, lon=200]"``."""
         return self._features.describe(_checked(positions, self.n_features))
 
+    def features_of(self, variable: str) -> list[int]:
+        """Give the columns of the xarray variable with this name, if there is one."""
+        features = self._features
+        named = [v.name is not None and text(v.name) == variable for v in features.variables]
+        return np.flatnonzero(np.repeat(named, np.diff(features.bounds))).tolist()
+
     def feature_units(self, positions: Any = None) -> list[str]:
         """Give the units of some columns or all, empty if unknown."""
         owners = self._features.owners(_checked(positions, self.n_features))

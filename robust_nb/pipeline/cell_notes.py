@@ -21,6 +21,18 @@ SPIKE_ROWS = 20
 STUCK_EXCESS = 10
 
 
+def declared_notes(census: Census, layout: Layout) -> Iterator[str]:
+    """Count the cells that the user's own knowledge rules out."""
+    kinds = {
+        "with a value named in missing_values": census.declared_missing,
+        "outside the valid range": census.out_of_range,
+    }
+    for kind, counts in kinds.items():
+        if counts.any():
+            names = feature_listing(layout, np.flatnonzero(counts))
+            yield f"Took as missing {counted(counts.sum(), 'cell')} {kind}, in {names}."
+
+
 def cell_notes(
     census: Census, judged: Judgement, layout: Layout, options: Options
 ) -> Iterator[str]:
@@ -34,7 +46,7 @@ def cell_notes(
             f"Took {cell_text(value)} for a missing-value code in "
             f"{feature_listing(layout, used[codes.columns[own]])}, since it recurs far from the "
             f"other values: {counted(judged.coded[own].sum(), 'cell')}, which count as missing. "
-            "If it is a true value, pass cells=False."
+            "If it is a true value, pass missing_values=None."
         )
     if len(values) > _LISTED_CODES:
         yield f"Took these for missing-value codes too: {listing(values[_LISTED_CODES:].tolist())}."

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
+from robust_nb.core.prepare.declared import NOTHING_DECLARED, Declared
 from robust_nb.core.prepare.fitting import MIN_OBSERVED
 from robust_nb.core.prepare.preparation import all_finite, odd_rows
 from robust_nb.results.fingerprint import Marks, marks_of
@@ -37,7 +38,9 @@ class Census:
     usable : ndarray of bool
         The rows with some reading and no infinite cell.
     gaps : ndarray of int
-        Each feature's missing cells in those rows.
+        Each feature's missing cells in those rows, declared ones included.
+    declared_missing, out_of_range : ndarray of int
+        Each feature's cells that `declared` rules out, in all rows.
     stuck : ndarray of int
         The positions of the rows with one value in every column.
     used : ndarray of int
@@ -56,14 +59,17 @@ class Census:
     positions: Index
     drawn: Rows
     places: Index
+    declared: Declared
+    declared_missing: Index
+    out_of_range: Index
 
     @property
     def sample(self) -> Array:
-        """The cells of the rows at `positions`."""
-        return self.drawn.take(self.places)
+        """The cells of the rows at `positions`, with gaps for those that are ruled out."""
+        return self.declared.blank(self.drawn.take(self.places))
 
 
-def take_census(rows: Rows) -> Census:
+def take_census(rows: Rows, declared: Declared = NOTHING_DECLARED) -> Census:
     """Read the table once."""
     count, width = rows.shape
     if width > MAX_FEATURES:
@@ -73,7 +79,7 @@ def take_census(rows: Rows) -> Census:
         )
     size = _sample_size(count, width)
     share = 0.0 if rows.in_memory else min((_SURPLUS * size + 5 * size**0.5) / count, 1.0)
-    found = rows.scan(partial(_count, share))
+    found = rows.scan(partial(_count, share, declared))
     each = found.each
     usable = ~(each["infinite"] | each["blank"])
     positions = _draw(usable, each["keys"], each["marks"], size)
@@ -81,17 +87,21 @@ def take_census(rows: Rows) -> Census:
         sample = each["sample"][np.cumsum(each["gathered"])[positions] - 1]
     else:
         sample = rows.take(positions)
-    missing = np.count_nonzero(np.isnan(sample), axis=0) if found.total["gaps"].any() else 0
+    gaps = found.total["gaps"]
+    missing = np.count_nonzero(np.isnan(declared.blank(sample)), axis=0) if gaps.any() else 0
     used = np.flatnonzero(np.broadcast_to(len(sample) - missing >= MIN_OBSERVED, width))
     if not len(used):
         raise ValueError(
             f"data has no feature with {MIN_OBSERVED} finite values: of {count:,} samples, "
             f"{each['blank'].sum():,} are wholly missing and {each['infinite'].sum():,} have an "
             "infinite cell. Pass more samples, or repair those cells."
+            + " Values ruled out by missing_values or valid_range are missing."
+            * declared.makes_gaps
         )
     stuck = np.flatnonzero(each["stuck"] & usable)
     drawn = (rows, positions) if rows.in_memory else (as_rows(sample), np.arange(len(sample)))
-    return Census(usable, found.total["gaps"], stuck, each["marks"], used, positions, *drawn)
+    counts = found.total["declared_missing"], found.total["out_of_range"]
+    return Census(usable, gaps, stuck, each["marks"], used, positions, *drawn, declared, *counts)
 
 
 def _sample_size(count: int, width: int) -> int:
@@ -117,17 +127,23 @@ def _draw(usable: Mask, keys: np.ndarray, marks: Marks, size: int) -> Index:
     return np.sort(order[np.linspace(0, count - 1, size).astype(np.intp)])
 
 
-def _count(share: float, block: Array) -> Part:
+def _count(share: float, declared: Declared, stored: Array) -> Part:
+    block = declared.blank(stored)
     infinite, blank = odd_rows(block)
-    gaps = np.zeros(block.shape[1], dtype=np.int64)
+    gaps, named, outside = np.zeros((3, block.shape[1]), dtype=np.int64)
+    if declared.makes_gaps:
+        missing = declared.missing.cells(stored)
+        named += missing.sum(axis=0)
+        outside += (declared.ranges.cells(stored) & ~missing).sum(axis=0)
     if not all_finite(block):
         gaps += np.count_nonzero(np.isnan(block)[~(infinite | blank)], axis=0)
     stuck = (block[:, 0] == block[:, -1]) & (block.shape[1] >= _STUCK_CELLS)
     stuck[stuck] = (block[stuck] == block[stuck, :1]).all(axis=1)
-    hashes = both_hashes(block)
+    hashes = both_hashes(stored)
     gathered = hashes.unordered < share * 2.0**64
     # Far more than chance gives are copies, which could fill the memory.
     gathered &= np.count_nonzero(gathered) <= 2 * share * len(block) + 20
     each = {"infinite": infinite, "blank": blank, "stuck": stuck, "gathered": gathered}
-    each |= {"keys": hashes.unordered, "marks": marks_of(hashes.ordered), "sample": block[gathered]}
-    return Part(each, {"gaps": gaps})
+    each |= {"keys": hashes.unordered, "marks": marks_of(hashes.ordered)}
+    each["sample"] = stored[gathered]
+    return Part(each, {"gaps": gaps, "declared_missing": named, "out_of_range": outside})

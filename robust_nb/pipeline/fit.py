@@ -1,5 +1,7 @@
 """The stages in order. Everything here is silent: doubts go to the result's status and notes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from robust_nb.core.filter.loop import Status
@@ -8,11 +10,13 @@ from robust_nb.core.prepare.fitting import MIN_OBSERVED
 from robust_nb.core.progress import Callback, Progress, silent
 from robust_nb.labelled import Table
 from robust_nb.labelled.context import Context
+from robust_nb.labelled.valid_ranges import StatedRange
 from robust_nb.pipeline import advice, cell_notes, notes
 from robust_nb.pipeline.calibrating import calibrate
 from robust_nb.pipeline.census import Census, take_census
 from robust_nb.pipeline.clusters import describe_clusters
 from robust_nb.pipeline.context_notes import check_context, context_advice, context_notes
+from robust_nb.pipeline.declaring import declare
 from robust_nb.pipeline.estimates import PcaOptions, estimate, gap_filler, shrunk_covariance
 from robust_nb.pipeline.grouping import rejected_groups, spared_groups
 from robust_nb.pipeline.judging import DROP, FREE, KEEP, Judgement, Reader, judge_rows, table_budget
@@ -35,14 +39,19 @@ from robust_nb.rows import as_rows
 
 
 def fit(
-    table: Table, options: Options, progress: Callback = silent, context: Context | None = None
+    table: Table,
+    options: Options,
+    progress: Callback = silent,
+    context: Context | None = None,
+    stated: Sequence[StatedRange] = (),
 ) -> Result:
     """Draw a sample, learn the boundaries on it, judge every row, estimate, and place every row."""
     rng, layout = np.random.default_rng(options.random_state), table.layout
     rows, context = as_rows(table.values), context or Context.empty(layout.n_samples)
     check_context(context)
     progress(Progress("read"))
-    census = take_census(rows)
+    declared, stale = declare(options, layout, rows, stated)
+    census = take_census(rows, declared)
     forced, learning = _forced(census, options)
     sample = prepare_sample(census, context, learning, layout, options, rng, progress)
     pca_options = PcaOptions.of(options, sample.preparation.used)
@@ -90,6 +99,8 @@ def fit(
         status=status,
         notes=(
             *table.notes,
+            *stale,
+            *cell_notes.declared_notes(census, layout),
             *notes.input_notes(census, judged, layout),
             *context_notes(preparation, context, layout),
             *notes.scale_notes(preparation, layout),
@@ -121,7 +132,7 @@ def fit(
         model=model,
         marks=census.marks,
         advice=advised,
-        warnings=tuple(doubt.sentence for doubt in doubts),
+        warnings=(*stale, *(doubt.sentence for doubt in doubts)),
     )
 
 

@@ -12,6 +12,7 @@ from robust_nb.core.gaussian.classical import Shortcut
 from robust_nb.core.gaussian.gaps import as_if_complete
 from robust_nb.core.gaussian.shapes import View
 from robust_nb.core.model import Model
+from robust_nb.core.prepare.preparation import Preparation
 from robust_nb.pipeline.estimates import GaussianPca
 from robust_nb.pipeline.grouping import Grouping
 from robust_nb.pipeline.judging import Judgement
@@ -44,17 +45,17 @@ def place_rows(
     model: Model,
     classical: GaussianPca,
     groupings: list[Grouping],
-    trusted: Mask,
+    vouched: Mask,
 ) -> Placed:
-    """Read the table for the last time. The `trusted` rows are those kept on request."""
+    """Read the table for the last time. The `vouched` rows are those kept on request."""
     members = [np.flatnonzero(g.group == i) for g in groupings for i in range(len(g.groups))]
-    probed = np.full(len(trusted), NO_GROUP, np.min_scalar_type(-len(members) - 1))
+    probed = np.full(len(vouched), NO_GROUP, np.min_scalar_type(-len(members) - 1))
     for i, rows in enumerate(members):
         probed[rows[:: -(-len(rows) // _PROBED_MEMBERS)]] = i
     shortcut = Shortcut.between(model.gaussian, classical.gaussian)
     suspect = judged.filtered | judged.infinite | judged.repaired
     work = partial(_place_and_blame, model, partial(_place, model, classical, shortcut))
-    vectors = judged.reader.context, suspect, trusted, judged.repaired, judged.cluster, probed
+    vectors = judged.reader.context, suspect, vouched, judged.repaired, judged.cluster, probed
     found = replace(judged.reader.rows, stride=_BLAMED_BLOCKS).scan(work, *vectors)
     each = found.each
     leading = Leading(**{name: each.pop(name) for name in Leading.__dataclass_fields__})
@@ -77,19 +78,27 @@ def _place_and_blame(
     block: Array,
     context: Array,
     suspect: Mask,
-    trusted: Mask,
+    vouched: Mask,
     *more: Any,
 ) -> Part:
     part = scan_blocks(block, (), place, context, *more)
-    suspect = suspect | model.preparation.code_hits(block).any(axis=1)
-    own = context[suspect], trusted[suspect]
+    suspect = suspect | _lacks_readings(model.preparation, block)
+    own = context[suspect], vouched[suspect]
     part.each |= scan_blocks(block[suspect], (), partial(_blame, model), *own).each
     part.each["blamed"] = suspect
     return part
 
 
-def _blame(model: Model, block: Array, context: Array, trusted: Mask) -> Part:
-    return Part(vars(Cells(model.preparation, model.boundaries, block, context, trusted).leading()))
+def _lacks_readings(preparation: Preparation, block: Array) -> Mask | bool:
+    if not (len(preparation.codes) or preparation.declared.makes_gaps):
+        return False
+    cells = preparation.no_reading(block)
+    cells[:, preparation.declared.trusted] = False
+    return np.asarray(cells.any(axis=1))
+
+
+def _blame(model: Model, block: Array, context: Array, vouched: Mask) -> Part:
+    return Part(vars(Cells(model.preparation, model.boundaries, block, context, vouched).leading()))
 
 
 def _place(

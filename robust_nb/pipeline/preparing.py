@@ -6,6 +6,7 @@ import numpy as np
 
 from robust_nb._types import Index, Mask
 from robust_nb.core.filter.budget import budget_of
+from robust_nb.core.prepare.declared import Declared
 from robust_nb.core.prepare.fitting import Steps, fit_preparation, rescaled, rounding_steps
 from robust_nb.core.prepare.in_context import with_baseline
 from robust_nb.core.prepare.preparation import Preparation, Prepared
@@ -16,6 +17,7 @@ from robust_nb.core.rules.auto.pilot import Pilot
 from robust_nb.labelled import Layout
 from robust_nb.labelled.context import Context
 from robust_nb.pipeline.census import Census
+from robust_nb.pipeline.declaring import missing_by_feature
 from robust_nb.pipeline.screening import auto_rule
 from robust_nb.results.options import SPHERICAL_MODELS, Options, asked_transforms
 
@@ -67,12 +69,14 @@ def prepare_sample(
 ) -> PilotSample:
     """Learn from the `free` rows, those whose verdicts the user has not forced."""
     chosen = np.flatnonzero(free[census.positions])
-    block = census.drawn.take(census.places[chosen])
-    distinct = None if context else originals(block, MIN_FILTER_ROWS)
+    block = census.declared.blank(census.drawn.take(census.places[chosen]))
+    whole = np.c_[block, context.values[census.positions[chosen]]] if context else block
+    distinct = originals(whole, MIN_FILTER_ROWS)
     if distinct is not None:
         block, chosen = block[distinct], chosen[distinct]
-    steps = _steps(options, layout, bool(context))
+    steps = _steps(options, layout, census.declared, bool(context))
     preparation, order = fit_preparation(block, census.used, steps)
+    preparation = replace(preparation, declared=census.declared)
     block, positions = block[order], census.positions[chosen[order]]
     if context:
         kinds, years = zip(*((each.kind, each.year) for each in context.covariates), strict=True)
@@ -105,10 +109,11 @@ def prepare_sample(
     return with_scales(bad, steps) if bad.any() else sample
 
 
-def _steps(options: Options, layout: Layout, in_context: bool) -> Steps:
+def _steps(options: Options, layout: Layout, declared: Declared, in_context: bool) -> Steps:
     """Models other than the default take the data as it is, unless asked."""
     shaping = options.model == "auto" and options.transform is not None
     # A column with several modes looks skewed, so a mixture chooses its own scales, if no
     # baseline depends on them.
     bending = shaping and (options.n_clusters is None or in_context)
-    return Steps(options.judges_cells, shaping, bending, asked_transforms(options, layout))
+    settled = {*missing_by_feature(options, layout), *declared.trusted.tolist()}
+    return Steps(options.judges_cells, shaping, bending, asked_transforms(options, layout), settled)

@@ -27,7 +27,7 @@ def repair(source: Source, fill: str, missing: bool) -> Any:
     """Replace the flagged cells, and the missing ones if asked."""
     check_fill(fill, missing)
     cells, options = source.all_cells("repair()"), source.result.options
-    if not (options.judges_cells or missing):
+    if not (options.judges_cells or missing or source.result.model.preparation.declared.makes_gaps):
         warn(
             f"This fit judged only whole samples (model={options.model!r}, "
             f"cells={options.cells!r}), so repair() changes no finite cell. "

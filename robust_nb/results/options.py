@@ -1,5 +1,6 @@
 """The options of a fit, checked once."""
 
+import difflib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
@@ -10,12 +11,15 @@ import numpy as np
 from robust_nb._types import Array
 from robust_nb.labelled import Layout
 from robust_nb.labelled.wording import listing, quote, text
+from robust_nb.results import declarations
 
 MODELS = ("auto", "gaussian", "subgaussian", "bounded")
 SPHERICAL_MODELS = ("subgaussian", "bounded")
 COVARIANCE_TYPES = ("auto", "spherical", "diag", "tied", "full")
 CELL_RULES = ("auto", "repair")
 TRANSFORMS = ("auto", "log", "degrees", "radians")
+# A misspelt name is compared with this many, so that the error comes at once.
+_SEARCHED_NAMES = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +38,9 @@ class Options:
     covariance_type: str = "auto"
     transform: str | dict[str, str | None] | None = "auto"
     cells: Literal["auto", "repair", False] = "auto"
+    missing_values: declarations.MissingValues = "auto"
+    valid_range: declarations.ValidRange = None
+    trusted: list[str] | None = None
     shrinkage: float | Literal["auto"] | None = None
     scale: bool = False
     feature_weights: Array | None = None
@@ -62,6 +69,10 @@ class Options:
         object.__setattr__(self, "transform", _plain_transform(self.transform))
         if not (self.cells is False or (isinstance(self.cells, str) and self.cells in CELL_RULES)):
             raise ValueError(f'cells={self.cells!r} is unknown. Pass "auto", "repair" or False.')
+        missing_values = declarations.plain_missing_values(self.missing_values)
+        object.__setattr__(self, "missing_values", missing_values)
+        object.__setattr__(self, "valid_range", declarations.plain_valid_range(self.valid_range))
+        object.__setattr__(self, "trusted", declarations.plain_trusted(self.trusted))
         object.__setattr__(self, "shrinkage", _plain_shrinkage(self.shrinkage))
         if not isinstance(self.scale, bool | np.bool_):
             raise ValueError(f"scale={self.scale!r} is not a truth value. Pass True or False.")
@@ -107,21 +118,32 @@ def asked_transforms(options: Options, layout: Layout) -> dict[int, str | None]:
     if not isinstance(options.transform, dict):
         named = options.transform not in ("auto", None)
         return dict.fromkeys(range(layout.n_features) if named else (), options.transform)
-    names, asked = layout.feature_names(), dict[int, str | None]()
-    for key, transform in options.transform.items():
-        found = _features_called(key, names)
-        if not found:
+    named_scales = by_feature("transform", options.transform, layout)
+    return {j: scale for j, scale in named_scales.items() if scale != "auto"}
+
+
+def by_feature(argument: str, named: Mapping[str, Any], layout: Layout) -> dict[int, Any]:
+    """Key an option by feature. What is said of one cell outranks what is said of its variable."""
+    names, places = layout.feature_names(), dict[str, list[int]]()
+    for j, name in enumerate(names):
+        places.setdefault(name, []).append(j)
+    found: dict[int, Any] = {}
+    for key in sorted(named, key=lambda key: key in places):
+        features = places.get(key) or _features_within(key, names) or layout.features_of(key)
+        if not features:
+            close = difflib.get_close_matches(key, names[:_SEARCHED_NAMES], 1)
             raise ValueError(
-                f"transform names {quote(key)}, which is not a numeric feature. "
-                f"The features are {listing(names)}."
+                f"{argument} names {quote(key)}, which is not a numeric feature. "
+                + (f"Did you mean {quote(close[0])}? " if close else "")
+                + f"The features are {listing(names)}."
             )
-        asked |= dict.fromkeys(found if transform != "auto" else (), transform)
-    return asked
+        found |= dict.fromkeys(features, named[key])
+    return found
 
 
-def _features_called(key: str, names: list[str]) -> list[int]:
-    """Match whole names first; then 3 to ``feature 3`` or ``x=3``, and rain to ``rain[x=3]``."""
-    return [j for j, name in enumerate(names) if name == key] or [
+def _features_within(key: str, names: list[str]) -> list[int]:
+    """Match 3 to ``feature 3`` or ``x=3``, and rain to ``rain[x=3]``."""
+    return [
         j
         for j, name in enumerate(names)
         if name in (f"feature {key}", f"{name.partition('=')[0]}={key}")
@@ -179,10 +201,11 @@ def for_features(options: Options, old: Layout, new: Layout) -> Options:
     before, after = old.feature_names(), new.feature_names()
     if before == after:
         return options
-    if isinstance(options.transform, dict):
-        gone = set(before) - set(after)
-        left = {name: scale for name, scale in options.transform.items() if name not in gone}
-        options = replace(options, transform=left)
+    gone, left = set(before) - set(after), dict[str, Any]()
+    for option in ("transform", "missing_values", "valid_range"):
+        if isinstance(named := getattr(options, option), dict):
+            left[option] = {name: value for name, value in named.items() if name not in gone}
+    options = replace(options, **left)
     if options.feature_weights is None:
         return options
     weights = dict(zip(before, options.feature_weights, strict=True))

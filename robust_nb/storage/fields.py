@@ -126,6 +126,13 @@ def optional(field: Field) -> Field:
     )
 
 
+def added(field: Field, default: Any) -> Field:
+    """Store the value, but read `default` from a file that is older than the field."""
+    return Converted(
+        Many(field), lambda value: (value,), lambda stored: stored[0] if stored else default
+    )
+
+
 class Record(Field):
     """Named fields, from which `build` makes an object.
 

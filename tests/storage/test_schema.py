@@ -2,13 +2,13 @@ import dataclasses
 import re
 from pathlib import Path
 
-import h5py
+import pytest
 
 from robust_nb.core.filter.cuts import Cut
 from robust_nb.core.gaussian.shapes import Gaussian
-from robust_nb.storage.arrays import read_arrays
 from robust_nb.storage.fields import Converted, Many, OneOf, Record
-from robust_nb.storage.schema import FORMAT, REPORT
+from robust_nb.storage.schema import REPORT, to_arrays
+from tests.storage.fixtures.write import reports
 
 HERE = Path(__file__).parent
 
@@ -48,11 +48,14 @@ def test_no_attribute_is_left_out_of_the_file():
         assert stored == {field.name for field in dataclasses.fields(record.build)}, record.build
 
 
-def test_the_fixtures_use_every_part_of_the_format():
-    filled = set()
-    for path in HERE.glob(f"fixtures/format_{FORMAT}/*.nc"):
-        with h5py.File(path) as file:
-            filled |= {name for name, a in read_arrays(file["robust_nb"]).items() if a.size}
+@pytest.mark.filterwarnings("ignore::robust_nb.RobustWarning")
+def test_the_fixture_cases_use_every_part_of_the_format():
+    filled = {
+        name
+        for _, _, report in reports()
+        for name, array in to_arrays(report._result).items()
+        if array.size
+    }
     used = {
         (record, key)
         for record, key, name in walk()

@@ -1,6 +1,6 @@
 """Learning a preparation from a sample of rows."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -28,12 +28,15 @@ class Steps:
         Whether to look for each.
     asked : mapping
         The scales that the user named, by position among the features.
+    settled : collection of int
+        The features whose codes the user has named or ruled out.
     """
 
     codes: bool = False
     heaps: bool = False
     transforms: bool = False
     asked: Mapping[int, str | None] = field(default_factory=dict)
+    settled: Collection[int] = ()
 
 
 def fit_preparation(sample: Array, used: Index, steps: Steps) -> tuple[Preparation, Index]:
@@ -56,7 +59,7 @@ def fit_preparation(sample: Array, used: Index, steps: Steps) -> tuple[Preparati
     plain = Preparation(
         width,
         used,
-        codes if steps.codes else NO_REPEATS,
+        codes[~np.isin(used[codes.columns], list(steps.settled)) & steps.codes],
         heaps[~np.isin(used[heaps.columns], angles) & steps.heaps],
         Transforms.none(len(used)),
         None,

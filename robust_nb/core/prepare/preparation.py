@@ -14,6 +14,7 @@ import numpy as np
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.prepare.baseline import Baseline
 from robust_nb.core.prepare.baseline.shares import Shares
+from robust_nb.core.prepare.declared import NOTHING_DECLARED, Declared
 from robust_nb.core.prepare.repeats import Repeats
 from robust_nb.core.prepare.scaling import Scaler
 from robust_nb.core.prepare.transforms import Transforms
@@ -26,7 +27,7 @@ class Prepared:
     Attributes
     ----------
     values : ndarray
-        The used columns in the data's units, with angles unrolled and NaN for codes.
+        The used columns in the data's units, with angles unrolled and NaN for no reading.
     centre, spread : ndarray or None
         The baseline of each cell, on its column's scale.
     infinite, blank : ndarray of bool
@@ -64,7 +65,7 @@ class Prepared:
 
 @dataclass(frozen=True, eq=False)
 class Preparation:
-    """The frozen map. All but `width` run over the `used` columns, in the order given there."""
+    """The frozen map. All but `width` and `declared` run over the `used` columns, in that order."""
 
     width: int
     used: Index
@@ -75,9 +76,11 @@ class Preparation:
     linear: Scaler
     working: Scaler
     heap_shares: Shares | None = None
+    declared: Declared = NOTHING_DECLARED
 
     def __call__(self, block: Array, context: Array, fitted: bool = False) -> Prepared:
         """Map rows of the user's matrix, given their context. For `fitted` see `Baseline.at`."""
+        block = self.declared.blank(block)
         # First, since reading in order brings the block into the cache faster than `select` does.
         infinite, blank = odd_rows(block)
         values = self.transforms.unroll(self.codes.blank(self.select(block)))
@@ -101,9 +104,25 @@ class Preparation:
         """Take the used columns from rows of the user's matrix."""
         return np.take(block, self.used, axis=-1)
 
+    @cached_property
+    def trusted(self) -> Mask:
+        """Which of the used columns are never flagged or changed."""
+        return np.isin(self.used, self.declared.trusted)
+
+    def no_reading(self, block: Array) -> Mask:
+        """Mark the cells of the user's matrix that hold a number, yet are gaps in both spaces.
+
+        They hold a code, a value that was declared missing, or one outside its valid range.
+        """
+        return self._codes_by_feature.cells(block) | self.declared.cells(block)
+
+    @cached_property
+    def _codes_by_feature(self) -> Repeats:
+        return replace(self.codes, columns=self.used[self.codes.columns])
+
     def code_hits(self, block: Array) -> Mask:
         """Give one column for each code, true in the rows of the user's matrix that hold it."""
-        return replace(self.codes, columns=self.used[self.codes.columns]).hits(block)
+        return self._codes_by_feature.hits(block)
 
     def usual(self, context: Array, centre: Array | None = None) -> Array:
         """Give the baseline in the data's units: its `centre`, or a heap where most cells are."""
