@@ -5,7 +5,7 @@ import numpy as np
 from scipy.special import chdtr
 
 from robust_nb._types import Array
-from robust_nb.charts import safe, style
+from robust_nb.charts.kit import safe, style
 from robust_nb.charts.picture import finished
 
 BINS = 60

@@ -7,7 +7,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from robust_nb.charts import rulers, safe, style
+from robust_nb.charts.kit import rulers, safe, style
 from robust_nb.charts.picture import finished
 
 PANEL_WIDTH = 135

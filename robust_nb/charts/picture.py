@@ -13,9 +13,9 @@ import altair as alt
 import vl_convert
 from PIL import Image, PngImagePlugin
 
-from robust_nb.charts import live, restyling
-from robust_nb.charts.script import VEGA_LITE
-from robust_nb.charts.style import LIGHT
+from robust_nb.charts.display import live, restyling
+from robust_nb.charts.display.script import VEGA_LITE
+from robust_nb.charts.kit.style import LIGHT
 
 AnyChart = TypeVar("AnyChart", bound=alt.TopLevelMixin)
 

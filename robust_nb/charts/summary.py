@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from robust_nb.charts import safe
-from robust_nb.charts.colouring import by_cluster, largest_groups
-from robust_nb.charts.panels import SamplePanels
+from robust_nb.charts.kit import safe
+from robust_nb.charts.kit.colouring import by_cluster, largest_groups
+from robust_nb.charts.kit.panels import SamplePanels
+from robust_nb.charts.kit.tables import fault_columns, group_columns, table_html
+from robust_nb.charts.kit.verdicts import strangest
 from robust_nb.charts.picture import png, specification
-from robust_nb.charts.samples import robust_panel, score_panel
-from robust_nb.charts.tables import fault_columns, group_columns, table_html
-from robust_nb.charts.verdicts import strangest
+from robust_nb.charts.plots.samples import robust_panel, score_panel
 from robust_nb.results.result import Result
 from robust_nb.results.summary import headline
 

@@ -11,19 +11,21 @@ import traitlets
 from IPython.display import display
 
 from robust_nb._types import Index
-from robust_nb.dashboard import overrule, parts, still
-from robust_nb.dashboard.actions import Actions
-from robust_nb.dashboard.advice import AdviceButtons
-from robust_nb.dashboard.call import python_call
-from robust_nb.dashboard.code_box import CodeBox
-from robust_nb.dashboard.group_lists import GroupLists
-from robust_nb.dashboard.header import Header
-from robust_nb.dashboard.history import History
-from robust_nb.dashboard.paged_table import NO_ROWS
-from robust_nb.dashboard.refitting import Refitter
-from robust_nb.dashboard.row_list import RowList
-from robust_nb.dashboard.settings import Settings
-from robust_nb.dashboard.views import Views
+from robust_nb.dashboard import still
+from robust_nb.dashboard.code.call import python_call
+from robust_nb.dashboard.code.code_box import CodeBox
+from robust_nb.dashboard.kit import parts
+from robust_nb.dashboard.kit.paged_table import NO_ROWS
+from robust_nb.dashboard.settings.form import Settings
+from robust_nb.dashboard.state import overrule
+from robust_nb.dashboard.state.history import History
+from robust_nb.dashboard.state.refitting import Refitter
+from robust_nb.dashboard.tabs.group_lists import GroupLists
+from robust_nb.dashboard.tabs.views import Views
+from robust_nb.dashboard.top.actions import Actions
+from robust_nb.dashboard.top.advice import AdviceButtons
+from robust_nb.dashboard.top.header import Header
+from robust_nb.dashboard.top.row_list import RowList
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
 from robust_nb.results.summary import headline

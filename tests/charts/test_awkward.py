@@ -11,9 +11,9 @@ import xarray as xr
 from IPython.core.formatters import DisplayFormatter
 
 import robust_nb as rn
-from robust_nb.charts import rulers
-from robust_nb.charts.panels import SamplePanels
-from robust_nb.charts.samples import rejected_chart
+from robust_nb.charts.kit import rulers
+from robust_nb.charts.kit.panels import SamplePanels
+from robust_nb.charts.plots.samples import rejected_chart
 from tests.charts import inputs
 from tests.charts.inputs import MARKUP, NAMES, SYNTAX, Drawing
 

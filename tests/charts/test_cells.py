@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 import robust_nb as rn
-from robust_nb.charts import style
-from robust_nb.charts.findings import findings
-from robust_nb.charts.groups import group_chart
-from robust_nb.charts.page import page_html
-from robust_nb.charts.tables import sample_columns
+from robust_nb.charts.kit import style
+from robust_nb.charts.kit.findings import findings
+from robust_nb.charts.kit.tables import sample_columns
+from robust_nb.charts.page.document import page_html
+from robust_nb.charts.plots.groups import group_chart
 from robust_nb.results.source import Source
 from tests.charts import inputs
 from tests.charts.inputs import Drawing

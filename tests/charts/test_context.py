@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import robust_nb as rn
-from robust_nb.charts.page import page_html
+from robust_nb.charts.page.document import page_html
 from tests.charts import inputs
 from tests.charts.inputs import MARKUP, Drawing
 

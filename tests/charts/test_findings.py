@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import robust_nb as rn
-from robust_nb.charts import safe
-from robust_nb.charts.findings import findings
+from robust_nb.charts.kit import safe
+from robust_nb.charts.kit.findings import findings
 from tests.charts import inputs
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import robust_nb as rn
-from robust_nb.charts import page
+from robust_nb.charts.page import document as page
 from tests.charts import inputs
 
 pytestmark = pytest.mark.filterwarnings("ignore::robust_nb.RobustWarning")

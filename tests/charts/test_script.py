@@ -4,7 +4,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from robust_nb.charts import script
+from robust_nb.charts.display import script
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ import vl_convert
 import xarray as xr
 
 import robust_nb as rn
-from robust_nb.charts import style
-from robust_nb.charts.mixture import mixture_chart
-from robust_nb.charts.panels import SamplePanels
-from robust_nb.charts.rounds import eigenvalue_chart, replay_chart
+from robust_nb.charts.kit import style
+from robust_nb.charts.kit.panels import SamplePanels
+from robust_nb.charts.plots.mixture import mixture_chart
+from robust_nb.charts.plots.rounds import eigenvalue_chart, replay_chart
 from tests.charts import inputs
 from tests.charts.inputs import Drawing
 

@@ -161,7 +161,7 @@ def test_the_code_runs_in_a_notebook_whichever_objects_have_names(held, monkeypa
     first = rn.RobustReport(frame, by=np.arange(240) % 2, given="depth")
     variables = {name: {"frame": frame, "first": first}[name] for name in held}
     shell = SimpleNamespace(user_ns=variables)
-    monkeypatch.setattr("robust_nb.dashboard.names.get_ipython", lambda: shell)
+    monkeypatch.setattr("robust_nb.dashboard.code.names.get_ipython", lambda: shell)
     board = first.dashboard()
     board.drop([9])
     board.refit(given=None)

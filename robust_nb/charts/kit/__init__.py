@@ -1,0 +1,1 @@
+"""What all views are made of: style, scales, safe text, panels and words."""

@@ -1,0 +1,80 @@
+"""Axes for a feature, on the scale on which it was judged."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robust_nb._types import Array, Mask
+from robust_nb.charts.kit import rulers
+from robust_nb.charts.kit.naming import feature_title
+from robust_nb.charts.kit.rulers import Ruler
+from robust_nb.results.result import Result
+
+# As `rulers.REACH`, but shorter: on a logarithmic scale, a zero lies very far from all else.
+BENT_REACH = 3
+TICKS = 7
+
+
+@dataclass(frozen=True)
+class Bend:
+    """Vega's symmetric logarithm around `origin`, which is even within `width` of it."""
+
+    origin: float
+    width: float
+
+    def __call__(self, values: Array) -> Array:
+        """Give places on the scale."""
+        with np.errstate(over="ignore"):
+            widths = (values - self.origin) / self.width
+        return np.asarray(np.sign(widths) * np.log1p(np.abs(widths)))
+
+    def undo(self, places: Array) -> Array:
+        """Give values in the data's units."""
+        return np.asarray(self.origin + self.width * np.sign(places) * np.expm1(np.abs(places)))
+
+
+def bend_of(result: Result, feature: int) -> Bend | None:
+    """Give the scale of a feature that was judged on a logarithmic one."""
+    preparation = result.model.preparation
+    transforms = preparation.transforms
+    for j in transforms.bent[preparation.used[transforms.bent] == feature]:
+        return Bend(float(transforms.origin[j]), float(transforms.width[j]))
+    return None
+
+
+def feature_ruler(
+    result: Result, feature: int, values: Array, usual: Mask, allowance: float = rulers.REACH
+) -> Ruler:
+    """Make an axis for some `values` of a feature, labelled in the data's units."""
+    title, bend = feature_title(result.layout, feature), bend_of(result, feature)
+    if bend is None:
+        return rulers.linear(values, usual, title, allowance)
+    places = bend(values)
+    low, high = rulers.reach(places, usual, min(allowance, BENT_REACH))
+    if low == high:
+        return rulers.linear(values, usual, title, allowance)
+    # Vega's scale bends around zero, so the marks are shifted there and the labels shifted back.
+    shifted, pinned = values - bend.origin, (places < low) | (places > high)
+    start, end = (bend.undo(np.array([low, high])) - bend.origin).tolist()
+    ticks = (_round_ticks(bend, low, high) - bend.origin).tolist()
+    label = f"format(datum.value + {bend.origin!r}, ',.8~g')"
+    return Ruler(
+        f"{title}, log scale",
+        np.clip(shifted, start, end),
+        pinned,
+        (start, end),
+        scale={"type": "symlog", "constant": bend.width},
+        axis={"values": ticks, "tickCount": len(ticks), "labelExpr": label},
+    )
+
+
+def _round_ticks(bend: Bend, low: float, high: float) -> Array:
+    """Spread ticks evenly, and round each as far as the room beside it allows."""
+    start, end = bend.undo(np.array([low, high]))
+    if bend.origin == 0 < start and end > 10 * start:
+        return np.array(rulers.log_ticks(start, end))
+    even = bend.undo(np.linspace(low, high, 2 * TICKS + 1))
+    ticks, room = even[1::2], np.diff(even[::2])
+    decade = 10 ** np.floor(np.log10(room))
+    unit = decade * np.where(room >= 5 * decade, 5, 1)
+    return np.unique(np.round(ticks / unit) * unit)

@@ -1,0 +1,108 @@
+"""Charts of the principal components themselves: their variances and their loadings."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import altair as alt
+import numpy as np
+
+from robust_nb._types import Array
+from robust_nb.charts.kit import profiles, safe, style
+from robust_nb.charts.kit.geometry import SHORTEST_CURVE, geometry
+from robust_nb.charts.kit.panels import SamplePanels
+from robust_nb.charts.plots.samples import outlier_panel
+from robust_nb.results.result import Result
+
+MOST_SCREE = 15
+FITS = {"robust": style.ROBUST, "classical": style.CLASSICAL}
+
+
+def diagnostic_chart(panels: SamplePanels) -> alt.HConcatChart:
+    """Draw the outlier map beside the scree plot."""
+    chart = panels.finish(outlier_panel(panels), scree_chart(panels.result))
+    return chart.resolve_scale(color="independent", shape="independent")
+
+
+def scree_chart(result: Result) -> alt.LayerChart:
+    """Draw each component's share of the variance, for both fits."""
+    shares = {"classical": result.classical_pca.scree, "robust": result.pca.scree}
+    shares = {fit: values[:MOST_SCREE] for fit, values in shares.items()}
+    data = safe.table(
+        fit=[fit for fit, values in shares.items() for _ in values],
+        component=np.concatenate([1 + np.arange(len(values)) for values in shares.values()]),
+        share=np.concatenate(list(shares.values())),
+    )
+    legend = alt.Legend(orient="bottom", title=None, symbolOpacity=1)
+    base = alt.Chart(data).encode(
+        alt.X("component:O", title="Component", axis=alt.Axis(labelAngle=0)),
+        alt.Y("share:Q", title="Share of variance", axis=alt.Axis(format="%", tickCount=5)),
+        alt.Color("fit:N", scale=style.colour_scale(FITS), legend=legend),
+    )
+    dots = base.mark_point(filled=True, size=55, opacity=1).encode(
+        alt.Shape("fit:N", scale=alt.Scale(domain=list(FITS), range=["circle", "square"])),
+        tooltip=["fit:N", "component:O", alt.Tooltip("share:Q", format=".1%")],
+    )
+    remark = f"The report uses {safe.count(len(result.pca.components), 'component')}"
+    return alt.LayerChart(
+        layer=[base.mark_line(), dots],
+        title=style.heading("Scree plot", remark),
+        width=style.PANEL_WIDTH,
+        height=style.PANEL_HEIGHT,
+    )
+
+
+def loading_chart(result: Result, wanted: Sequence[int]) -> alt.ConcatChart:
+    """Draw robust and classical loadings: bars for a table, curves for spectra, maps for a grid."""
+    robust, classical = result.pca.components, result.classical_pca.components
+    shown = [k for k in dict.fromkeys(wanted) if k < len(robust)]
+    loadings = {
+        k: {"classical": classical[k], "robust": robust[k]}
+        if k < len(classical)
+        else {"classical": np.full_like(robust[k], np.nan), "robust": robust[k]}
+        for k in shown
+    }
+    shape = geometry(result, np.sum(robust[shown] ** 2, axis=0))
+    panels: list[Any] = []
+    for k, fits in loadings.items():
+        if len(shape.axes) == 2:
+            colours = profiles.diverging(*robust[shown])
+            panels += [
+                profiles.field(shape, values, colours, style.PANEL_WIDTH).properties(
+                    title=style.heading(f"PC{k + 1}, {fit} loadings")
+                )
+                for fit, values in fits.items()
+            ]
+        elif shape.axes:
+            lines = profiles.curves(shape, fits, [FITS[fit] for fit in fits], "Loading")
+            title = style.heading(f"PC{k + 1} loadings")
+            panels.append(lines.properties(title=title, width=style.FULL_WIDTH, height=140))
+        else:
+            panels.append(_loading_bars(result, k, fits))
+    title = style.footnote(shape.remark, profiles.thinning(shape))
+    return alt.concat(*panels, columns=1 if len(shape.axes) == 1 else 2, title=title)
+
+
+def _loading_bars(result: Result, k: int, fits: dict[str, Array]) -> Any:
+    layout = result.layout
+    features = profiles.strongest(np.abs(fits["robust"]), SHORTEST_CURVE - 1)
+    remark = "Bars are robust, ticks classical"
+    if layout.n_features < SHORTEST_CURVE:
+        features = np.sort(features)
+    else:
+        remark += f". The {len(features)} largest of {layout.n_features:,}"
+    x = alt.X("value:Q", title="Loading", axis=alt.Axis(tickCount=5))
+    robust, classical = fits["robust"][features], fits["classical"][features]
+    base = profiles.bars(layout, features, robust, x, classical=classical)
+    tips = [
+        alt.Tooltip("name:N", title="feature"),
+        alt.Tooltip("value:Q", title="robust"),
+        "classical:Q",
+    ]
+    return alt.layer(
+        base.mark_bar(color=style.ROBUST, size=12).encode(tooltip=tips),
+        base.mark_tick(color=style.CLASSICAL, thickness=3, size=18, opacity=1).encode(
+            alt.X("classical:Q", title="Loading"), tooltip=tips
+        ),
+        title=style.heading(f"PC{k + 1} loadings", remark),
+        width=290,
+    )

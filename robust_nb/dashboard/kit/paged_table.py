@@ -1,0 +1,166 @@
+"""A table to search, sort, page and pick from. Only the page on show goes to the browser."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol, TypedDict
+
+import anywidget
+import numpy as np
+import traitlets
+
+from robust_nb._types import Index
+from robust_nb.charts.display.script import asset
+
+NO_ROWS: Index = np.array([], dtype=np.intp)
+
+
+class Marked(TypedDict):
+    """The text of a cell that stands out, with its style class and its tooltip."""
+
+    text: str
+    look: str
+    hint: str
+
+
+class Listable(Protocol):
+    """What the table needs of a column."""
+
+    @property
+    def title(self) -> str:
+        """The heading."""
+
+    @property
+    def numeric(self) -> bool:
+        """Whether the cells align on the right."""
+
+    @property
+    def write(self) -> Callable[[Index], Sequence[str | Marked]]:
+        """Give the cells of some rows."""
+
+    def sort(self, rows: Index, descending: bool) -> Index:
+        """Order rows by this column."""
+
+
+class PagedTable(anywidget.AnyWidget):
+    """Lists rows of some columns, and keeps its search, order and page when they are replaced.
+
+    Parameters
+    ----------
+    guard : callable
+        Wraps the handler of the user's actions.
+    page_size : int
+    on_pick : callable, optional
+        Gets a clicked row, and whether the click extends the selection.
+    on_act : callable, optional
+        Gets the row whose button was pressed.
+    find : callable, optional
+        Gives those of some rows that match a text. With it, the table has a search box.
+    """
+
+    _esm = asset(__package__, "paged_table.js")
+    content = traitlets.Dict().tag(sync=True)
+
+    def __init__(
+        self,
+        guard: Callable[..., Any],
+        *,
+        look: str,
+        page_size: int,
+        on_pick: Callable[[int, bool], None] | None = None,
+        on_act: Callable[[int], None] | None = None,
+        find: Callable[[Index, str], Index] | None = None,
+    ) -> None:
+        super().__init__(_dom_classes=[look])
+        self._on_pick, self._on_act, self._find = on_pick, on_act, find
+        self._page_size, self._page, self._serial = page_size, 0, 0
+        self._sorter: int | None = None
+        self._descending, self._query, self._caption = False, "", ""
+        self._columns: Sequence[Listable] = ()
+        self._given = self._rows = self._chosen = NO_ROWS
+        self._actions: Mapping[int, str] = {}
+        self.on_msg(guard(lambda _, message, buffers: self.receive(message)))
+
+    def show(
+        self,
+        columns: Sequence[Listable],
+        rows: Index,
+        caption: str = "",
+        actions: Mapping[int, str] | None = None,
+    ) -> None:
+        """List `rows`, in their own order until a heading is clicked. Some may have a button."""
+        if self._sorter is not None:
+            old = self._sorter
+            same = [i for i, c in enumerate(columns) if c.title == self._columns[old].title]
+            self._sorter = min(same, key=lambda i: abs(i - old), default=None)
+        self._columns, self._given, self._caption = columns, rows, caption
+        self._actions = actions or {}
+        self._serial += 1
+        self._arrange()
+
+    def rewind(self) -> None:
+        """Forget the page and the search, before other rows are shown."""
+        self._page, self._query = 0, ""
+
+    def mark(self, rows: Index) -> None:
+        """Show which of the listed rows are selected."""
+        self._chosen = rows
+        self._send_page()
+
+    def receive(self, message: dict[str, Any]) -> None:
+        """Answer the browser."""
+        match message:
+            case {"search": query}:
+                self._query, self._page = query, 0
+                self._arrange()
+            case {"page": page}:
+                self._page = page
+                self._send_page()
+            case {"serial": serial} if serial != self._serial:
+                # The user aimed at rows or columns that have since been numbered anew.
+                pass
+            case {"sort": column}:
+                self._turn(column)
+            case {"pick": row, "extend": extend} if self._on_pick:
+                self._on_pick(row, extend)
+            case {"act": row} if self._on_act:
+                self._on_act(row)
+
+    def _turn(self, column: int) -> None:
+        """Go from ascending to descending, and from there back to the given order."""
+        again = column == self._sorter
+        self._sorter = None if again and self._descending else column
+        self._descending, self._page = again, 0
+        self._arrange()
+
+    def _arrange(self) -> None:
+        rows = self._given
+        if self._sorter is not None:
+            rows = self._columns[self._sorter].sort(rows, self._descending)
+        if self._find and self._query.strip():
+            rows = self._find(rows, self._query.strip())
+        self._rows = rows
+        self._send_page()
+
+    def _send_page(self) -> None:
+        pages = -(-len(self._rows) // self._page_size)
+        self._page = max(min(self._page, pages - 1), 0)
+        rows = self._rows[self._page * self._page_size :][: self._page_size]
+        cells = zip(*(column.write(rows) for column in self._columns), strict=True)
+        chosen = np.isin(rows, self._chosen).tolist()
+        order = {self._sorter: "descending" if self._descending else "ascending"}
+        found = f"{len(self._rows):,} found among " if self._query.strip() else ""
+        self.content = {
+            "serial": self._serial,
+            "caption": found + self._caption,
+            "query": self._query if self._find else None,
+            "pickable": self._on_pick is not None,
+            "page": self._page,
+            "pages": pages,
+            "columns": [
+                {"title": column.title, "numeric": column.numeric, "order": order.get(i, "none")}
+                for i, column in enumerate(self._columns)
+            ],
+            "rows": [
+                {"key": key, "cells": line, "chosen": marked, "action": self._actions.get(key)}
+                for key, line, marked in zip(rows.tolist(), cells, chosen, strict=True)
+            ],
+        }

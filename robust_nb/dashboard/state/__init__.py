@@ -1,0 +1,1 @@
+"""What the dashboard remembers, and the refits that change it."""

@@ -1,0 +1,1 @@
+"""The tabs, and those that show charts."""

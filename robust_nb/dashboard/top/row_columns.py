@@ -1,0 +1,137 @@
+"""The columns of the table of rows: the verdict and the cell to blame, then the user's values."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from robust_nb._types import Index, Mask
+from robust_nb.charts.kit import safe, tables
+from robust_nb.charts.kit.naming import short_names
+from robust_nb.dashboard.kit.paged_table import NO_ROWS, Listable, Marked
+from robust_nb.results.result import Result
+from robust_nb.results.source import Source
+
+# Beyond this, scrolling sideways finds nothing, and "Why this row" draws curves or maps.
+MOST_FEATURES = 30
+LONGEST_TITLE = 28
+# The charts show these.
+LEFT_OUT = ("Robust distance", "Classical distance", "Group")
+
+
+class RowColumns:
+    """Lays out the rows of one result. It reads the data a page at a time.
+
+    Parameters
+    ----------
+    on_unreadable : callable
+        Gets the reason, if the data can no longer be read. The values are then left blank.
+    """
+
+    def __init__(
+        self, result: Result, source: Source, on_unreadable: Callable[[str], None]
+    ) -> None:
+        self._result, self._source, self._on_unreadable = result, source, on_unreadable
+        self._page: tuple[Index, list[list[str | Marked]]] = NO_ROWS, []
+        label, verdict, score, *rest = tables.sample_columns(result)
+        rest = [column for column in rest if column.title not in LEFT_OUT]
+        if result.groups or result.spared:
+            rest.insert(0, _why_column(result))
+        *blame, hint = tables.worst_cell_columns(result)
+        blame = blame if len(result.blame.rows) else []
+        hints = [hint] if hint.values.notna().any() else []
+        self._texts = [label, verdict, *blame[:1], *hints, *rest]
+        self.features = _shown_features(result) if source.available else NO_ROWS
+        names = short_names(result.layout, self.features, LONGEST_TITLE)
+        own = [_Values(name, place, self) for place, name in enumerate(names)]
+        # Behind many values, the words would never be found.
+        words: list[Listable] = [*hints, *rest]
+        last = [*own, *words] if result.layout.n_features <= MOST_FEATURES else [*words, *own]
+        self.columns: list[Listable] = [label, verdict, score, *blame, *last]
+
+    def find(self, rows: Index, query: str) -> Index:
+        """Give the rows that hold `query` in a text or as a value. An exact label leads."""
+        query, texts = query.casefold(), self._searched
+        held = [text.iloc[rows].str.contains(query, regex=False) for text in texts]
+        found = rows[np.any(held, axis=0) | self._holding(query)[rows]]
+        return found[np.argsort(texts[0].iloc[found].to_numpy() != query, kind="stable")]
+
+    def write(self, place: int, rows: Index) -> list[str | Marked]:
+        """Give the cells of one of `features`."""
+        if not np.array_equal(self._page[0], rows):
+            self._page = rows, self._read(rows) if len(rows) else []
+        return [line[place] for line in self._page[1]]
+
+    def sort(self, place: int, rows: Index, descending: bool) -> Index:
+        """Order rows by one of `features`, with its gaps last."""
+        values = self._source.column(int(self.features[place]))[rows]
+        return rows[np.argsort(-values if descending else values, kind="stable")]
+
+    def _read(self, rows: Index) -> list[list[str | Marked]]:
+        try:
+            values, cells = self._source.rows(rows), self._source.cells(rows)
+        except (ValueError, OSError) as error:
+            self._on_unreadable(str(error))
+            return [[""] * len(self.features) for _ in rows]
+        blocks = (values, cells.flagged, cells.expected)
+        shown = (block[:, self.features] for block in blocks)
+        return [list(map(_cell, *row)) for row in zip(*shown, strict=True)]
+
+    def _holding(self, query: str) -> Mask:
+        """Find a number among the shown values. Lazy data is not read for a search."""
+        number = pd.to_numeric(query, errors="coerce")
+        held = np.zeros(self._result.layout.n_samples, dtype=bool)
+        table = self._source.table
+        if table is not None and isinstance(table.values, np.ndarray) and not np.isnan(number):
+            with np.errstate(over="ignore"):
+                for j in self.features:
+                    held |= table.values[:, j] == float(number)
+        return held
+
+    @cached_property
+    def _searched(self) -> list[pd.Series]:
+        everyone = np.arange(self._result.layout.n_samples)
+        return [pd.Series(column.write(everyone)).str.casefold() for column in self._texts]
+
+
+@dataclass(frozen=True)
+class _Values:
+    """One of the user's numeric columns."""
+
+    title: str
+    place: int
+    owner: RowColumns
+    numeric: bool = True
+
+    def write(self, rows: Index) -> list[str | Marked]:
+        return self.owner.write(self.place, rows)
+
+    def sort(self, rows: Index, descending: bool) -> Index:
+        return self.owner.sort(self.place, rows, descending)
+
+
+def _why_column(result: Result) -> tables.Column:
+    """Give the reason of each row's group, rejected or spared."""
+    reasons = np.array([*(g.reason for g in (*result.groups, *result.spared)), tables.NOTHING])
+    spared = result.spared_group >= 0
+    group = np.where(spared, len(result.groups) + result.spared_group, result.group)
+    words = pd.Index(reasons.astype(object)[group], dtype=object)
+    return tables.Column("Why", words, lambda rows: list(words[rows]))
+
+
+def _shown_features(result: Result) -> Index:
+    """Give all the features, or else those most often blamed and then the first that were used."""
+    width = result.layout.n_features
+    if width <= MOST_FEATURES:
+        return np.arange(width)
+    rank = np.bincount(result.blame.cells.feature, minlength=width)
+    rank[result.model.preparation.used] += 1
+    return np.argsort(-rank, kind="stable")[:MOST_FEATURES]
+
+
+def _cell(value: float, flagged: bool, expected: float) -> str | Marked:
+    text = safe.reading(value)
+    hint = f"{text} does not fit its row. Expected: {safe.apart(value, expected)[1]}"
+    return Marked(text=text, look="rn-flagged", hint=hint) if flagged else text

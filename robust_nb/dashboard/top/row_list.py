@@ -1,0 +1,85 @@
+"""The table of rows: all of them with the worst first, or just the selection."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from robust_nb._types import Index
+from robust_nb.charts.kit import safe
+from robust_nb.dashboard.kit.paged_table import NO_ROWS, PagedTable
+from robust_nb.dashboard.top.row_columns import RowColumns
+from robust_nb.results.result import Result
+from robust_nb.results.source import Source
+
+# As many as leave room for the findings and a chart in a window 720 pixels high.
+ROWS_A_PAGE = 6
+
+
+class RowList:
+    """Decides which rows the table lists and marks.
+
+    Parameters
+    ----------
+    on_pick : callable
+        Gets a clicked row, and whether the click extends the selection.
+    on_unreadable : callable
+        Gets the reason, if the data can no longer be read.
+    guard : callable
+        Wraps each handler of the user's actions.
+    """
+
+    _columns: RowColumns
+
+    def __init__(
+        self,
+        on_pick: Callable[[int, bool], None],
+        on_unreadable: Callable[[str], None],
+        guard: Callable[..., Any],
+    ) -> None:
+        self._on_unreadable = on_unreadable
+        self._listed = self._worst_first = NO_ROWS
+        self.table = PagedTable(
+            guard,
+            look="rn-rows",
+            page_size=ROWS_A_PAGE,
+            on_pick=on_pick,
+            find=lambda rows, query: self._columns.find(rows, query),
+        )
+
+    def load(self, result: Result, source: Source) -> None:
+        """Show another result, at the same place in the table."""
+        self._columns = RowColumns(result, source, self._on_unreadable)
+        self._worst_first = worst_first(result)
+        self._width = result.layout.n_features
+        self._relist()
+
+    def select(self, rows: Index, relist: bool) -> None:
+        """Mark the selected rows, or with `relist` list just them."""
+        with self.table.hold_sync():
+            if relist and not np.array_equal(rows, self._listed):
+                self._listed = rows
+                self.table.rewind()
+                self._relist()
+            # Where the table lists the selection, marking every line would say nothing.
+            self.table.mark(NO_ROWS if len(rows) > 1 and relist else rows)
+
+    def _relist(self) -> None:
+        rows = self._worst_first
+        caption = f"{safe.count(len(rows), 'row')}, the worst first"
+        if len(self._listed):
+            rows = rows[np.isin(rows, self._listed)]
+            caption = f"{safe.count(len(rows), 'row')} from the selection"
+        if 0 < (shown := len(self._columns.features)) < self._width:
+            caption += f". {shown} of {self._width:,} features are shown"
+        self.table.show(self._columns.columns, rows, caption)
+
+
+def worst_first(result: Result) -> Index:
+    """Order the rows by score: the rejected and repaired, then the spared, then the rest.
+
+    A forced verdict leaves the score on its side, so that the row stays where it was.
+    """
+    troubled = result.score > 1
+    troubled[result.blame.rows] = True
+    return np.lexsort((-result.score, ~troubled & (result.spared_group < 0), ~troubled))
