@@ -52,9 +52,8 @@ def annulus(radii: Array, d: int, beta: float, inside: float, expected: float) -
     )
     curve = (
         alt.Chart(bins)
-        .transform_calculate(series=repr(PREDICTED))
-        .mark_line(interpolate="monotone")
-        .encode(x="middle:Q", y="predicted:Q", color=colour)
+        .mark_line(interpolate="monotone", color=style.ORANGE)
+        .encode(x="middle:Q", y="predicted:Q")
     )
     pinned = int(((radii < low) | (radii > high)).sum())
     title = style.heading(

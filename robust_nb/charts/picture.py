@@ -5,15 +5,17 @@ untrusted notebook. Changing the renderer would change every other chart in the 
 """
 
 import json
+from functools import cache
 from hashlib import sha256
 from io import BytesIO
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import altair as alt
-import vl_convert
 from PIL import Image, PngImagePlugin
 
 from robust_nb.charts.display import live, restyling
+from robust_nb.charts.display.renderer import RendererError, convert
 from robust_nb.charts.display.script import VEGA_LITE
 from robust_nb.charts.kit.style import LIGHT
 
@@ -24,7 +26,10 @@ PIXEL_RATIO = 1.5
 # Where a chart leaves the user's config for the charts inside it, as it is written out.
 _CONFIG = "robust_nb.config"
 _VIEW_SIZES = {"width": "continuousWidth", "height": "continuousHeight"}
-_LEGENDS = ("color", "fill", "stroke", "shape", "strokeDash")
+# Joined charts share these scales by default, which paints one's levels in the other's colours.
+_OWN_SCALES: dict[str, Any] = dict.fromkeys(
+    ("color", "fill", "stroke", "shape", "strokeDash"), "independent"
+)
 
 
 class _Pictured:
@@ -32,8 +37,12 @@ class _Pictured:
 
     def _repr_mimebundle_(self: Any, *args: Any, **kwargs: Any) -> Any:
         if alt.renderers.active != "default":
-            return alt.TopLevelMixin._repr_mimebundle_(self, *args, **kwargs)
-        return png_bundle(self.to_dict(context={"pre_transform": False}))
+            return cast(Any, super())._repr_mimebundle_(*args, **kwargs)
+        try:
+            image, size = png(self.to_dict(context={"pre_transform": False}))
+        except RendererError as error:
+            return {"text/plain": f"This chart has no picture. {error}"}
+        return {"image/png": image, "text/plain": "<Altair chart>"}, {"image/png": size}
 
     def properties(self: Any, **properties: Any) -> Any:
         """Set top-level properties. A width or a height is that of the largest panel."""
@@ -42,21 +51,32 @@ class _Pictured:
 
     def to_dict(self: Any, *args: Any, context: Any = None, **kwargs: Any) -> Any:
         """Write the chart as Vega-Lite."""
-        context = {_CONFIG: _config(self)} | (context or {})
-        return alt.TopLevelMixin.to_dict(self, *args, context=context, **kwargs)
+        context = {_CONFIG: restyling.plain(self.config)} | (context or {})
+        return _plain(self).to_dict(*args, context=context, **kwargs)
+
+    def save(self: Any, fp: Any, format: Any = None, *args: Any, **kwargs: Any) -> None:
+        """Write the chart to a file, as Altair does."""
+        if (format or Path(str(fp)).suffix.lstrip(".")) in ("png", "svg", "pdf"):
+            # Altair runs the renderer in this process, so first see that it can run at all.
+            convert("vega_to_svg", {})
+        alt.TopLevelMixin.save(self, fp, format, *args, **kwargs)
 
     def interactive(self: Any, *args: Any, **kwargs: Any) -> Any:
         """Make the axes pan and zoom, and leave the display to Altair, in any front end."""
-        return _as_class(self, type(self).__bases__[-1]).interactive(*args, **kwargs)
+        return _plain(self).interactive(*args, **kwargs)
 
     def __add__(self: Any, other: Any) -> Any:
         return pictured(alt.layer(self, other))
 
     def __or__(self: Any, other: Any) -> Any:
-        return _joined(alt.hconcat, self, other)
+        return pictured(alt.hconcat(self, other))
 
     def __and__(self: Any, other: Any) -> Any:
-        return _joined(alt.vconcat, self, other)
+        return pictured(alt.vconcat(self, other))
+
+    def __reduce__(self) -> Any:
+        # Pickle cannot find a class that was made on demand by its name.
+        return _mixed, (type(self).__bases__[0], _plain(self))
 
 
 class _Finished(_Pictured):
@@ -70,43 +90,15 @@ class _Finished(_Pictured):
 
     def to_dict(self: Any, *args: Any, context: Any = None, **kwargs: Any) -> Any:
         """Write the chart as Vega-Lite."""
-        config = (context or {}).get(_CONFIG) or _config(self)
+        config = (context or {}).get(_CONFIG) or restyling.plain(self.config)
         view = config.get("view", {})
         sizes = {side: view[name] for side, name in _VIEW_SIZES.items() if name in view}
         spec = _Pictured.to_dict(restyling.resized(self, **sizes), *args, context=context, **kwargs)
         restyling.give_way(spec, config)
-        return spec
-
-
-class _Chart(_Pictured, alt.Chart): ...
-
-
-class _LayerChart(_Pictured, alt.LayerChart): ...
-
-
-class _HConcatChart(_Pictured, alt.HConcatChart): ...
-
-
-class _VConcatChart(_Pictured, alt.VConcatChart): ...
-
-
-class _ConcatChart(_Pictured, alt.ConcatChart): ...
-
-
-class _FacetChart(_Pictured, alt.FacetChart): ...
-
-
-class _FinishedLayers(_Finished, alt.LayerChart): ...
-
-
-class _FinishedRow(_Finished, alt.HConcatChart): ...
-
-
-class _FinishedGrid(_Finished, alt.ConcatChart): ...
-
-
-_PICTURED = {kind.__bases__[-1]: kind for kind in _Pictured.__subclasses__()}
-_FINISHED = {kind.__bases__[-1]: kind for kind in _Finished.__subclasses__()}
+        if "layer" in spec or (context or {}).get("top_level", True):
+            return spec
+        # The panels share their scales with one another, but not with the chart that holds them.
+        return {"vconcat": [spec], "resolve": {"scale": _OWN_SCALES}}
 
 
 def pictured(chart: AnyChart) -> AnyChart:
@@ -116,12 +108,13 @@ def pictured(chart: AnyChart) -> AnyChart:
     and follows the notebook's theme. If the user has enabled a renderer of their own, that one
     draws the chart instead.
     """
-    return cast(AnyChart, _as_class(chart, _PICTURED.get(type(chart), type(chart))))
+    return chart if isinstance(chart, _Pictured) else cast(AnyChart, _mixed(_Pictured, chart))
 
 
 def finished(chart: AnyChart) -> AnyChart:
     """Hand one of the library's charts to the user: pictured, and open to restyling."""
-    return cast(AnyChart, _as_class(chart, _FINISHED[type(chart)]))
+    own = chart.resolve_scale(**_OWN_SCALES) if isinstance(chart, alt.LayerChart) else chart
+    return cast(AnyChart, _mixed(_Finished, own))
 
 
 def specification(chart: alt.TopLevelMixin) -> dict[str, Any]:
@@ -130,40 +123,34 @@ def specification(chart: alt.TopLevelMixin) -> dict[str, Any]:
     return {k: v for k, v in spec.items() if k not in ("config", "usermeta", "background")}
 
 
-def png(spec: dict[str, Any]) -> tuple[bytes, int]:
-    """Draw a specification on white. Returns the file and its width on a page, in pixels."""
+def png(spec: dict[str, Any]) -> tuple[bytes, dict[str, int]]:
+    """Draw a specification on white. Returns the file, and its width and height on a page."""
     text = json.dumps(spec, separators=(",", ":"))
-    drawn = vl_convert.vegalite_to_png(spec, vl_version=VEGA_LITE, scale=PIXEL_RATIO, config=LIGHT)
+    drawn = convert("vegalite_to_png", text, vl_version=VEGA_LITE, scale=PIXEL_RATIO, config=LIGHT)
     key, tags = sha256(text.encode()).hexdigest()[:20], PngImagePlugin.PngInfo()
     tags.add_text(live.TAG, key)
     live.offer(key, text)
     image, file = Image.open(BytesIO(drawn)), BytesIO()
     # With 256 colours, the picture takes a fifth of the room in a saved notebook.
     image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(file, "png", pnginfo=tags)
-    return file.getvalue(), round(image.width / PIXEL_RATIO)
+    width, height = (round(side / PIXEL_RATIO) for side in image.size)
+    return file.getvalue(), {"width": width, "height": height}
 
 
-def png_bundle(spec: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Give the notebook output, and its metadata, that shows a specification as a picture."""
-    image, width = png(spec)
-    return {"image/png": image, "text/plain": "<Altair chart>"}, {"image/png": {"width": width}}
+@cache
+def _subclass(mixin: type, kind: type) -> type:
+    return type(kind.__name__, (mixin, kind), {"__module__": __name__})
 
 
-def _joined(join: Any, *charts: Any) -> Any:
-    chart = pictured(join(*charts))
-    if not any(isinstance(part, _Finished) for part in charts):
-        return chart
-    # Shared scales would paint one chart's levels in the colours of the other's.
-    return chart.resolve_scale(**dict.fromkeys(_LEGENDS, "independent"))
+def _mixed(mixin: type, chart: Any) -> Any:
+    return _copy_as(_subclass(mixin, type(chart)), chart)
 
 
-def _config(chart: Any) -> dict[str, Any]:
-    config = chart._get("config", {})
-    return dict(alt.Config(**config).to_dict() if isinstance(config, dict) else config.to_dict())
+def _plain(chart: Any) -> Any:
+    return _copy_as(type(chart).__bases__[-1], chart)
 
 
-def _as_class(chart: Any, kind: type) -> Any:
-    copy = chart.copy(deep=False)
-    # Altair's own __setattr__ would store this as a property of the chart.
-    object.__setattr__(copy, "__class__", kind)
+def _copy_as(kind: type, chart: Any) -> Any:
+    copy: Any = object.__new__(kind)
+    vars(copy).update(vars(chart.copy(deep=False)))
     return copy

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from robust_nb.charts.display.renderer import RendererError
 from robust_nb.charts.kit import safe
 from robust_nb.charts.kit.colouring import by_cluster, largest_groups
 from robust_nb.charts.kit.panels import SamplePanels
@@ -32,12 +33,7 @@ NO_MATH = "tex2jax_ignore mathjax_ignore"
 
 def summary_html(result: Result) -> str:
     """State the findings, picture the samples, and list the worst rows, groups and notes."""
-    image, width = png(summary_picture(result))
-    picture = (
-        f'<img src="data:image/png;base64,{b64encode(image).decode()}" width="{width}" '
-        'alt="The score of each sample, and the samples on the robust principal components">'
-    )
-    parts = [_status_html(result), f"<p>{picture}</p>", _rows_html(result)]
+    parts = [_status_html(result), _picture_html(result), _rows_html(result)]
     parts += [_groups_html(result, False), _groups_html(result, True), _notes_html(result)]
     return f'<div class="{NO_MATH}">{"".join(parts)}</div>'
 
@@ -47,6 +43,18 @@ def summary_picture(result: Result) -> dict[str, Any]:
     colouring = by_cluster(result) if result.clusters is not None else None
     panels = SamplePanels(result, colouring, most=PICTURE_POINTS)
     return specification(panels.finish(score_panel(panels), robust_panel(panels, (0, 1))))
+
+
+def _picture_html(result: Result) -> str:
+    try:
+        image, size = png(summary_picture(result))
+    except RendererError as error:
+        return f"<p><em>There is no picture. {escape(str(error))}</em></p>"
+    source = f"data:image/png;base64,{b64encode(image).decode()}"
+    return (
+        f'<p><img src="{source}" width="{size["width"]}" '
+        'alt="The score of each sample, and the samples on the robust principal components"></p>'
+    )
 
 
 def _status_html(result: Result) -> str:

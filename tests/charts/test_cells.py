@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 
 import robust_nb as rn
 from robust_nb.charts.kit import style
@@ -44,6 +45,23 @@ def test_the_cell_map_puts_the_worst_row_first_and_tells_high_from_low(report):
     ]
     np.testing.assert_allclose(flagged.expected.astype(float), 50, atol=1)
     assert list(cells[cells.verdict == "missing"].feature) == ["e"]
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_the_cell_map_of_new_rows(lazy):
+    data = slipped().drop(columns="site")
+    new = xr.DataArray(data[:50], dims=("specimen", "feature"))
+    plot = rn.RobustReport(data[50:]).plot
+    drawing = Drawing(plot.cells(data=new.chunk() if lazy else data[:50], rows=4))
+    flagged = drawing.records[drawing.records.verdict.str.startswith("too")]
+    assert sorted(flagged[["sample", "feature"]].values.tolist()) == [["s7", "c"], ["s9", "a"]]
+    assert "2 of 2 flagged cells" in drawing.words
+    assert set(Drawing(plot.cells("s9", data=data[:50])).records["sample"]) == {"s9"}
+
+
+def test_the_cell_map_of_a_new_spectrum(spectra):
+    words = Drawing(spectra.plot.cells(data=inputs.spectra()[3:9])).words
+    assert "New, and rejected" in words and "wavelength [nm]" in words
 
 
 def test_codes_do_not_crowd_slips_out_of_the_cell_map():

@@ -1,5 +1,8 @@
 """Altair's ways to join and restyle charts work on the library's."""
 
+import pickle
+from collections import Counter
+
 import altair as alt
 import pytest
 
@@ -16,6 +19,28 @@ def points(chart):
 def test_joined_charts_keep_their_own_points_and_colours(table):
     first, second = table.plot.pca(color="site"), table.plot.rejected()
     assert points(first & second) == points(first) + points(second)
+
+
+@pytest.mark.parametrize("view", ["outlier_map", "scree", "cells", "covariance"])
+def test_a_join_that_altair_makes_leaves_each_chart_its_colours(table, view):
+    own = alt.Chart(inputs.table()).mark_point(filled=True).encode(x="a", y="c", color="site")
+    ours, other = getattr(table.plot, view)(), table.plot.outlier_map(color="site")
+
+    def legends(chart):
+        return Counter(label["text"] for label in Drawing(chart).parts("legend-label"))
+
+    for first, joined in ((own, own | ours), (other, alt.vconcat(other, ours))):
+        assert points(joined) == points(first) + points(ours)
+        assert legends(joined) == legends(first) + legends(ours)
+
+
+def test_a_chart_takes_a_layer_on_either_side_and_survives_pickling(table):
+    rule = alt.Chart().mark_rule().encode(y=alt.datum(0.2))
+    for chart in (table.plot.scree() + rule, rule + table.plot.scree()):
+        assert len(Drawing(chart).marks("rule")) == 1
+    chart = table.plot.scree()
+    copy = pickle.loads(pickle.dumps(chart))
+    assert type(copy) is type(chart) and copy.to_dict() == chart.to_dict()
 
 
 def test_two_replays_keep_their_rounds(table):

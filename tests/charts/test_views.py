@@ -1,13 +1,14 @@
 """Each chart draws what the report holds."""
 
 from dataclasses import replace
+from io import BytesIO
 
 import altair as alt
 import numpy as np
 import pandas as pd
 import pytest
-import vl_convert
 import xarray as xr
+from PIL import Image
 
 import robust_nb as rn
 from robust_nb.charts.kit import style
@@ -225,7 +226,8 @@ def test_long_names_that_share_both_ends_can_be_told_apart():
         assert labels and not any(label.get("limit") for label in labels)
 
 
-def test_options_reach_the_converter_by_keyword_as_its_second_version_demands(table, monkeypatch):
-    convert = vl_convert.vegalite_to_png
-    monkeypatch.setattr(vl_convert, "vegalite_to_png", lambda spec, **k: convert(spec, **k))
-    assert table.plot.scree()._repr_mimebundle_()[0]["image/png"].startswith(b"\x89PNG")
+def test_a_picture_states_both_its_sides_as_marimo_demands(table):
+    bundle, metadata = table.plot.scree()._repr_mimebundle_()
+    image = Image.open(BytesIO(bundle["image/png"]))
+    size = metadata["image/png"]
+    assert size["width"] / size["height"] == pytest.approx(image.width / image.height, rel=0.01)

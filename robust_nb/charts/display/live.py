@@ -3,6 +3,9 @@
 An output is only ever a PNG, so a saved notebook holds no script and no lost widget. The PNG
 carries a key. One widget, which is never displayed, watches the page for such pictures, asks the
 kernel for their charts, and draws these in their place.
+
+Both plainer ways lose the picture. JupyterLab prefers a displayed widget to a PNG even when its
+kernel is gone, and its own Vega renderer asks for consent in an untrusted notebook.
 """
 
 from typing import Any

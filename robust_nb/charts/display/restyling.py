@@ -14,11 +14,18 @@ _ROWS = ("hconcat", "vconcat", "concat")
 _BOTTOM_LEGEND = ("titleOrient", "columns", "offset")
 
 
+def plain(part: Any) -> dict[str, Any]:
+    """Give a config or a title as nested dictionaries, which are empty if it is not set."""
+    if part is alt.Undefined:
+        return {}
+    return dict((alt.Config(**part) if isinstance(part, dict) else part).to_dict())
+
+
 def resized(chart: Any, **sizes: Any) -> Any:
     """Give the largest panel this ``width`` or ``height``. The others keep their proportion."""
     chart = _with_copied_panels(chart)
     for side, size in sizes.items():
-        stated = [panel._get(side) for panel in _panels(chart)]
+        stated = [getattr(panel, side, None) for panel in _panels(chart)]
         largest = max(filter(_is_number, stated), default=1)
         for panel, old in zip(_panels(chart), stated, strict=True):
             scaled = _is_number(size) and _is_number(old)
@@ -31,8 +38,9 @@ def retitled(old: Any, new: Any) -> Any:
     """Give the title `new`, over the small print of the title `old`."""
     if not isinstance(old, alt.TitleParams):
         return new
-    is_footnote = old._get("orient") == "bottom"
-    remarks = _lines(old._get("text" if is_footnote else "subtitle"))
+    stated = plain(old)
+    is_footnote = stated.get("orient") == "bottom"
+    remarks = _lines(stated.get("text" if is_footnote else "subtitle"))
     if not new or new is alt.Undefined:
         return old if is_footnote else new
     asked = new.to_dict() if isinstance(new, alt.SchemaBase) else new
@@ -90,7 +98,7 @@ def _is_number(size: Any) -> bool:
 
 
 def _row(chart: Any) -> str | None:
-    return next((key for key in _ROWS if chart._get(key) is not alt.Undefined), None)
+    return next((key for key in _ROWS if hasattr(chart, key)), None)
 
 
 def _panels(chart: Any) -> Iterator[Any]:

@@ -3,19 +3,22 @@
 import json
 from contextlib import suppress
 from functools import cache
+from hashlib import sha256
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 
 import altair as alt
 import platformdirs
-import vl_convert
 
+from robust_nb._support import warn
+from robust_nb.charts.display.renderer import RendererError, convert
 from robust_nb.charts.kit.style import DARK, LIGHT
 from robust_nb.storage.writing import replace_file
 
 # Such as "v6.4": what the installed Altair writes.
 VEGA_LITE = alt.SCHEMA_VERSION.rpartition(".")[0]
+_HAND_OVER = "handOver(vegaEmbed);"
 
 
 def asset(package: str, name: str) -> str:
@@ -28,10 +31,13 @@ def bundle(package: str, name: str) -> str:
     return f"{drawing_script()}\n{asset(package, name)}"
 
 
-@cache
 def drawing_script() -> str:
-    """Give the script that defines ``draw``."""
-    vega = packed_vega(platformdirs.user_cache_path("robust_nb"))
+    """Give the script that defines ``draw``. If Vega cannot be packed, ``draw`` throws why."""
+    try:
+        vega = packed_vega()
+    except RendererError as error:
+        warn(f"Interactive charts cannot be drawn. {error}")
+        vega = f"handOver(() => {{ throw new Error({json.dumps(str(error))}); }});"
     return "\n".join(
         [
             # The function keeps the packer's names apart from ours.
@@ -43,14 +49,35 @@ def drawing_script() -> str:
     )
 
 
-def packed_vega(folder: Path) -> str:
-    """Give Vega as one script. Packing takes seconds, so `folder` keeps it for other kernels."""
-    path = folder / f"vega-{VEGA_LITE}-{version('vl-convert-python')}.js"
-    with suppress(OSError):
-        return path.read_text(encoding="utf-8")
-    vega = vl_convert.javascript_bundle("handOver(vegaEmbed);", vl_version=VEGA_LITE)
+@cache
+def packed_vega() -> str:
+    """Give Vega as one script. Packing takes seconds, so a cache folder keeps it, if there is one.
+
+    The file's first line is a digest of the script and of all that decides it, so a file that is
+    damaged or was packed in another way is never used.
+    """
+    recipe = f"{VEGA_LITE} {version('vl-convert-python')} {_HAND_OVER}"
+    path = _cache_file(f"vega-{_digest(recipe)[:16]}.js")
+    with suppress(OSError, ValueError):
+        seal, _, vega = (path.read_bytes().decode() if path else "").partition("\n")
+        if seal == _digest(recipe + vega):
+            return vega
+    vega = convert("javascript_bundle", _HAND_OVER, vl_version=VEGA_LITE)
     # A folder that cannot be written costs only time.
     with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-        replace_file(path, memoryview(vega.encode()))
-    return vega
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            replace_file(path, memoryview(f"{_digest(recipe + vega)}\n{vega}".encode()))
+    return str(vega)
+
+
+def _cache_file(name: str) -> Path | None:
+    # For a user with no home folder, platformdirs raises or gives a path that starts with "~".
+    with suppress(RuntimeError, KeyError):
+        if (folder := platformdirs.user_cache_path("robust_nb")).is_absolute():
+            return folder / name
+    return None
+
+
+def _digest(text: str) -> str:
+    return sha256(text.encode()).hexdigest()

@@ -24,8 +24,13 @@ def repaired(result: Result) -> Mask:
 
 def with_flagged_cells(result: Result) -> Mask:
     """Mark the samples that have a flagged cell, kept or not."""
-    found = np.zeros(result.layout.n_samples, dtype=bool)
-    found[result.blame.rows] = result.blame.cells.flagged > 0
+    return bad_cell_counts(result) > 0
+
+
+def bad_cell_counts(result: Result) -> Index:
+    """Count each sample's flagged cells."""
+    found = np.zeros(result.layout.n_samples, dtype=np.intp)
+    found[result.blame.rows] = result.blame.cells.flagged
     return found
 
 

@@ -33,7 +33,12 @@ async function drawAll() {
     const onSelect = (gesture) => select(selectedRows(spec, gesture), gesture.brush && figure);
     const stage = figure.querySelector("div");
     charts.get(figure)?.finalize();
-    charts.set(figure, await draw(stage, spec, dark.matches, onSelect, main.clientWidth));
+    try {
+      charts.set(figure, await draw(stage, spec, dark.matches, onSelect, main.clientWidth));
+    } catch (error) {
+      stage.textContent = `This chart could not be drawn: ${error.message}`;
+      console.error(error);
+    }
     // Lets the reader scroll while the later charts are drawn.
     await new Promise((resume) => setTimeout(resume));
   }

@@ -1,17 +1,22 @@
 """The cell map: which cells are too high or too low for their rows."""
 
-from functools import partial
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import altair as alt
 import numpy as np
+import xarray as xr
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.charts.kit import profiles, safe, style
 from robust_nb.charts.kit.geometry import Geometry, geometry
 from robust_nb.charts.kit.naming import feature_labels
-from robust_nb.charts.kit.verdicts import Subject, verdicts, with_flagged_cells
-from robust_nb.results.hints import hint
+from robust_nb.charts.kit.verdicts import Subject, bad_cell_counts, verdicts
+from robust_nb.labelled import Layout
+from robust_nb.pipeline.monitoring import NewSamples
+from robust_nb.results.hints import cell_hints, hint
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
 
@@ -39,19 +44,23 @@ _LEGEND = alt.Legend(
 )
 
 
+@dataclass(frozen=True, eq=False)
 class _Judged:
     """The cells of some samples, as matrices."""
 
-    def __init__(self, source: Source, rows: Index) -> None:
-        self.observed = source.rows(rows, "The cell map")
-        cells = source.cells(rows)
-        self.flagged, self.expected, self.slips = cells.flagged, cells.expected, cells.slips
-        self.coded = cells.coded
-        self.deviation = np.clip(cells.deviation, -1e100, 1e100)
+    observed: Array
+    expected: Array
+    deviation: Array
+    flagged: Mask
+    coded: Mask
+    hints: Callable[[int, int], str]
+
+    @cached_property
+    def level(self) -> Array:
+        """From -2 for too low to 2 for too high; NaN for a cell that was not judged."""
         size = np.where(self.flagged, 2, np.abs(self.deviation) > TINTED)
-        # From -2 for too low to 2 for too high; NaN for a cell that was not judged.
-        self.level = np.where(self.deviation < 0, -1.0, 1.0) * size
-        self.level[np.isnan(self.deviation) & ~self.flagged] = np.nan
+        level = np.where(self.deviation < 0, -1.0, 1.0) * size
+        return np.where(np.isnan(self.deviation) & ~self.flagged, np.nan, level)
 
     @property
     def strength(self) -> Array:
@@ -70,6 +79,17 @@ class _Judged:
         }
 
 
+@dataclass(frozen=True, eq=False)
+class _Samples:
+    """The fitted samples or new ones. `flagged` counts each one's flagged cells."""
+
+    layout: Layout
+    score: Array
+    flagged: Index
+    fates: np.ndarray
+    subject: Callable[[int], Subject]
+
+
 def cell_chart(
     result: Result,
     source: Source,
@@ -81,8 +101,50 @@ def cell_chart(
 
     A table of up to `numbered` columns shows its values.
     """
-    candidates = _candidates(result, rows) if position is None else np.array([position])
-    judged = _Judged(source, candidates)
+    subject = partial(Subject.fitted, result)
+    samples = _Samples(
+        result.layout, result.score, bad_cell_counts(result), verdicts(result), subject
+    )
+    searched = SEARCHED_CELLS // result.layout.n_features
+    candidates = _candidates(samples, position, rows, searched)
+    observed, cells = source.rows(candidates, "The cell map"), source.cells(candidates)
+    judged = _Judged(
+        observed,
+        cells.expected,
+        cells.deviation,
+        cells.flagged,
+        cells.coded,
+        lambda row, feature: hint(cells.slips[row, feature], []),
+    )
+    return _chart(result, samples, candidates, judged, rows, numbered)
+
+
+def new_cell_chart(new: NewSamples, position: int | None, rows: int) -> Any:
+    """Draw the same chart of samples that took no part in the fit."""
+    result, verdict = new.result, new.judge()
+    columns = {name: verdict[name] for name in ("score", "rejected")}
+    columns["flagged"] = verdict["flagged"].sum(axis=1)
+    # Together, so that lazy data is read once.
+    found = xr.Dataset({name: ("row", values) for name, values in columns.items()}).compute()
+    fates = np.where(found.rejected.values, "new, rejected", "new, accepted")
+    subject = partial(Subject.new, new)
+    samples = _Samples(new.table.layout, found.score.values, found.flagged.values, fates, subject)
+    candidates = _candidates(samples, position, rows, 0)
+    each = [new.explain(row) for row in candidates.tolist()]
+    hints = [cell_hints(explanation, result.layout) for explanation in each]
+    observed, expected, deviation, flagged = (
+        np.array([getattr(explanation, name) for explanation in each])
+        for name in ("observed", "expected", "deviation", "flagged")
+    )
+    judged = _Judged(
+        observed, expected, deviation, flagged, np.zeros_like(flagged), lambda i, j: hints[i][j]
+    )
+    return _chart(result, samples, candidates, judged, rows, MOST_NUMBERED)
+
+
+def _chart(
+    result: Result, samples: _Samples, candidates: Index, judged: _Judged, rows: int, numbered: int
+) -> Any:
     # Codes do not count, since a note names them and they would crowd out all else. Rows with no
     # other flagged cell tie, and so stay in the candidates' order.
     sizes = np.log(2 + np.abs(np.nan_to_num(judged.deviation)))
@@ -91,22 +153,22 @@ def cell_chart(
     first = int(order[0])
     shape = geometry(result, judged.strength[first])
     if not shape.axes:
-        return _table(result, judged, candidates[order], order, numbered)
+        return _table(result, samples, judged, candidates[order], order, numbered)
     draw = _curve if len(shape.axes) == 1 else _maps
     unit = result.layout.feature_units(shape.features[:1])[0]
     flagged = f"{safe.count(int(judged.flagged[first].sum()), 'cell')} flagged."
     remarks = flagged, shape.remark, profiles.thinning(shape)
     chart = draw(shape, judged, first, unit)
-    chart.title = Subject.fitted(result, int(candidates[first])).title(*remarks)
+    chart.title = samples.subject(int(candidates[first])).title(*remarks)
     return chart
 
 
-def _candidates(result: Result, rows: int) -> Index:
-    """Choose the rows with a flagged cell, and then the highest scores."""
-    flagged = with_flagged_cells(result)
-    room = min(int(flagged.sum()), SEARCHED_CELLS // result.layout.n_features)
-    order = np.lexsort((-np.nan_to_num(result.score, nan=-1), ~flagged))
-    return order[: max(room, rows)]
+def _candidates(samples: _Samples, position: int | None, rows: int, searched: int) -> Index:
+    """Choose up to `searched` rows with a flagged cell, and make up `rows` by the score."""
+    if position is not None:
+        return np.array([position])
+    order = np.lexsort((-np.nan_to_num(samples.score, nan=-1), samples.flagged == 0))
+    return order[: max(min(np.count_nonzero(samples.flagged), searched), rows)]
 
 
 def _colour(missing: bool = False) -> alt.Color:
@@ -117,21 +179,21 @@ def _colour(missing: bool = False) -> alt.Color:
 
 
 def _table(
-    result: Result, judged: _Judged, rows: Index, lines: Index, numbered: int
+    result: Result, samples: _Samples, judged: _Judged, rows: Index, lines: Index, numbered: int
 ) -> alt.LayerChart:
     layout, used = result.layout, np.sort(result.model.preparation.used)
     strength = judged.strength[lines][:, used].sum(axis=0)
     features = np.sort(used[profiles.strongest(strength, MOST_COLUMNS)])
-    samples = safe.distinct(layout.sample_names(rows), 24)
+    names = safe.distinct(samples.layout.sample_names(rows), 24)
     labels = feature_labels(layout, features, 22)
     down, across = np.indices((len(rows), len(features))).reshape(2, -1)
     at = lines[down], features[across]
     data = safe.table(
-        sample=np.array(samples, dtype=object)[down],
-        fate=verdicts(result)[rows][down],
+        sample=np.array(names, dtype=object)[down],
+        fate=samples.fates[rows][down],
         feature=np.array(labels, dtype=object)[across],
         brief=[safe.number(value, 4) for value in judged.observed[at]],
-        hint=[hint(slip, []) or "none" for slip in judged.slips[at]],
+        hint=[safe.text(judged.hints(*cell)) or "none" for cell in zip(*at, strict=True)],
         **judged.words(*at),
     )
     width = min(CELL_WIDTH * len(features), WIDEST)
@@ -139,7 +201,7 @@ def _table(
     top = alt.Axis(orient="top", labelAngle=-40, labelAlign="left", labelBaseline="middle", **axis)
     base = alt.Chart().encode(
         alt.X("feature:N", title=None, scale=alt.Scale(domain=labels, padding=0.04), axis=top),
-        alt.Y("sample:N", title=None, scale=alt.Scale(domain=samples, padding=0.08), axis=axis),
+        alt.Y("sample:N", title=None, scale=alt.Scale(domain=names, padding=0.08), axis=axis),
         tooltip=[
             "sample:N",
             alt.Tooltip("fate:N", title="row"),
@@ -155,15 +217,15 @@ def _table(
         ink = alt.when("indexof(datum.verdict, 'too') == 0").then(alt.value("white"))
         layers.append(base.mark_text(fontSize=10).encode(text="brief:N", color=ink))
     title = style.heading(
-        "Cells against their rows", *_counts(result, judged.flagged[lines], features)
+        "Cells against their rows", *_counts(result, samples, judged.flagged[lines], features)
     )
     chart = alt.LayerChart(layer=layers, title=title, width=width, height=CELL_HEIGHT * len(rows))
     chart.data = data
     return chart
 
 
-def _counts(result: Result, flagged: Mask, features: Index) -> list[str]:
-    total, used = int(result.blame.cells.flagged.sum()), len(result.model.preparation.used)
+def _counts(result: Result, samples: _Samples, flagged: Mask, features: Index) -> list[str]:
+    total, used = int(samples.flagged.sum()), len(result.model.preparation.used)
     found = (
         f"{flagged[:, features].sum():,} of {safe.count(total, 'flagged cell')}, in full colour."
     )

@@ -33,18 +33,21 @@ def scree_chart(result: Result) -> alt.LayerChart:
         share=np.concatenate(list(shares.values())),
     )
     legend = alt.Legend(orient="bottom", title=None, symbolOpacity=1)
+    colours = style.colour_scale(FITS)
     base = alt.Chart(data).encode(
         alt.X("component:O", title="Component", axis=alt.Axis(labelAngle=0)),
         alt.Y("share:Q", title="Share of variance", axis=alt.Axis(format="%", tickCount=5)),
-        alt.Color("fit:N", scale=style.colour_scale(FITS), legend=legend),
     )
+    lines = base.mark_line().encode(alt.Stroke("fit:N", scale=colours, legend=None))
+    shapes = alt.Scale(domain=list(FITS), range=["circle", "square"])
     dots = base.mark_point(filled=True, size=55, opacity=1).encode(
-        alt.Shape("fit:N", scale=alt.Scale(domain=list(FITS), range=["circle", "square"])),
+        alt.Color("fit:N", scale=colours, legend=legend),
+        alt.Shape("fit:N", scale=shapes, legend=legend),
         tooltip=["fit:N", "component:O", alt.Tooltip("share:Q", format=".1%")],
     )
     remark = f"The report uses {safe.count(len(result.pca.components), 'component')}"
     return alt.LayerChart(
-        layer=[base.mark_line(), dots],
+        layer=[lines, dots],
         title=style.heading("Scree plot", remark),
         width=style.PANEL_WIDTH,
         height=style.PANEL_HEIGHT,

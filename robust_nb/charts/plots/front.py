@@ -14,7 +14,7 @@ from robust_nb.charts.kit.verdicts import Subject, strangest
 from robust_nb.charts.picture import finished
 from robust_nb.charts.plots import rounds, samples
 from robust_nb.charts.plots.baseline import baseline_chart, default_feature, quiet_verdicts
-from robust_nb.charts.plots.cells import MOST_ROWS, ROWS, cell_chart
+from robust_nb.charts.plots.cells import MOST_ROWS, ROWS, cell_chart, new_cell_chart
 from robust_nb.charts.plots.components import loading_chart, scree_chart
 from robust_nb.charts.plots.control import control_chart
 from robust_nb.charts.plots.correlations import correlation_chart
@@ -149,21 +149,25 @@ class Plots:
             New samples among which to find it, as for ``report.explain``.
         """
         result = self._result
-        if data is not None:
-            new = NewSamples.of(result, data, by, given)
+        if new := self._new(data, by, given):
             position = _position(new.table.layout, label, position)
             if position is None:
                 position = int(np.argsort(-np.asarray(new.judge()["score"]))[0])
             return finished(why_chart(result, new.explain(position), Subject.new(new, position)))
-        if not (by is None and given is None):
-            raise TypeError("by= and given= describe new samples. Pass those as data=.")
         position = _position(result.layout, label, position)
         if position is None:
             position = int(np.r_[strangest(result), np.argsort(-result.score)[0]][0])
         return finished(why_chart(result, self._source.explain(position)))
 
     def cells(
-        self, label: Any = None, *, position: int | None = None, rows: int = ROWS
+        self,
+        label: Any = None,
+        *,
+        position: int | None = None,
+        rows: int = ROWS,
+        data: Any = None,
+        by: Any = None,
+        given: Any = None,
     ) -> alt.LayerChart | alt.HConcatChart:
         """Show which cells are too high or too low for their rows.
 
@@ -176,8 +180,13 @@ class Plots:
             One sample to show, as in `explain`.
         rows : int, default 25
             How many rows of a table to show, up to 200.
+        data, by, given : optional
+            New samples to show instead, as for ``report.apply``. The fitted data is not needed.
         """
         _check_range("rows", rows, 1, MOST_ROWS, "")
+        if new := self._new(data, by, given):
+            position = _position(new.table.layout, label, position)
+            return finished(new_cell_chart(new, position, int(rows)))
         position = _position(self._result.layout, label, position)
         return finished(cell_chart(self._result, self._source, position, int(rows)))
 
@@ -230,6 +239,11 @@ class Plots:
         """
         check_level(level)
         return finished(control_chart(NewSamples.of(self._result, new, by, given), level))
+
+    def _new(self, data: Any, by: Any, given: Any) -> NewSamples | None:
+        if data is None and not (by is None and given is None):
+            raise TypeError("by= and given= describe new samples. Pass those as data=.")
+        return None if data is None else NewSamples.of(self._result, data, by, given)
 
     def _panels(self, color: Any) -> SamplePanels:
         return SamplePanels(self._result, None if color is None else self._colouring(color))

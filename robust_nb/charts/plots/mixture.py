@@ -5,12 +5,12 @@ from typing import Any
 import altair as alt
 import numpy as np
 
-from robust_nb._types import Array
 from robust_nb.charts.kit import rulers, safe, style
 from robust_nb.charts.kit.colouring import by_cluster
 from robust_nb.charts.kit.panels import SamplePanels
 from robust_nb.charts.kit.rulers import Ruler
 from robust_nb.charts.plots.samples import Pair, component_rulers
+from robust_nb.results.cluster_shapes import eigenvalues, ellipses
 from robust_nb.results.result import Clusters, Result
 
 OUTLINE_SDS = 2
@@ -48,7 +48,7 @@ def spectra_panel(result: Result) -> alt.LayerChart:
     """Draw the eigenvalues of each cluster under those of all clusters together."""
     clusters = result.clusters
     assert clusters is not None
-    spectra = _spectra(clusters)
+    spectra = eigenvalues(clusters)[:, :MOST_EIGENVALUES]
     colours = dict(list((by_cluster(result).colours or {}).items())[: len(clusters.weights)])
     if clusters.covariance_type == "tied":
         spectra, colours = spectra[-2:], {"each alike": style.ROBUST}
@@ -84,25 +84,8 @@ def spectra_panel(result: Result) -> alt.LayerChart:
     )
 
 
-def _spectra(clusters: Clusters) -> Array:
-    """Give a row of eigenvalues for each cluster, and a last for the mixture, in standard units."""
-    means, within = np.nan_to_num(clusters.means), np.nan_to_num(clusters.covariances)
-    apart = means - clusters.weights @ means
-    together = np.tensordot(clusters.weights, within, 1) + (apart.T * clusters.weights) @ apart
-    spread = np.sqrt(np.diag(together))
-    unit = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
-    standard = np.array([*within, together]) * unit * unit[:, None]
-    return np.linalg.eigvalsh(standard)[:, ::-1][:, : min(MOST_EIGENVALUES, np.count_nonzero(unit))]
-
-
 def _outlines(result: Result, clusters: Clusters, pair: Pair, x: Ruler, y: Ruler) -> list[Any]:
-    pca = result.pca
-    onto = np.nan_to_num(pca.components[list(pair)] * pca.multiplier)
-    centres = np.nan_to_num(clusters.means - pca.center) @ onto.T
-    variances, axes = np.linalg.eigh(onto @ np.nan_to_num(clusters.covariances) @ onto.T)
-    angle = np.linspace(0, 2 * np.pi, OUTLINE_POINTS)
-    circle = OUTLINE_SDS * np.array([np.cos(angle), np.sin(angle)])
-    rims = centres[:, :, None] + (axes * np.sqrt(variances.clip(0))[:, None, :]) @ circle
+    centres, rims = ellipses(clusters, result.pca.scores[:, pair], OUTLINE_SDS, OUTLINE_POINTS)
     number = np.arange(len(centres))
     place = (x.encode(alt.X, "x"), y.encode(alt.Y, "y"))
     rim = safe.table(
