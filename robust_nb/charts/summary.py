@@ -14,7 +14,7 @@ from robust_nb.charts.display.renderer import RendererError
 from robust_nb.charts.kit import safe
 from robust_nb.charts.kit.colouring import by_cluster, largest_groups
 from robust_nb.charts.kit.panels import SamplePanels
-from robust_nb.charts.kit.tables import fault_columns, group_columns, table_html
+from robust_nb.charts.kit.tables import fault_columns, group_columns, table_html, worst_cell_columns
 from robust_nb.charts.kit.verdicts import strangest
 from robust_nb.charts.picture import png, specification
 from robust_nb.charts.plots.samples import robust_panel, score_panel
@@ -74,7 +74,8 @@ def _rows_html(result: Result) -> str:
     rows = strangest(result)
     if not len(rows):
         return ""
-    table = table_html(fault_columns(result, rows[:MOST_ROWS]), rows[:MOST_ROWS])
+    first = rows[:MOST_ROWS]
+    table = table_html(fault_columns(result, first, worst_cell_columns(result)), first)
     return table + _more(len(rows) - MOST_ROWS, "more row", "to_dataframe()")
 
 

@@ -70,6 +70,7 @@ class Dashboard(widgets.VBox):
         super().__init__(_dom_classes=["rn-dashboard"])
         self._result_of, self._source_of = result_of, source_of
         self._origin, self._history, self._rows = report, History(report), NO_ROWS
+        self._overruler = overrule.Overruler()
         # Refits finish in their own thread, while the user's actions arrive in the kernel's.
         self._lock = threading.RLock()
         guard = self._guard
@@ -220,7 +221,7 @@ class Dashboard(widgets.VBox):
         if not len(rows):
             raise ValueError("No sample is selected. Set dashboard.selection, or pass labels.")
         with self._lock:
-            if options := overrule.overruling(self._result, self._refitter.pending, rows, keep):
+            if options := self._overruler.options(self._result, self._refitter.pending, rows, keep):
                 self._start(options)
 
     def _start(self, options: dict[str, Any]) -> None:
@@ -242,7 +243,7 @@ class Dashboard(widgets.VBox):
             self._list.load(result, source)
             self._actions.select(result, self._rows, source.available)
             self._groups.load(result, source.available)
-            self._views.load(result, source)
+            self._views.load(result, source, self._list.worst_first)
 
     def _rest(self, error: Exception | None = None) -> None:
         """Make the controls agree with the report on show, and say what went wrong, if anything."""

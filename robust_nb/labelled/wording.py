@@ -54,6 +54,12 @@ def listing(labels: Sequence[Any] | pd.Index) -> str:
     return f"{shown} and {rest} more" if rest > 0 else shown
 
 
+def count_level(values: np.ndarray, quoted: str) -> int:
+    """Count the values that `quote` writes as `quoted`."""
+    codes, levels = pd.factorize(values)
+    return int(np.isin(codes, [i for i, v in enumerate(levels) if quote(v) == quoted]).sum())
+
+
 def free_name(name: Any, taken: Container[Any]) -> Any:
     """Add underscores to a name until it is not taken."""
     while name in taken:

@@ -20,9 +20,27 @@ PALE = """(host) => {
 }"""
 
 
+# The pairs of an axis's labels that are printed over one another.
+OVERPRINTED = """(host) => {
+  const found = [];
+  const walk = (mark) => {
+    if (mark.marktype === "group") return mark.items.forEach((item) => item.items.forEach(walk));
+    const labels = mark.role === "axis-label" ? mark.items.filter((item) => item.opacity) : [];
+    labels.slice(1).forEach((b, i) => {
+      const a = labels[i], turn = ((a.angle ?? 0) * Math.PI) / 180;
+      const across = Math.abs((b.x - a.x) * Math.sin(turn) - (b.y - a.y) * Math.cos(turn));
+      if (across < 0.9 * a.fontSize && a.bounds.intersects(b.bounds)) found.push([a.text, b.text]);
+    });
+  };
+  walk(host.querySelector(".vega-embed").vega.scenegraph().root);
+  return found;
+}"""
+
+
 @pytest.fixture(scope="module")
 def address(tmp_path_factory):
     data = inputs.table(columns=["a", "b", inputs.MARKUP]).rename(index={"s3": inputs.MARKUP})
+    data.loc["s5", "b"] = 33_000
     path = tmp_path_factory.mktemp("page") / "report.html"
     rn.RobustReport(data).to_html(path, title=inputs.MARKUP, columns="site")
     return path.as_uri()
@@ -55,6 +73,9 @@ def test_the_page_is_interactive_and_keeps_markup_as_text(browser, address):
     assert labels.all_inner_texts()[:3] == [inputs.MARKUP, "s0", "s1"]
     page.get_by_role("searchbox").first.fill("SOUTH")
     expect(labels).to_have_count(10)
+    for typed in ("33000", "33 000", "3.3e4"):
+        page.get_by_role("searchbox").first.fill(typed)
+        expect(labels).to_have_text(["s5"])
     assert tab.errors == tab.blocked == []
     assert page.title() == inputs.MARKUP
     page.close()
@@ -71,6 +92,24 @@ def test_the_page_reads_on_a_dark_phone(browser, address):
     expect(tab.page.locator("#vg-tooltip-element tr").first).to_have_css("display", "table-row")
     tab.page.get_by_role("link", name="About").click()
     expect(tab.page.get_by_role("heading", name="About this page")).to_be_in_viewport()
+    assert tab.errors == []
+    tab.page.close()
+
+
+def test_a_phone_has_legible_labels_and_a_tooltip_for_a_tap(browser, tmp_path):
+    names = [f"measurement {i}" for i in range(24)]
+    rn.RobustReport(inputs.table(120, 6, names)).to_html(tmp_path / "wide.html")
+    phone = {"viewport": {"width": 390, "height": 800}, "has_touch": True}
+    tab = visit(browser, (tmp_path / "wide.html").as_uri(), **phone)
+    figures, tip = tab.page.locator("figure"), tab.page.locator("#vg-tooltip-element")
+    assert [pair for figure in figures.all() for pair in figure.evaluate(OVERPRINTED)] == []
+    points = [m for m in tab.marks(figures.first) if m["layer"].startswith("samples0")]
+    point = max(points, key=lambda mark: mark["x"])
+    tab.page.touchscreen.tap(point["x"] + 8, point["y"])
+    expect(tip).to_be_visible()
+    expect(tip).to_contain_text("s119")
+    tab.page.get_by_role("heading", name="Rows", exact=True).tap()
+    expect(tip).to_be_hidden()
     assert tab.errors == []
     tab.page.close()
 

@@ -12,6 +12,7 @@ import robust_nb as rn
 from robust_nb.charts.kit import style
 from robust_nb.charts.kit.findings import findings
 from robust_nb.charts.kit.tables import sample_columns
+from robust_nb.charts.kit.verdicts import worst_cells
 from robust_nb.charts.page.document import page_html
 from robust_nb.charts.plots.groups import group_chart
 from robust_nb.results.source import Source
@@ -87,7 +88,7 @@ def test_the_page_and_the_summary_blame_the_cell_without_the_data():
 def test_kept_rows_with_bad_cells_are_told():
     result = rn.RobustReport(slipped(), cells="repair")._result
     assert findings(result).headline == "All 400 rows were kept, but 2 have bad cells."
-    assert sample_columns(result)[1].write(np.array([7, 8])) == ["repaired", "kept"]
+    assert sample_columns(result)[1].write(np.array([7, 8])) == ["has bad cells", "kept"]
 
 
 def test_spectra_show_the_flagged_stretch():
@@ -117,15 +118,15 @@ def test_a_wide_array_is_a_table_of_its_most_affected_columns():
 
 def test_a_spared_group_is_shown_and_its_match_only_if_allowed(table):
     fitted = table._result
-    group = replace(fitted.groups[0], match=("site", "'west'"))
+    group = replace(fitted.groups[0], match=("site", "'north'"))
     none = np.full_like(fitted.group, -1)
     result = replace(fitted, groups=(), group=none, spared=(group,), spared_group=fitted.group)
     assert "Spared 0" in Drawing(group_chart(result)).words
-    assert "They match site = 'west'" in " ".join(findings(result).found)
+    assert "Of these, 10 have site = 'north'" in " ".join(findings(result).found)
     for columns in (None, "site"):
         html = page_html(result, Source(result), columns=columns)
         assert "Standing apart, but kept" in html
-        assert ("&#39;west&#39;" in html) == bool(columns)
+        assert ("&#39;north&#39;, in 10 rows" in html) == bool(columns)
 
 
 @pytest.mark.parametrize("origin", [0, 500])
@@ -142,3 +143,53 @@ def test_a_skewed_column_is_drawn_on_its_scale_and_labelled_in_its_units(origin)
     places = np.interp(values, np.sort(data.a), np.sort(x))
     assert len(ticks) >= 3
     np.testing.assert_allclose([label["x"] for label in ticks], places, atol=4)
+
+
+def test_an_axis_says_when_its_column_is_bent_the_other_way():
+    data = inputs.table(bad=0)
+    data["a"] = 100 - 5 * np.exp(data.a)
+    assert (
+        "a, log scale down from"
+        in Drawing(rn.RobustReport(data, by="site").plot.baseline("a")).words
+    )
+
+
+def line_of(html, label):
+    return re.sub(r"<[^>]*>|\s", " ", re.search(rf">{label}</td>.*?</tr>", html, re.DOTALL)[0])
+
+
+def test_the_page_lists_every_bad_cell_of_a_row_and_the_findings_count_its_slips():
+    data = slipped()
+    data.loc["s7", "e"] = 4980.0
+    report = rn.RobustReport(data)
+    html = page_html(report._result, report._source)
+    assert re.search("e c +4980 503 ", line_of(html, "s7"))
+    assert "e and 1 more" in line_of(report._repr_html_(), "s7")
+    hinted = sum("fits if" in line_of(html, label) for label in ("s7", "s9"))
+    assert f"In {hinted} rows, the worst cell" in html
+
+
+def test_no_cell_is_named_where_none_is_to_blame():
+    result = rn.RobustReport(slipped())._result
+    cells = replace(result.blame.cells, flagged=0 * result.blame.cells.flagged)
+    result = replace(result, blame=replace(result.blame, cells=cells))
+    line = line_of(page_html(result, Source(result)), "s7")
+    assert "no single cell" in line and "503" not in line
+    assert worst_cells(result, np.array([7, 8])) == ["no single cell", ""]
+    assert "worst" not in " ".join(findings(result).found)
+
+
+def test_a_year_has_no_comma():
+    data = slipped().assign(year=np.resize(np.arange(1990, 2020), 400))
+    plot = rn.RobustReport(data).plot
+    for chart in (plot.cells(), plot.explain("s7"), plot.scatter("year", "a", color="year")):
+        words = Drawing(chart).words
+        assert re.search(r"\b(199|20[01])\d\b", words) and not re.search(r"\b[12],\d{3}", words)
+
+
+@pytest.mark.parametrize(("step", "label"), [("h", "2001-01-02 00:00:00"), ("D", "2001-01-08")])
+def test_midnight_has_a_time_only_among_other_times(step, label):
+    times = pd.date_range("2001-01-01", periods=400, freq=step)
+    data = slipped().set_index(times + pd.Timedelta(hours=17 * (step == "h")))
+    drawing = Drawing(rn.RobustReport(data).plot.cells(position=7))
+    assert set(drawing.records["sample"]) == {label}

@@ -1,11 +1,15 @@
 """The findings in plain words say what was planted."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import robust_nb as rn
 from robust_nb.charts.kit import safe
 from robust_nb.charts.kit.findings import findings
+from robust_nb.core.filter.reasons import Reason
 from tests.charts import inputs
 
 
@@ -15,6 +19,14 @@ def test_a_planted_group_is_counted_and_its_pull_on_the_estimates_is_told(table)
     assert said.found[0].startswith("20 rows")
     assert "moves the mean of" in said.moved[0] and "4 other means" in said.moved[0]
     assert "correlation" in said.moved[1]
+
+
+@pytest.mark.parametrize("reason", list(Reason))
+def test_every_reason_makes_a_sentence(table, reason):
+    result = replace(
+        table._result, groups=[replace(g, reason=reason) for g in table._result.groups]
+    )
+    assert re.match(r"20 rows (form|have|are|lie in|were dropped) ", findings(result).found[0])
 
 
 def test_a_clean_table_has_nothing_to_tell():

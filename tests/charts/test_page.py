@@ -79,3 +79,9 @@ def test_rejected_rows_are_listed_worst_first_up_to_a_stated_limit(table, tmp_pa
     html = written(table, tmp_path)
     assert listed(html) == np.argsort(-table.score.values)[:15].tolist()
     assert "lists 15 of the 20 rows" in html
+
+
+def test_the_page_draws_nothing_twice_and_speaks_of_no_dashboard(tmp_path):
+    html = written(rn.RobustReport(inputs.shifted(5000)), tmp_path)
+    assert html.count('"Eigenvalues by round"') == 1
+    assert "Thinned" in html and "dashboard" not in html[: html.index('<script type="module">')]

@@ -206,7 +206,7 @@ def test_wavelength_headers_make_a_curve_beside_another_column(header):
     frame = inputs.spectra().to_pandas().rename(columns=header.format)
     drawing = Drawing(rn.RobustReport(frame.assign(fat=np.arange(60.0) % 7)).plot.loadings(0))
     assert [len(line) for line in drawing.marks("line")] == [200, 200]
-    assert "Not on the curve: 'fat'" in drawing.words and "1,200" in drawing.words
+    assert "Not on the curve: 'fat'" in drawing.words and "1200" in drawing.words
 
 
 def test_counted_headers_make_a_curve_only_if_the_values_do():

@@ -60,6 +60,38 @@ def test_a_search_finds_a_blamed_column_or_a_value():
         assert sorted(keys(table)) == rows
 
 
+@pytest.mark.parametrize("typed", ["33,400", "33400", "33 400", "33400.0", "3.34e4", "33.400,0"])
+def test_a_number_is_found_however_it_is_typed(typed):
+    data = parcels().astype("f4")
+    data.loc[150, "mass"] = 33_400
+    table = rn.RobustReport(data).dashboard()._list.table
+    press(table, search=typed)
+    assert keys(table) == [150]
+
+
+def test_the_caption_follows_the_order(report):
+    table = report.dashboard()._list.table
+    assert table.content["caption"] == "200 rows, the worst first"
+    press(table, sort=titles(table).index("width"))
+    assert table.content["caption"] == "200 rows, by width"
+
+
+def test_a_row_stays_where_it_was_when_it_is_dropped_or_kept():
+    board = rn.RobustReport(parcels(), cells="repair").dashboard()
+    for force, row in zip((board.drop, board.keep), SLIPPED, strict=True):
+        force([row])
+        board.wait()
+        assert sorted(keys(board._list.table)[:2]) == SLIPPED
+
+
+def test_a_grid_shows_the_cells_of_its_faulty_patch():
+    field = inputs.grid(shape=(10, 12))[4:]
+    field[20, 6:9, 7:10] += 8
+    report = rn.RobustReport(field)
+    shown = report.dashboard()._list._columns.features
+    assert {12 * lat + lon for lat in range(6, 9) for lon in range(7, 10)} <= set(shown[:12])
+
+
 def test_a_wide_table_shows_the_columns_that_are_to_blame():
     rows = np.random.default_rng(0).normal(size=(400, 50))
     rows[3, 45] = 40

@@ -158,6 +158,15 @@ def test_dropping_a_cluster_leaves_the_others_whole():
     assert sorted(np.unique(after[before == k]).tolist() for k in (0, 2)) == [[0], [1]]
 
 
+@pytest.mark.parametrize("count", [3, "auto"])
+def test_a_cluster_that_is_put_back_is_a_cluster_again(count):
+    report = rn.RobustReport(inputs.populations(), n_clusters=count)
+    board = report.dashboard()
+    press(board._groups.clusters, act=1)
+    press(board._groups.rejected, act=list(board.wait().groups.stage).index("user"))
+    assert board.wait().mixture.labels.equals(report.mixture.labels)
+
+
 def test_a_press_aimed_at_groups_since_renumbered_does_nothing(board):
     table = board._groups.rejected
     aimed = {"act": 0, "serial": table.content["serial"]}

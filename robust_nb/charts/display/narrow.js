@@ -5,6 +5,9 @@ const STACK_BELOW = 560;
 const NARROWEST_PANEL = 120;
 // The mean width of a letter, as a share of the font's size.
 const LETTER = 0.5;
+// Slanted names need this many pixels each.
+const SLANTED_STEP = 20;
+const SMALLEST_FONT = 9;
 
 const partsOf = (spec) => spec.hconcat ?? spec.vconcat ?? spec.concat ?? [];
 
@@ -22,7 +25,8 @@ function stack(spec) {
   if (!parts.length) {
     // A panel that borrowed the labels of its left neighbour now needs its own.
     const { axis, ...y } = spec.encoding?.y ?? {};
-    return axis === null ? { ...spec, encoding: { ...spec.encoding, y } } : spec;
+    if (axis !== null && axis?.labels !== false) return spec;
+    return { ...spec, encoding: { ...spec.encoding, y: { ...y, axis: { ...axis, labels: true } } } };
   }
   const { hconcat, concat, columns, ...rest } = spec;
   return { ...rest, vconcat: parts.map(stack) };
@@ -37,6 +41,14 @@ function wrapTitle(title, room) {
   if (!title?.text) return title;
   const subtitle = title.subtitle && wrap(title.subtitle, room, title.subtitleFontSize ?? 11);
   return { ...title, text: wrap(title.text, room, title.fontSize ?? 13), subtitle };
+}
+
+// Stands the names along an axis upright if they are too close to slant, and then thins them.
+function uncrowd(x, room) {
+  const step = room / (x.scale?.domain?.length ?? 1);
+  if (x.type !== "nominal" || !x.axis || step >= SLANTED_STEP) return x;
+  const labelFontSize = Math.max(SMALLEST_FONT, Math.min(x.axis.labelFontSize ?? 11, Math.floor(step)));
+  return { ...x, axis: { ...x.axis, labelAngle: -90, labelFontSize, labelOverlap: "greedy" } };
 }
 
 // Scales the panels by `factor`, and breaks titles and legends into lines that fit them.
@@ -55,6 +67,7 @@ function shrink(spec, factor, room) {
       channel.legend?.orient === "bottom" ? { ...channel, legend: { ...channel.legend, ...folded } } : channel,
     ];
     copy.encoding = Object.fromEntries(Object.entries(spec.encoding).map(fold));
+    if (spec.encoding.x) copy.encoding.x = uncrowd(spec.encoding.x, room);
   }
   return copy;
 }

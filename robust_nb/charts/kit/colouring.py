@@ -78,6 +78,7 @@ class Colouring:
         if self.colours is not None:
             scale = style.colour_scale(self.colours)
             return alt.Color(f"{name}:N", title=self.title, scale=scale, legend=legend)
+        legend["format"] = rulers.tick_format(self.stops[0], self.stops[-1]).get("format", "")
         scale = alt.Scale(scheme=style.SEQUENTIAL, domain=self.stops, clamp=True)
         shade = alt.Color(f"{name}:Q", title=self.title, scale=scale, legend=legend)
         return alt.when(f"!isValid(datum.{name})").then(alt.value(style.GREY)).otherwise(shade)

@@ -3,6 +3,7 @@
 The sentences are plain text, which holds the user's names.
 """
 
+import re
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,8 +13,15 @@ import numpy as np
 from robust_nb._types import Array, Mask
 from robust_nb.charts.kit import safe
 from robust_nb.charts.kit.naming import short_names
-from robust_nb.charts.kit.verdicts import LONGEST_NAME, match, repaired
-from robust_nb.results.result import Group, Result
+from robust_nb.charts.kit.verdicts import (
+    LONGEST_NAME,
+    bad_cell_counts,
+    blamed_features,
+    kept_with_bad_cells,
+    match,
+    matching,
+)
+from robust_nb.results.result import Result
 
 # The smallest changes worth a sentence: of a mean, in standard deviations (half of what is by
 # custom a small effect); of a correlation; and of the first component, in degrees.
@@ -23,6 +31,14 @@ LEAST_TURN = 15
 MOST_NAMED = 3
 # Features are named if they hold the worst cell of this share of the rows in question.
 MOSTLY = 0.7
+# The verb, for one row and for several, that suits a reason which starts in this way.
+_VERBS = {
+    r"an? (\w+ )?(group|clump)": ("forms", "form"),
+    r"(a )?tails? ": ("lies in", "lie in"),
+    r"an? ": ("has", "have"),
+    r"(grossly|far|too|off) ": ("is", "are"),
+    r"dropped ": ("was", "were"),
+}
 
 
 @dataclass(frozen=True)
@@ -48,7 +64,7 @@ class Findings:
 def findings(result: Result, hidden: Container[str] = ()) -> Findings:
     """Say what was found and how the estimates moved, with no value of the `hidden` columns."""
     moved: tuple[str, ...] = ()
-    if result.rejected.any() or repaired(result).any():
+    if result.rejected.any() or kept_with_bad_cells(result).any():
         estimates = "correlations" if result.context else "means and correlations"
         moved = tuple(_moved(result)) or (f"Cleaning barely moves the {estimates}.",)
     return Findings(_headline(result), tuple(_found(result, hidden)), moved, bool(result.warnings))
@@ -56,7 +72,7 @@ def findings(result: Result, hidden: Container[str] = ()) -> Findings:
 
 def _headline(result: Result) -> str:
     total, rejected = result.layout.n_samples, int(result.rejected.sum())
-    mended = int(repaired(result).sum())
+    mended = int(kept_with_bad_cells(result).sum())
     cells = f"{mended:,} {'has' if mended == 1 else 'have'} bad cells"
     if not rejected:
         return f"All {total:,} rows were kept{f', but {cells}' if mended else ''}."
@@ -91,22 +107,40 @@ def _found(result: Result, hidden: Container[str]) -> Iterator[str]:
 def _groups(result: Result, hidden: Container[str]) -> Iterator[str]:
     """Describe the rejected rows by reason, the commonest first."""
     reasons = np.array([*(str(group.reason) for group in result.groups), ""])[result.group]
-    for reason, size in Counter(reasons[result.rejected].tolist()).most_common(MOST_NAMED):
+    counts = Counter(reasons[result.rejected].tolist()).most_common()
+    for reason, size in counts[:MOST_NAMED]:
         blamed = _most_blamed(result, reasons == reason)
-        where = blamed and f", worst in {blamed}"
-        groups = [group for group in result.groups if group.reason == reason]
-        yield f"{safe.count(size, 'row')}: {reason}{where}.{_matches(groups, hidden)}"
+        where = blamed and f" {'Its' if size == 1 else 'Their'} worst {blamed}."
+        numbers = [i for i, group in enumerate(result.groups) if group.reason == reason]
+        yield f"{_statement(size, reason)}.{where}{_matches(result, False, numbers, hidden)}"
+    if rest := sum(size for _, size in counts[MOST_NAMED:]):
+        yield f"{safe.count(rest, 'more row')} {_were(rest)} rejected for other reasons."
+
+
+def _statement(size: int, reason: str) -> str:
+    """Make a sentence of a count of rows and the phrase that gives their reason."""
+    rows = safe.count(size, "row")
+    for start, (singular, plural) in _VERBS.items():
+        if re.match(start, reason):
+            if size > 1:
+                reason = reason.replace("its row", "the rest of the row")
+            return f"{rows} {singular if size == 1 else plural} {reason}"
+    return f"{rows} {_were(size)} rejected ({reason})"
 
 
 def _cells(result: Result) -> Iterator[str]:
-    blame, mended = result.blame, repaired(result)
-    if count := int(blame.cells.flagged[mended[blame.rows]].sum()):
+    mended = kept_with_bad_cells(result)
+    if count := int(bad_cell_counts(result)[mended].sum()):
         blamed = _most_blamed(result, mended)
-        where = f", the worst in {blamed}," if blamed else ""
+        where = blamed and f" The worst {blamed}."
         verb = "counts" if count == 1 else "count"
-        yield f"{safe.count(count, 'bad cell')} of kept rows{where} {verb} as missing."
-    if slips := int(np.sum(np.isfinite(blame.cells.slip) & (blame.cells.flagged == 1))):
-        yield f"In {safe.count(slips, 'row')}, another decimal point or sign would make a cell fit."
+        yield f"In the kept rows, {safe.count(count, 'bad cell')} {verb} as missing.{where}"
+    cells = result.blame.cells
+    if slips := int(np.sum(np.isfinite(cells.slip) & (cells.flagged > 0))):
+        yield (
+            f"In {safe.count(slips, 'row')}, the worst cell would fit with another decimal point "
+            "or sign."
+        )
 
 
 def _spared(result: Result, hidden: Container[str]) -> Iterator[str]:
@@ -116,24 +150,34 @@ def _spared(result: Result, hidden: Container[str]) -> Iterator[str]:
     groups = "a group that stands" if count == 1 else f"{count} groups that stand"
     yield (
         f"{safe.count(size, 'row')} in {groups} apart {_were(size)} kept, since they may be real."
-        f"{_matches(result.spared, hidden)}"
+        f"{_matches(result, True, range(count), hidden)}"
     )
 
 
-def _matches(groups: Sequence[Group], hidden: Container[str]) -> str:
-    levels = [level for group in groups if (level := match(group, hidden))][:MOST_NAMED]
-    who = "They" if len(levels) == len(groups) else "Some"
-    return f" {who} match {_joined(levels)}." if levels else ""
+def _matches(result: Result, spared: bool, numbers: Sequence[int], hidden: Container[str]) -> str:
+    """Say how many rows of some groups have the levels that those match."""
+    groups = result.spared if spared else result.groups
+    levels: Counter[str] = Counter()
+    for i in numbers:
+        if level := match(groups[i], hidden):
+            levels[level] += matching(result, spared, i)
+    if list(levels.values()) == [sum(groups[i].size for i in numbers)]:
+        return f" All of them have {next(iter(levels))}."
+    counts = [f"{count:,} have {level}" for level, count in levels.most_common(MOST_NAMED)]
+    return f" Of these, {_joined(counts)}." if counts else ""
 
 
 def _most_blamed(result: Result, rows: Mask) -> str:
-    """Name the few features that hold the worst cell of most of these rows, if a few do."""
-    counts = Counter(result.blame.cells.feature[rows[result.blame.rows]].tolist())
-    top = counts.most_common(MOST_NAMED)
-    enough = np.cumsum([count for _, count in top]) >= MOSTLY * counts.total()
+    """Say which few features hold the worst cell of most of these rows, if a few do."""
+    size = int(rows.sum())
+    top = Counter(blamed_features(result, rows).tolist()).most_common(MOST_NAMED)
+    covered = np.cumsum([count for _, count in top])
+    enough = covered >= MOSTLY * size
     if not enough.any():
         return ""
-    return _joined(_names(result, [feature for feature, _ in top[: enough.argmax() + 1]]))
+    names = _joined(_names(result, [feature for feature, _ in top[: enough.argmax() + 1]]))
+    mostly = "mostly " * bool(covered[enough.argmax()] < size)
+    return f"{'cell is' if size == 1 else 'cells are'} {mostly}in {names}"
 
 
 def _moved(result: Result) -> Iterator[str]:
@@ -143,7 +187,9 @@ def _moved(result: Result) -> Iterator[str]:
     # In context, the centres and correlations at hand are those of what the baseline leaves.
     if not result.context and (count := int(np.sum(shift > LEAST_SHIFT))):
         j = int(shift.argmax())
-        old, new = safe.apart(before[j], after[j])
+        # The mean of a centred column is zero but for rounding.
+        ends = np.array([before[j], after[j]])
+        old, new = safe.apart(*np.where(np.abs(ends) < 1e-12 * np.abs(ends).max(), 0, ends))
         unit = safe.shorten(result.layout.feature_units([j])[0])
         others = f", and {safe.count(count - 1, 'other mean')} by less" if count > 1 else ""
         yield (

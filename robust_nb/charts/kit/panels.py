@@ -9,6 +9,7 @@ import numpy as np
 from robust_nb._types import Index, Mask
 from robust_nb.charts.kit import safe, style
 from robust_nb.charts.kit.colouring import Colouring, by_verdict
+from robust_nb.charts.kit.naming import sample_names
 from robust_nb.charts.kit.rulers import Ruler
 from robust_nb.charts.kit.verdicts import group_names, verdicts, worst_cells
 from robust_nb.results.result import Result
@@ -38,6 +39,8 @@ class SamplePanels:
         Rows that thinning must spare.
     most : int
         How many rows to draw.
+    brush_remark : str
+        Small print on the brush, for a chart that is thinned.
     """
 
     def __init__(
@@ -48,10 +51,11 @@ class SamplePanels:
         linked: bool = False,
         include: Sequence[int] | Index = (),
         most: int = MOST_POINTS,
+        brush_remark: str = "",
     ) -> None:
         self.result = result
         self.colouring = colouring or by_verdict(result)
-        self.linked = linked
+        self.linked, self._brush_remark = linked, brush_remark
         self.rows = _thin(result, most, np.asarray(include, dtype=np.intp))
         self._rulers: dict[str, Ruler] = {}
         self._pinned: dict[str, Mask] = {}
@@ -134,7 +138,7 @@ class SamplePanels:
         result, rows = self.result, self.rows
         columns = {name: ruler.cells(rows) for name, ruler in self._rulers.items()}
         columns |= {name: mask[rows].astype(int).tolist() for name, mask in self._pinned.items()}
-        names = result.layout.sample_names(rows)
+        names = sample_names(result.layout, rows)
         return safe.table(
             row=rows,
             name=[safe.text(name) for name in safe.abbreviate(names, LONGEST_NAME)],
@@ -178,8 +182,7 @@ class SamplePanels:
                 f"{safe.number(100 * drawn / len(self.rows), 2)}% of the marks and "
                 f"{safe.number(100 * rejected.mean(), 2)}% of the data"
             )
-        brush = "In the dashboard, a brush selects undrawn rows too."
-        return [f"{counts}.", brush if self.linked else ""]
+        return [f"{counts}.", self._brush_remark]
 
 
 def guide(**at: float) -> alt.Chart:

@@ -92,7 +92,7 @@ def _even(title: str, values: Array, low: float, high: float) -> Ruler:
     if low == high:
         margin = abs(low) / 2 or 1.0
         low, high = low - margin, high + margin
-    return _ruler(title, values, low, high, axis=_format(low, high))
+    return _ruler(title, values, low, high, axis=tick_format(low, high))
 
 
 def reach(values: Array, usual: Mask, allowance: float = REACH) -> tuple[float, float]:
@@ -117,7 +117,7 @@ def size(values: Array, title: str, guide: float = 0.0) -> Ruler:
         # Leave a gap, so that pinned rows do not pass for the largest of the others.
         high *= 2
     if high <= LINEAR_UP_TO * typical:
-        return _ruler(title, values, 0.0, high, axis=_format(0.0, high))
+        return _ruler(title, values, 0.0, high, axis=tick_format(0.0, high))
     ticks = [0.0, *log_ticks(typical / 2, high)]
     return _ruler(
         f"{title}, log scale",
@@ -163,7 +163,7 @@ def labels(index: pd.Index, name: str) -> Ruler:
         years = [date.year + (date.dayofyr - 1 + date.hour / 24) / 366 for date in index]
         return _spanning(f"{name} [year]", np.array(years), axis={"format": "~f"})
     if index.dtype.kind in "iuf":
-        whole = {"format": "d", "tickMinStep": 1} if index.dtype.kind != "f" else {}
+        whole = {"format": "d", "tickMinStep": 1} if index.dtype.kind != "f" else {"format": "~f"}
         return _spanning(name, index.to_numpy(dtype=float, na_value=np.nan), axis=whole)
     positions = np.arange(len(index), dtype=float)
     return _spanning(f"{name}, by position", positions, axis={"format": "d", "tickMinStep": 1})
@@ -185,8 +185,12 @@ def _middle(values: Array) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _format(low: float, high: float) -> dict[str, str]:
-    return {} if 1e-3 < max(abs(low), abs(high)) < 1e6 else {"format": "~e"}
+def tick_format(low: float, high: float) -> dict[str, str]:
+    """Give the properties that write the ticks of an axis or legend with this range."""
+    largest = max(abs(low), abs(high))
+    if not 1e-3 < largest < 1e6:
+        return {"format": "~e"}
+    return {"format": "~f"} if largest < safe.GROUPED_FROM else {}
 
 
 def _spanning(title: str, values: Array, **properties: Any) -> Ruler:

@@ -15,6 +15,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 LONGEST_TEXT = 80
+# Four digits take no comma, since they may be a year.
+GROUPED_FROM = 10_000
 # Fewer characters than this would not tell two names apart.
 _SHORTEST_REST = 8
 
@@ -93,7 +95,7 @@ def number(value: float, digits: int = 3) -> str:
     if np.isnan(value):
         return "\N{EN DASH}"
     if 10 ** (digits - 1) <= abs(value) < 1e7:
-        return f"{value:,.0f}"
+        return f"{value:{_grouping(value)}.0f}"
     return f"{value:.{digits}g}"
 
 
@@ -101,7 +103,11 @@ def reading(value: float) -> str:
     """Write a cell as it stands in the data. Seven digits show a float32 as it was typed."""
     if np.isnan(value):
         return "\N{EN DASH}"
-    return f"{value:,.0f}" if 1e7 <= abs(value) < 1e15 else f"{value:,.7g}"
+    return f"{value:,.0f}" if 1e7 <= abs(value) < 1e15 else f"{value:{_grouping(value)}.7g}"
+
+
+def _grouping(value: float) -> str:
+    return "," if abs(value) >= GROUPED_FROM else ""
 
 
 def apart(first: float, second: float) -> tuple[str, str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robust_nb._types import Array, Mask
-from robust_nb.charts.kit import rulers
+from robust_nb.charts.kit import rulers, safe
 from robust_nb.charts.kit.naming import feature_title
 from robust_nb.charts.kit.rulers import Ruler
 from robust_nb.results.result import Result
@@ -57,9 +57,12 @@ def feature_ruler(
     shifted, pinned = values - bend.origin, (places < low) | (places > high)
     start, end = (bend.undo(np.array([low, high])) - bend.origin).tolist()
     ticks = (_round_ticks(bend, low, high) - bend.origin).tolist()
-    label = f"format(datum.value + {bend.origin!r}, ',.8~g')"
+    grouping = "," * (max(abs(start + bend.origin), abs(end + bend.origin)) >= safe.GROUPED_FROM)
+    label = f"format(datum.value + {bend.origin!r}, '{grouping}.8~g')"
+    # A column with a long tail downwards is bent around its top, so its ticks spread upwards.
+    mirrored = f" down from {safe.number(bend.origin, 4)}" if low + high < 0 else ""
     return Ruler(
-        f"{title}, log scale",
+        f"{title}, log scale{mirrored}",
         np.clip(shifted, start, end),
         pinned,
         (start, end),

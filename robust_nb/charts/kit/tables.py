@@ -1,7 +1,8 @@
 """The columns of the tables of samples, groups and clusters, for any view to lay out."""
 
 from collections.abc import Callable, Container, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from html import escape
 from itertools import islice
 from typing import Any
@@ -11,13 +12,29 @@ import pandas as pd
 
 from robust_nb._types import Index
 from robust_nb.charts.kit import safe
-from robust_nb.charts.kit.naming import short_names
-from robust_nb.charts.kit.verdicts import LONGEST_NAME, match, verdicts
+from robust_nb.charts.kit.naming import has_clock, sample_names, short_names
+from robust_nb.charts.kit.verdicts import (
+    LONGEST_NAME,
+    NO_CELL,
+    bad_cell_counts,
+    blamed_features,
+    cell_hint,
+    match,
+    matching,
+    unexplained,
+    verdicts,
+)
+from robust_nb.labelled.wording import text
 from robust_nb.results.hints import blame_columns
 from robust_nb.results.result import Result
+from robust_nb.results.source import Source
 
 MOST_EXTRAS = 3
 MOST_NAMED = 3
+# A row lists this many of its bad cells, and counts the rest.
+MOST_CELLS = 5
+# To list them, rows are read again: as many as hold this many cells.
+MOST_READ = 1_000_000
 NOTHING = "\N{EN DASH}"
 
 
@@ -72,39 +89,83 @@ def sample_columns(result: Result) -> list[Column]:
 def label_column(result: Result) -> Column:
     """Name each sample."""
     layout = result.layout
-    return Column("Sample", layout.sample_index, lambda rows: list(layout.sample_names(rows)))
+    return Column("Sample", layout.sample_index, lambda rows: sample_names(layout, rows))
 
 
 def worst_cell_columns(result: Result) -> list[Column]:
-    """Give the worst cell of each rejected or repaired sample: its column, values and hint."""
-    found, blame = blame_columns(result), result.blame
-    observed, expected = found["observed"], found["expected"]
-    names = np.full(len(observed), None)
-    features, which = np.unique(blame.cells.feature, return_inverse=True)
-    names[blame.rows] = np.array(short_names(result.layout, features, LONGEST_NAME), object)[which]
+    """Give the worst of each sample's bad cells: its column, values and hint."""
+    found, counts = blame_columns(result), bad_cell_counts(result)
+    rows = np.flatnonzero(counts)
+    observed, expected = (np.where(counts, found[n], np.nan) for n in ("observed", "expected"))
+    names = np.where(unexplained(result), NO_CELL, np.full(len(counts), None))
+    features, which = np.unique(blamed_features(result), return_inverse=True)
+    names[rows] = np.array(short_names(result.layout, features, LONGEST_NAME), object)[which]
+    worst = _words("Worst cell", names)
+
+    def write_names(rows: Index) -> list[str]:
+        pairs = zip(worst.write(rows), counts[rows] - 1, strict=True)
+        return [f"{name} and {more:,} more" if more > 0 else name for name, more in pairs]
 
     def write_expected(rows: Index) -> list[str]:
         return [safe.apart(observed[row], expected[row])[1] for row in rows]
 
     return [
-        _words("Worst cell", names),
+        replace(worst, write=write_names),
         _column("Value", observed, safe.reading),
         Column("Expected", pd.Index(expected), write_expected),
-        _words("Hint", [hint or None for hint in found["hint"]]),
+        _words(
+            "Hint", [h if h and n else None for h, n in zip(found["hint"], counts, strict=True)]
+        ),
     ]
 
 
-def fault_columns(result: Result, rows: Index, extras: Sequence[str] = ()) -> list[Column]:
+def bad_cell_columns(source: Source, rows: Index) -> list[Column]:
+    """Give the same columns with a line for each bad cell of these `rows`, the worst first."""
+    result = source.result
+    worst, counts = worst_cell_columns(result), bad_cell_counts(result)
+    several = rows[counts[rows] > 1][: max(MOST_READ // result.layout.n_features, 1)]
+    if not len(several):
+        return worst
+    observed, cells = source.rows(several), source.cells(several)
+    flagged, expected = cells.flagged, cells.expected
+    sizes = np.nan_to_num(np.abs(cells.deviation))
+    sizes[
+        np.arange(len(several)), result.blame.cells.feature[result.blame.rows.searchsorted(several)]
+    ] = np.inf
+    written: dict[int, list[str]] = {}
+    for i, row in enumerate(several.tolist()):
+        bad = np.flatnonzero(flagged[i])
+        listed = bad[np.argsort(-sizes[i, bad], kind="stable")[:MOST_CELLS]]
+        rest = [f"and {len(bad) - len(listed):,} more"] * (len(bad) > len(listed))
+        hints = [cell_hint(cells, i, j) for j in listed]
+        written[row] = [
+            "\n".join(short_names(result.layout, listed, LONGEST_NAME) + rest),
+            "\n".join(safe.reading(observed[i, j]) for j in listed),
+            "\n".join(safe.apart(observed[i, j], expected[i, j])[1] for j in listed),
+            "\n".join(hint or NOTHING for hint in hints) if any(hints) else NOTHING,
+        ]
+
+    def write(place: int, rows: Index) -> list[str]:
+        pairs = zip(rows.tolist(), worst[place].write(rows), strict=True)
+        return [written[row][place] if row in written else alone for row, alone in pairs]
+
+    columns = [replace(column, write=partial(write, i)) for i, column in enumerate(worst)]
+    return [replace(columns[0], title="Bad cells"), *columns[1:]]
+
+
+def fault_columns(
+    result: Result, rows: Index, cells: list[Column], extras: Sequence[str] = ()
+) -> list[Column]:
     """Say what is wrong with some samples, beside the set-aside columns `extras`.
 
-    Columns that are empty in all of `rows` are left out.
+    Those of the columns on `cells` that are empty in all of `rows` are left out.
     """
     kept = "kept, without its bad cells"
     reasons = np.array([*(group.reason for group in result.groups), kept], dtype=object)
     own = [_words(name, result.layout.extras[name]) for name in extras]
-    cell = [c for c in worst_cell_columns(result) if c.values[rows].notna().any()]
+    cells = [column for column in cells if set(column.write(rows)) != {NOTHING}]
     why = _words("Why", reasons[result.group])
-    return [label_column(result), *own, *cell, why, _numbers("Score", result.score)]
+    return [label_column(result), *own, *cells, why, _numbers("Score", result.score)]
 
 
 def group_columns(
@@ -113,7 +174,12 @@ def group_columns(
     """Describe each rejected or each spared group. A match with a `hidden` column is not told."""
     groups, layout = result.spared if spared else result.groups, result.layout
     features = ["; ".join(short_names(layout, g.features[:MOST_NAMED], 30)) for g in groups]
-    matches = [match(group, hidden) or None for group in groups]
+    matches = [
+        f"{level}, in {safe.count(matching(result, spared, i), 'row')}"
+        if (level := match(group, hidden))
+        else None
+        for i, group in enumerate(groups)
+    ]
     return [
         _counts("Spared group" if spared else "Group", np.arange(len(groups))),
         _counts("Rows", [group.size for group in groups]),
@@ -165,4 +231,8 @@ def _counts(title: str, values: Any) -> Column:
 
 
 def _words(title: str, values: Any) -> Column:
-    return _column(title, values, lambda v: NOTHING if pd.isna(v) is True else safe.shorten(v, 120))
+    index = pd.Index(values, tupleize_cols=False)
+    plain = str if has_clock(index) else text
+    return _column(
+        title, index, lambda v: NOTHING if pd.isna(v) is True else safe.shorten(plain(v), 120)
+    )

@@ -9,15 +9,21 @@ import numpy as np
 
 from robust_nb._types import Index, Mask
 from robust_nb.charts.kit import safe, style
-from robust_nb.charts.kit.naming import short_names
+from robust_nb.charts.kit.naming import sample_names, short_names
+from robust_nb.core.cells import Cells
+from robust_nb.labelled.wording import count_level
 from robust_nb.pipeline.monitoring import NewSamples
+from robust_nb.results.hints import hint
 from robust_nb.results.result import NO_GROUP, Group, Result
 
 LONGEST_NAME = 40
 NO_NAME = "none"
+NO_CELL = "no single cell"
+# Not "repaired": the data stays as it is until the user accepts a change.
+BAD_CELLS = "has bad cells"
 
 
-def repaired(result: Result) -> Mask:
+def kept_with_bad_cells(result: Result) -> Mask:
     """Mark the samples that were kept without some flagged cells."""
     return with_flagged_cells(result) & ~result.rejected
 
@@ -34,12 +40,24 @@ def bad_cell_counts(result: Result) -> Index:
     return found
 
 
+def blamed_features(result: Result, rows: Mask | None = None) -> Index:
+    """Give the feature of the worst cell of each sample, or each of `rows`, that has a bad one."""
+    blame = result.blame
+    wanted = True if rows is None else rows[blame.rows]
+    return blame.cells.feature[(blame.cells.flagged > 0) & wanted]
+
+
+def cell_hint(cells: Cells, row: int, feature: int) -> str:
+    """Give the likely cause of one of some cells, or ""."""
+    return hint(cells.slips[row, feature], [])
+
+
 def verdicts(result: Result) -> np.ndarray:
     """Give each sample's verdict. Later ones here overrule earlier ones."""
     cases: dict[str, Any] = {
         "kept": slice(None),
         "spared": result.spared_group != NO_GROUP,
-        "repaired": repaired(result),
+        BAD_CELLS: kept_with_bad_cells(result),
         "rejected": result.rejected,
         "kept by you": list(result.options.keep),
         "dropped by you": list(result.options.drop),
@@ -67,11 +85,11 @@ class Subject:
         fate = "Kept by you" if position in result.options.keep else "Kept"
         if group != NO_GROUP:
             fate = f"Rejected in group {group}: {result.groups[group].reason}"
-        elif repaired(result)[position]:
+        elif kept_with_bad_cells(result)[position]:
             fate = "Kept, with its bad cells counted as missing"
         elif spared != NO_GROUP:
             fate = f"Kept in spared group {spared}: {result.spared[spared].reason}"
-        (name,) = result.layout.sample_names([position])
+        (name,) = sample_names(result.layout, [position])
         numbers = result.score[position], result.distance[position]
         return cls(name, fate, bool(group != NO_GROUP), *numbers)
 
@@ -86,7 +104,7 @@ class Subject:
         )
         found = {name: values[0] for name, values in one.judge().items()}
         fate = f"New, and rejected: {found['reason']}" if found["rejected"] else "New, and accepted"
-        (name,) = table.layout.sample_names([position])
+        (name,) = sample_names(table.layout, [position])
         return cls(name, fate, bool(found["rejected"]), found["score"], found["distance"])
 
     def title(self, *remarks: str) -> alt.TitleParams:
@@ -106,21 +124,29 @@ def group_names(result: Result) -> np.ndarray:
 
 
 def strangest(result: Result) -> Index:
-    """List the rejected and the repaired samples, highest score first."""
-    rows = np.flatnonzero(result.rejected | repaired(result))
+    """List the samples that are rejected or have a bad cell, highest score first."""
+    rows = np.flatnonzero(result.rejected | kept_with_bad_cells(result))
     return rows[np.argsort(-result.score[rows], kind="stable")]
 
 
+def unexplained(result: Result) -> Mask:
+    """Mark the samples that the fit rejects with no bad cell."""
+    return np.asarray(result.rejected & (result.score > 1) & ~with_flagged_cells(result))
+
+
 def worst_cells(result: Result, rows: Index) -> list[str]:
-    """Describe the worst cell of some samples, or give "" for one with none."""
+    """Describe the worst cell of some samples, or give "" for one with no fault."""
     cells = result.blame.cells
-    places = np.flatnonzero(np.isin(result.blame.rows, rows))
+    places = np.flatnonzero(np.isin(result.blame.rows, rows) & (cells.flagged > 0))
     names = short_names(result.layout, cells.feature[places], LONGEST_NAME)
     found = {
         int(result.blame.rows[i]): f"{name}: {against(cells.observed[i], cells.expected[i])}"
         for i, name in zip(places, names, strict=True)
     }
-    return [found.get(row, "") for row in rows.tolist()]
+    return [
+        found.get(row, NO_CELL * bool(gone))
+        for row, gone in zip(rows.tolist(), unexplained(result)[rows], strict=True)
+    ]
 
 
 def match(group: Group, hidden: Container[str] = ()) -> str:
@@ -128,6 +154,15 @@ def match(group: Group, hidden: Container[str] = ()) -> str:
     if group.match is None or group.match[0] in hidden:
         return ""
     return " = ".join(safe.shorten(part, LONGEST_NAME) for part in group.match)
+
+
+def matching(result: Result, spared: bool, number: int) -> int:
+    """Count the rows of a group that have the level which it matches. Most do, but not all."""
+    group = (result.spared if spared else result.groups)[number]
+    if group.match is None:
+        return 0
+    own = (result.spared_group if spared else result.group) == number
+    return count_level(result.layout.extras[group.match[0]][own], group.match[1])
 
 
 def against(observed: float, expected: float, unit: str = "") -> str:

@@ -24,7 +24,7 @@ from robust_nb.charts.plots.cells import ROWS, cell_chart
 from robust_nb.charts.plots.correlations import correlation_chart
 from robust_nb.charts.plots.groups import overview_chart
 from robust_nb.charts.plots.mixture import mixture_chart
-from robust_nb.charts.plots.rounds import eigenvalue_chart, replay_chart
+from robust_nb.charts.plots.rounds import replay_chart, stopping_chart
 from robust_nb.labelled.wording import listing
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
@@ -83,9 +83,10 @@ def page_html(result: Result, source: Source, title: str | None = None, columns:
     shown = named_columns(layout, columns)
     secrets = Secrets(result, shown)
     hidden, notes = secrets.columns, secrets.sayable(result.notes)
+    cells, from_data = _from_data(result, source, secrets)
     sections = [
-        _rows(result, shown),
-        *_from_data(result, source, secrets),
+        _rows(result, cells, shown),
+        *from_data,
         *_groups(result, hidden),
         *_background(result),
     ]
@@ -110,33 +111,38 @@ def page_html(result: Result, source: Source, title: str | None = None, columns:
     return page.encode(errors="replace").decode()
 
 
-def _rows(result: Result, shown: list[str]) -> _Section:
+def _rows(result: Result, cells: list[tables.Column], shown: list[str]) -> _Section:
     faulty = strangest(result)
     rows = faulty[:MOST_ROWS]
     about = "A score above 1 rejects a row."
     listings = []
     if len(rows):
         about = (
-            "The strangest come first, each with the cell that fits it least, and the value that "
+            "The strangest come first, each with any cells that do not fit it, and the values that "
             f"its other cells lead one to expect. {about}"
         )
         limit = f"This page lists {len(rows):,} of the {len(faulty):,} rows, its limit."
-        columns = tables.fault_columns(result, rows, shown)
+        columns = tables.fault_columns(result, rows, cells, shown)
         listings = [_Listing(columns, rows, remark=limit * (len(rows) < len(faulty)))]
-    about += " Point at a mark to read it; drag over marks to find them in every chart."
+    about += " Point at a mark or tap it to read it; drag over marks to find them in every chart."
     chart = samples.rejected_chart(SamplePanels(result, linked=True))
     return _Section("rows", "Rows", about, [chart], listings)
 
 
-def _from_data(result: Result, source: Source, secrets: Secrets) -> list[_Section]:
-    """Give the sections that read the data. The rest of the page stands without it."""
-    if not source.available:
-        return []
+def _from_data(
+    result: Result, source: Source, secrets: Secrets
+) -> tuple[list[tables.Column], list[_Section]]:
+    """Give the columns on bad cells, and the sections that read the data.
+
+    Without the data, the page has only each row's worst cell.
+    """
     try:
-        return [*_cells(result, source), *_context(result, source, secrets)]
+        if source.available:
+            cells = tables.bad_cell_columns(source, strangest(result)[:MOST_ROWS])
+            return cells, [*_cells(result, source), *_context(result, source, secrets)]
     except (ValueError, OSError) as error:
         warn(f"The page leaves out the charts that need the data. {error}")
-        return []
+    return tables.worst_cell_columns(result), []
 
 
 def _cells(result: Result, source: Source) -> list[_Section]:
@@ -195,7 +201,7 @@ def _background(result: Result) -> list[_Section]:
             "Method",
             "The filter works in rounds. Each looks for the direction in which the rows depart "
             "most from one cloud, and cuts off those that stand out along it.",
-            [replay_chart(result, slider=True), eigenvalue_chart(result)],
+            [replay_chart(result, slider=True), stopping_chart(result)],
         ),
     ]
     if result.clusters is not None:
@@ -212,7 +218,7 @@ def _disclosed(result: Result, shown: list[str], anchors: list[str]) -> list[str
         "The names of the columns, and summaries such as correlations and components.",
         f"The label, score, distances and principal components of {drawn}. With few columns, "
         "the components give a row's values away.",
-        "The label and the worst cell of each rejected or repaired row that is listed or drawn.",
+        f"The label and up to {tables.MOST_CELLS} bad cells of each row that is listed or drawn.",
         f"The values of up to {ROWS} rows, in the chart of cells." * ("cells" in anchors),
         f"The context, and one column's values, of {drawn}." * ("context" in anchors),
         f"The listed rows' values of {listing(shown)}." * bool(shown),

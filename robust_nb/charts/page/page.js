@@ -45,9 +45,19 @@ async function drawAll() {
   document.body.dataset.drawn = charts.size;
 }
 
+// The numbers that a text may stand for: a comma groups digits or is a decimal point.
+function numbersIn(text) {
+  const bare = text.replace(/[\s'_]/g, "").replace("\u2212", "-");
+  const forms = [bare.replace(/,(?=\d{3}(?!\d))/g, ""), bare.replace(/\.(?=.*,)/g, "").replace(",", ".")];
+  return bare ? forms.map(Number).filter(Number.isFinite) : [];
+}
+
 function search(listing, query) {
+  const [words, numbers] = [query.trim().toLowerCase(), numbersIn(query)];
   const lines = [...listing.querySelector("tbody").rows];
-  const holds = (cell) => cell.textContent.toLowerCase().includes(query.trim().toLowerCase());
+  const holds = (cell) =>
+    cell.textContent.toLowerCase().includes(words) ||
+    cell.textContent.split("\n").some((line) => line && numbers.includes(Number(line.replaceAll(",", ""))));
   for (const line of lines) line.hidden = ![...line.cells].some(holds);
   const found = lines.filter((line) => !line.hidden).length;
   listing.querySelector("output").value = `${query ? `${found} of ` : ""}${lines.length} rows`;

@@ -13,7 +13,7 @@ from robust_nb.charts.kit.colouring import Colouring, by_verdict
 from robust_nb.charts.kit.panels import SamplePanels, guide
 from robust_nb.charts.kit.rulers import Ruler
 from robust_nb.charts.kit.scales import bend_of, feature_ruler
-from robust_nb.charts.kit.verdicts import with_flagged_cells
+from robust_nb.charts.kit.verdicts import blamed_features, with_flagged_cells
 from robust_nb.labelled.context import Covariate
 from robust_nb.results.baseline import band
 from robust_nb.results.result import Result
@@ -40,7 +40,7 @@ def quiet_verdicts(result: Result) -> Colouring:
 def default_feature(result: Result) -> int:
     """Choose the feature that is most often blamed, or else the first."""
     used = np.sort(result.model.preparation.used)
-    counts = np.bincount(result.blame.cells.feature, minlength=result.layout.n_features)
+    counts = np.bincount(blamed_features(result), minlength=result.layout.n_features)
     return int(used[counts[used].argmax()])
 
 

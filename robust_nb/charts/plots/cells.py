@@ -12,11 +12,11 @@ import xarray as xr
 from robust_nb._types import Array, Index, Mask
 from robust_nb.charts.kit import profiles, safe, style
 from robust_nb.charts.kit.geometry import Geometry, geometry
-from robust_nb.charts.kit.naming import feature_labels
-from robust_nb.charts.kit.verdicts import Subject, bad_cell_counts, verdicts
+from robust_nb.charts.kit.naming import feature_labels, sample_names
+from robust_nb.charts.kit.verdicts import Subject, bad_cell_counts, cell_hint, verdicts
 from robust_nb.labelled import Layout
 from robust_nb.pipeline.monitoring import NewSamples
-from robust_nb.results.hints import cell_hints, hint
+from robust_nb.results.hints import cell_hints
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
 
@@ -114,7 +114,7 @@ def cell_chart(
         cells.deviation,
         cells.flagged,
         cells.coded,
-        lambda row, feature: hint(cells.slips[row, feature], []),
+        partial(cell_hint, cells),
     )
     return _chart(result, samples, candidates, judged, rows, numbered)
 
@@ -184,7 +184,7 @@ def _table(
     layout, used = result.layout, np.sort(result.model.preparation.used)
     strength = judged.strength[lines][:, used].sum(axis=0)
     features = np.sort(used[profiles.strongest(strength, MOST_COLUMNS)])
-    names = safe.distinct(samples.layout.sample_names(rows), 24)
+    names = safe.distinct(sample_names(samples.layout, rows), 24)
     labels = feature_labels(layout, features, 22)
     down, across = np.indices((len(rows), len(features))).reshape(2, -1)
     at = lines[down], features[across]

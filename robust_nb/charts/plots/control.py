@@ -10,6 +10,7 @@ import xarray as xr
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.charts.kit import rulers, safe, style
+from robust_nb.charts.kit.naming import sample_names
 from robust_nb.charts.kit.panels import LONGEST_NAME, MOST_POINTS, guide
 from robust_nb.charts.kit.rulers import Ruler
 from robust_nb.charts.plots.samples import label_ruler, score_unit
@@ -57,7 +58,7 @@ def control_chart(samples: NewSamples, level: float) -> alt.ConcatChart:
     columns: dict[str, Any] = {
         "at": x.cells(rows),
         "name": [
-            safe.text(name) for name in safe.abbreviate(layout.sample_names(rows), LONGEST_NAME)
+            safe.text(name) for name in safe.abbreviate(sample_names(layout, rows), LONGEST_NAME)
         ],
         "feature": leading,
         "p": [safe.number(p, 2) for p in found["p_value"][rows]],

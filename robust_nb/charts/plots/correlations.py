@@ -47,11 +47,11 @@ def _matrix(
         "labelLimit": 0,
         "labelOverlap": "greedy",
     }
-    axis = alt.Axis(labelFontSize=11 if len(order) < 16 else 9, labelPadding=4, **labels)
+    labels |= {"labelFontSize": 11 if len(order) < 16 else 9, "labelPadding": 4}
     places = alt.Scale(domain=order)
     base = alt.Chart().encode(
-        alt.X("column:N", title=None, scale=places, axis=axis),
-        alt.Y("row:N", title=None, scale=places, axis=axis if labelled else None),
+        alt.X("column:N", title=None, scale=places, axis=alt.Axis(**labels)),
+        alt.Y("row:N", title=None, scale=places, axis=alt.Axis(labels=labelled, **labels)),
     )
     scale = alt.Scale(range=style.DIVERGING, interpolate="lab", domain=[-1, 1], clamp=True)
     legend = alt.Legend(orient="bottom", gradientLength=180, gradientThickness=10)

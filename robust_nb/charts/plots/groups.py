@@ -9,6 +9,7 @@ from robust_nb.charts.kit import profiles, safe, style
 from robust_nb.charts.kit.colouring import MOST_SPARED, by_group, largest_groups
 from robust_nb.charts.kit.naming import feature_labels
 from robust_nb.charts.kit.panels import SamplePanels
+from robust_nb.charts.kit.verdicts import blamed_features
 from robust_nb.charts.plots.samples import robust_panel
 from robust_nb.results.result import Result
 
@@ -20,7 +21,7 @@ def overview_chart(panels: SamplePanels) -> alt.HConcatChart:
     """Draw where the groups lie, beside their sizes and the features that are blamed."""
     result = panels.result
     side = [group_chart(result)] if len(result.groups) + len(result.spared) > 1 else []
-    side += [_blamed_chart(result)] if len(result.blame.rows) else []
+    side += [_blamed_chart(result)] if len(blamed_features(result)) else []
     return panels.finish(robust_panel(panels, (0, 1)), *([alt.vconcat(*side)] if side else []))
 
 
@@ -44,7 +45,7 @@ def group_chart(result: Result) -> alt.LayerChart:
 
 
 def _blamed_chart(result: Result) -> alt.LayerChart:
-    counts = np.bincount(result.blame.cells.feature)
+    counts = np.bincount(blamed_features(result))
     features = profiles.strongest(np.where(counts, counts, np.nan), MOST_BLAMED)
     total = int(np.count_nonzero(counts))
     remark = f"The {len(features)} commonest of {total:,} features" * (len(features) < total)

@@ -46,6 +46,11 @@ def eigenvalue_chart(result: Result) -> alt.HConcatChart:
     return _beside(_eigenvalue_panel(result), _stopping(result))
 
 
+def stopping_chart(result: Result) -> alt.HConcatChart:
+    """Draw only the statistic that stops the filter."""
+    return _beside(_stopping(result))
+
+
 def replay_chart(result: Result, step: int = 0, *, slider: bool = False) -> alt.HConcatChart:
     """Draw the trajectories up to one round, beside that round's histogram."""
     rounds = result.rounds

@@ -73,7 +73,7 @@ class PagedTable(anywidget.AnyWidget):
         self._on_pick, self._on_act, self._find = on_pick, on_act, find
         self._page_size, self._page, self._serial = page_size, 0, 0
         self._sorter: int | None = None
-        self._descending, self._query, self._caption = False, "", ""
+        self._descending, self._query, self._caption, self._order = False, "", "", ""
         self._columns: Sequence[Listable] = ()
         self._given = self._rows = self._chosen = NO_ROWS
         self._actions: Mapping[int, str] = {}
@@ -85,14 +85,15 @@ class PagedTable(anywidget.AnyWidget):
         rows: Index,
         caption: str = "",
         actions: Mapping[int, str] | None = None,
+        order: str = "",
     ) -> None:
-        """List `rows`, in their own order until a heading is clicked. Some may have a button."""
+        """List `rows`, in their own `order` until a heading is clicked. Some may have a button."""
         if self._sorter is not None:
             old = self._sorter
             same = [i for i, c in enumerate(columns) if c.title == self._columns[old].title]
             self._sorter = min(same, key=lambda i: abs(i - old), default=None)
         self._columns, self._given, self._caption = columns, rows, caption
-        self._actions = actions or {}
+        self._actions, self._order = actions or {}, order
         self._serial += 1
         self._arrange()
 
@@ -148,9 +149,10 @@ class PagedTable(anywidget.AnyWidget):
         chosen = np.isin(rows, self._chosen).tolist()
         order = {self._sorter: "descending" if self._descending else "ascending"}
         found = f"{len(self._rows):,} found among " if self._query.strip() else ""
+        by = self._order if self._sorter is None else f"by {self._columns[self._sorter].title}"
         self.content = {
             "serial": self._serial,
-            "caption": found + self._caption,
+            "caption": found + self._caption + f", {by}" * bool(self._order),
             "query": self._query if self._find else None,
             "pickable": self._on_pick is not None,
             "page": self._page,

@@ -13,26 +13,39 @@ def forced(result: Result, pending: dict[str, Any]) -> dict[str, Any]:
     return {name: pending.get(name, getattr(result.options, name)) for name in ("keep", "drop")}
 
 
-def overruling(result: Result, pending: dict[str, Any], rows: Index, keep: bool) -> dict[str, Any]:
-    """Give the options that also force `rows`, or none if that would change nothing."""
-    wanted, opposite = ("keep", "drop") if keep else ("drop", "keep")
-    before, named = forced(result, pending), set(rows.tolist())
-    if named <= set(before[wanted]):
-        return {}
-    options: dict[str, Any] = {
-        wanted: tuple(sorted(set(before[wanted]) | named)),
-        opposite: tuple(sorted(set(before[opposite]) - named)),
-    }
-    asked = pending.get("n_clusters", result.options.n_clusters)
-    if result.clusters is not None and asked not in (None, "auto"):
-        # Asked for as many clusters as before, the fit would split one of those that remain.
-        labels = result.clusters.labels
-        gone = _left(labels, before["drop"]) - _left(labels, options["drop"])
-        options["n_clusters"] = max(asked - gone, 1)
-    return options
+class Overruler:
+    """Gives the options that force verdicts, and remembers the clusters that were dropped whole."""
+
+    def __init__(self) -> None:
+        self._clusters: set[frozenset[int]] = set()
+
+    def options(
+        self, result: Result, pending: dict[str, Any], rows: Index, keep: bool
+    ) -> dict[str, Any]:
+        """Give the options that also force `rows`, or none if that would change nothing."""
+        before, named = forced(result, pending), set(rows.tolist())
+        kept, dropped = set(before["keep"]), set(before["drop"])
+        if named <= (kept if keep else dropped):
+            return {}
+        if keep:
+            # A forced row takes no part in finding the clusters, so a cluster's are set free.
+            back = {each for each in self._clusters if each <= named & dropped}
+            kept, dropped, change = kept | named.difference(*back), dropped - named, len(back)
+        else:
+            gone = {each for each in _members(result) if each <= named | dropped}
+            gone = {each for each in gone if not each <= dropped}
+            self._clusters = {old for old in self._clusters if old.isdisjoint(named)} | gone
+            kept, dropped, change = kept - named, dropped | named, -len(gone)
+        options: dict[str, Any] = {"keep": tuple(sorted(kept)), "drop": tuple(sorted(dropped))}
+        asked = pending.get("n_clusters", result.options.n_clusters)
+        if asked not in (None, "auto"):
+            # Asked for as many clusters as before, the fit would split one of those that remain.
+            options["n_clusters"] = max(asked + change, 1)
+        return options
 
 
-def _left(labels: Index, dropped: tuple[int, ...]) -> int:
-    """Count the clusters that still have a row."""
-    rest = np.delete(labels, list(dropped))
-    return len(np.unique(rest[rest >= 0]))
+def _members(result: Result) -> list[frozenset[int]]:
+    if (clusters := result.clusters) is None:
+        return []
+    labels = clusters.labels
+    return [frozenset(np.flatnonzero(labels == k).tolist()) for k in np.unique(labels[labels >= 0])]

@@ -21,7 +21,6 @@ from robust_nb.dashboard.code.code_box import CodeBox
 from robust_nb.dashboard.kit import parts
 from robust_nb.dashboard.kit.canvas import MOST_RINGED, Canvas
 from robust_nb.dashboard.kit.feature_menu import LONGEST_ENTRY, listed_features
-from robust_nb.dashboard.top.row_list import worst_first
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
 
@@ -30,6 +29,7 @@ OVERVIEW, WHY, GROUPS, MORE, CELLS = "Overview", "Why this row", "Groups", "More
 STRIP = {"width": 720, "height": 80}
 MILLISECONDS_A_ROUND = 1200
 HOW_TO_SAVE = "A saved notebook forgets the dashboard. Paste this into a cell to keep your choices."
+BRUSH_REMARK = "A brush selects undrawn rows too."
 NO_DATA = "This view needs the data, which RobustReport.load(path, data=...) supplies."
 
 
@@ -112,9 +112,9 @@ class Views:
         self._watcher.watch(self.tab, self._round, self._feature, *menus)
         self.widget = widgets.VBox([self.tab, self._panel, self._bar, self._hint, self.canvas])
 
-    def load(self, result: Result, source: Source) -> None:
+    def load(self, result: Result, source: Source, worst_first: Index) -> None:
         """Show another result, keeping the user's choices where it allows them."""
-        self._result, self._source = result, source
+        self._result, self._source, self._worst_first = result, source, worst_first
         count = len(result.pca.components)
         pcs = [(f"PC{k + 1}", k) for k in range(count)]
         listed, leading = listed_features(result)
@@ -195,7 +195,9 @@ class Views:
 
     def _samples(self, colours: Colouring | None = None) -> SamplePanels:
         colours = colours or self._chosen_colouring()
-        self._panels = SamplePanels(self._result, colours, linked=True, include=self._few())
+        self._panels = SamplePanels(
+            self._result, colours, linked=True, include=self._few(), brush_remark=BRUSH_REMARK
+        )
         return self._panels
 
     def _chosen_colouring(self) -> Colouring:
@@ -264,6 +266,6 @@ class Views:
     def _why(self) -> alt.TopLevelMixin | str:
         if not self._source.available:
             return NO_DATA
-        rows = worst_first(self._result)
+        rows = self._worst_first
         rows = rows[np.isin(rows, self._selected)] if len(self._selected) else rows
         return why_chart(self._result, self._source.explain(int(rows[0])))

@@ -1,6 +1,7 @@
 """The columns of the table of rows: the verdict and the cell to blame, then the user's values."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,13 +11,17 @@ import pandas as pd
 from robust_nb._types import Index, Mask
 from robust_nb.charts.kit import safe, tables
 from robust_nb.charts.kit.naming import short_names
+from robust_nb.charts.kit.verdicts import blamed_features, with_flagged_cells
 from robust_nb.dashboard.kit.paged_table import NO_ROWS, Listable, Marked
+from robust_nb.dashboard.kit.typed import typed_numbers
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
 
 # Beyond this, scrolling sideways finds nothing, and "Why this row" draws curves or maps.
 MOST_FEATURES = 30
 LONGEST_TITLE = 28
+# Of more features, the choice looks at the first rows: this many, or as many as hold so many cells.
+ROWS_LOOKED_AT, CELLS_LOOKED_AT = 30, 1_000_000
 # The charts show these.
 LEFT_OUT = ("Robust distance", "Classical distance", "Group")
 
@@ -26,12 +31,18 @@ class RowColumns:
 
     Parameters
     ----------
+    worst_first : ndarray of int
+        The order of the rows. Of many features, those that are amiss in the first are shown.
     on_unreadable : callable
         Gets the reason, if the data can no longer be read. The values are then left blank.
     """
 
     def __init__(
-        self, result: Result, source: Source, on_unreadable: Callable[[str], None]
+        self,
+        result: Result,
+        source: Source,
+        worst_first: Index,
+        on_unreadable: Callable[[str], None],
     ) -> None:
         self._result, self._source, self._on_unreadable = result, source, on_unreadable
         self._page: tuple[Index, list[list[str | Marked]]] = NO_ROWS, []
@@ -40,10 +51,11 @@ class RowColumns:
         if result.groups or result.spared:
             rest.insert(0, _why_column(result))
         *blame, hint = tables.worst_cell_columns(result)
-        blame = blame if len(result.blame.rows) else []
+        blame = [column for column in blame if column.values.notna().any()]
+        self._numbers = blame[1:2]
         hints = [hint] if hint.values.notna().any() else []
         self._texts = [label, verdict, *blame[:1], *hints, *rest]
-        self.features = _shown_features(result) if source.available else NO_ROWS
+        self.features = _shown_features(source, worst_first) if source.available else NO_ROWS
         names = short_names(result.layout, self.features, LONGEST_TITLE)
         own = [_Values(name, place, self) for place, name in enumerate(names)]
         # Behind many values, the words would never be found.
@@ -55,7 +67,10 @@ class RowColumns:
         """Give the rows that hold `query` in a text or as a value. An exact label leads."""
         query, texts = query.casefold(), self._searched
         held = [text.iloc[rows].str.contains(query, regex=False) for text in texts]
-        found = rows[np.any(held, axis=0) | self._holding(query)[rows]]
+        for number in typed_numbers(query):
+            held += [text.iloc[rows] == f"{number:.15g}" for text in texts]
+            held.append(self._holding(number)[rows])
+        found = rows[np.any(held, axis=0)]
         return found[np.argsort(texts[0].iloc[found].to_numpy() != query, kind="stable")]
 
     def write(self, place: int, rows: Index) -> list[str | Marked]:
@@ -79,15 +94,18 @@ class RowColumns:
         shown = (block[:, self.features] for block in blocks)
         return [list(map(_cell, *row)) for row in zip(*shown, strict=True)]
 
-    def _holding(self, query: str) -> Mask:
-        """Find a number among the shown values. Lazy data is not read for a search."""
-        number = pd.to_numeric(query, errors="coerce")
-        held = np.zeros(self._result.layout.n_samples, dtype=bool)
+    def _holding(self, number: float) -> Mask:
+        """Find a number among the values, as they are shown. Lazy data is not read for a search."""
+        columns = [column.values.to_numpy() for column in self._numbers]
         table = self._source.table
-        if table is not None and isinstance(table.values, np.ndarray) and not np.isnan(number):
-            with np.errstate(over="ignore"):
-                for j in self.features:
-                    held |= table.values[:, j] == float(number)
+        if table is not None and isinstance(table.values, np.ndarray):
+            columns += [table.values[:, j] for j in self.features]
+        held = np.zeros(self._result.layout.n_samples, dtype=bool)
+        for values in columns:
+            near = np.flatnonzero(np.isclose(values.astype(float), number, rtol=1e-6, atol=0))
+            found, which = np.unique(values[near], return_inverse=True)
+            same = np.array([safe.reading(float(v)) == safe.reading(number) for v in found], bool)
+            held[near[same[which]]] = True
         return held
 
     @cached_property
@@ -121,14 +139,24 @@ def _why_column(result: Result) -> tables.Column:
     return tables.Column("Why", words, lambda rows: list(words[rows]))
 
 
-def _shown_features(result: Result) -> Index:
-    """Give all the features, or else those most often blamed and then the first that were used."""
+def _shown_features(source: Source, worst_first: Index) -> Index:
+    """Give all the features, or else those that are most amiss in the first rows."""
+    result = source.result
     width = result.layout.n_features
     if width <= MOST_FEATURES:
         return np.arange(width)
-    rank = np.bincount(result.blame.cells.feature, minlength=width)
-    rank[result.model.preparation.used] += 1
-    return np.argsort(-rank, kind="stable")[:MOST_FEATURES]
+    rows = worst_first[: np.clip(CELLS_LOOKED_AT // width, 1, ROWS_LOOKED_AT)]
+    rows = rows[(result.rejected | with_flagged_cells(result))[rows]]
+    flagged, sizes = np.zeros((2, width))
+    # If the data cannot be read, the first page says so.
+    with suppress(ValueError, OSError):
+        if len(rows):
+            cells = source.cells(rows)
+            flagged = cells.flagged.sum(axis=0)
+            sizes = np.log1p(np.nan_to_num(cells.deviation).clip(-1e9, 1e9) ** 2).sum(axis=0)
+    blamed = np.bincount(blamed_features(result), minlength=width)
+    used = np.isin(np.arange(width), result.model.preparation.used)
+    return np.lexsort((~used, -sizes, -np.maximum(flagged, blamed)))[:MOST_FEATURES]
 
 
 def _cell(value: float, flagged: bool, expected: float) -> str | Marked:

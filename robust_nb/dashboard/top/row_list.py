@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from robust_nb._types import Index
+from robust_nb._types import Array, Index
 from robust_nb.charts.kit import safe
+from robust_nb.charts.kit.verdicts import with_flagged_cells
 from robust_nb.dashboard.kit.paged_table import NO_ROWS, PagedTable
 from robust_nb.dashboard.top.row_columns import RowColumns
 from robust_nb.results.result import Result
@@ -38,7 +39,8 @@ class RowList:
         guard: Callable[..., Any],
     ) -> None:
         self._on_unreadable = on_unreadable
-        self._listed = self._worst_first = NO_ROWS
+        self._listed = self.worst_first = NO_ROWS
+        self._ranks: Array | None = None
         self.table = PagedTable(
             guard,
             look="rn-rows",
@@ -49,8 +51,9 @@ class RowList:
 
     def load(self, result: Result, source: Source) -> None:
         """Show another result, at the same place in the table."""
-        self._columns = RowColumns(result, source, self._on_unreadable)
-        self._worst_first = worst_first(result)
+        self._ranks = _ranks(result, self._ranks)
+        self.worst_first = np.lexsort(self._ranks)
+        self._columns = RowColumns(result, source, self.worst_first, self._on_unreadable)
         self._width = result.layout.n_features
         self._relist()
 
@@ -65,21 +68,24 @@ class RowList:
             self.table.mark(NO_ROWS if len(rows) > 1 and relist else rows)
 
     def _relist(self) -> None:
-        rows = self._worst_first
-        caption = f"{safe.count(len(rows), 'row')}, the worst first"
+        rows = self.worst_first
+        caption = safe.count(len(rows), "row")
         if len(self._listed):
             rows = rows[np.isin(rows, self._listed)]
             caption = f"{safe.count(len(rows), 'row')} from the selection"
         if 0 < (shown := len(self._columns.features)) < self._width:
-            caption += f". {shown} of {self._width:,} features are shown"
-        self.table.show(self._columns.columns, rows, caption)
+            caption += f" with {shown} of {self._width:,} features"
+        self.table.show(self._columns.columns, rows, caption, order="the worst first")
 
 
-def worst_first(result: Result) -> Index:
-    """Order the rows by score: the rejected and repaired, then the spared, then the rest.
+def _ranks(result: Result, earlier: Array | None) -> Array:
+    """Give two keys that order the rows: those with a fault, the spared and the rest, by score.
 
-    A forced verdict leaves the score on its side, so that the row stays where it was.
+    A row whose verdict is forced keeps its `earlier` keys, so that it stays where the user saw it.
     """
-    troubled = result.score > 1
-    troubled[result.blame.rows] = True
-    return np.lexsort((-result.score, ~troubled & (result.spared_group < 0), ~troubled))
+    troubled = (result.score > 1) | result.rejected | with_flagged_cells(result)
+    ranks = np.array([-result.score, np.select([troubled, result.spared_group >= 0], [0, 1], 2)])
+    if earlier is not None and earlier.shape == ranks.shape:
+        forced = [*result.options.keep, *result.options.drop]
+        ranks[:, forced] = earlier[:, forced]
+    return ranks
