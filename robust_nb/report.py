@@ -402,22 +402,52 @@ class RobustReport:
     def clean(self) -> Any:
         """Give the data without its rejected samples, in its own type. Lazy data stays lazy.
 
-        A flagged cell in a kept sample, such as a missing-value code, is made missing.
+        A bad cell in a kept sample, such as a missing-value code, is made missing. Readings that
+        `repair` would leave stay.
         """
         return cleaning.clean(self._source)
 
-    def repair(self, fill: Literal["expected", "nan"] = "expected", missing: bool = False) -> Any:
-        """Give a copy of the data, in its own type, with every sample and no flagged cell.
+    def repair(
+        self,
+        fill: Literal["auto", "expected", "nan"] = "auto",
+        missing: bool = False,
+        only: Any = None,
+    ) -> Any:
+        """Give a copy of the data, in its own type, with every sample and its bad cells replaced.
+
+        A new value is one that its column can hold: its sign, bounds, levels and digits. Left as
+        they are: groups that merely stand apart, identifiers, values that a note asks about, and
+        samples kept or dropped on request. `changes` lists the rest. Lazy data is read once to
+        learn its columns, and stays lazy.
 
         Parameters
         ----------
-        fill : {"expected", "nan"}, default "expected"
-            Replace a flagged cell by what its sample's other cells predict, or make it missing.
-            In an integer column the prediction is rounded.
+        fill : {"auto", "expected", "nan"}, default "auto"
+            ``"auto"`` undoes a slip such as a misplaced decimal point, and otherwise acts as
+            ``"expected"``, which writes what the sample's other cells predict. ``"nan"`` makes the
+            cell missing.
         missing : bool, default False
-            Also fill the cells that were missing.
+            Also fill the cells that were missing, unless a whole level of a label lacks them.
+        only : list of (label, feature) pairs, rows of `changes`, or boolean mask, optional
+            Make only the changes in these cells.
         """
-        return cleaning.repair(self._source, fill, missing)
+        return cleaning.repair(self._source, fill, missing, only)
+
+    def changes(
+        self,
+        fill: Literal["auto", "expected", "nan"] = "auto",
+        missing: bool = False,
+        only: Any = None,
+    ) -> pd.DataFrame:
+        """List what `repair` would change with the same arguments.
+
+        Returns
+        -------
+        DataFrame
+            One row a cell: its ``sample`` and ``feature``, its ``old`` and ``new`` values, the
+            ``reason``, and the ``probability`` of a mistake, as in `cells`.
+        """
+        return cleaning.changes(self._source, fill, missing, only)
 
     def to_dataframe(self) -> pd.DataFrame:
         """Give one row a sample: verdict, reason, group, measures and the set-aside columns.

@@ -176,7 +176,7 @@ class Cells:
         """For a flagged cell, its value without the slip that accounts for it; otherwise NaN."""
         slips = self.slips
         # A tenth is no exact float, so the point moves left by a division.
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
             return np.where(
                 np.abs(slips) < 1, self._block / np.rint(1 / slips), self._block * slips
             )

@@ -11,23 +11,24 @@ from robust_nb.core.cells import Cells
 from robust_nb.core.prepare.preparation import no_context
 from robust_nb.estimators._base import FilterTransformer
 from robust_nb.labelled.wrapping.casting import into_array
-from robust_nb.results.cleaning import check_fill, to_replace
-from robust_nb.results.source import CELL_VARIABLES
+from robust_nb.results.repairing import Repair, check_fill, learn_repairer
 from robust_nb.rows import Part, as_rows
 
 
 class CellRepairer(OneToOneFeatureMixin, FilterTransformer):
     """Replace each cell that does not fit its row, as `RobustReport.repair` does.
 
-    Every row stays, and every other cell keeps its value. Missing-value codes seen in the fit and
-    infinite cells are always replaced.
+    Every row stays, and every other cell keeps its value. New values are ones that the fitted
+    columns can hold.
 
     Parameters
     ----------
-    fill : {"expected", "nan"}, default "expected"
-        Put in what the row's other cells predict, or leave a gap for a later step.
+    fill : {"auto", "expected", "nan"}, default "auto"
+        Undo a slip where one is found, and otherwise predict; always put in what the row's other
+        cells predict; or leave a gap for a later step.
     missing : bool, default False
-        Also fill the gaps. A column that had no data in the fit stays empty.
+        Also fill the gaps. They stay in identifiers and trusted columns, and where the fit had
+        no data for a column, or none for a whole level of another column.
     n_clusters, max_contamination
         As for `RobustReport`.
     transforms : "auto", None, str or mapping, default "auto"
@@ -46,14 +47,14 @@ class CellRepairer(OneToOneFeatureMixin, FilterTransformer):
     >>> import robust_nb as rn
     >>> X = np.random.default_rng(0).normal(50, 1, (200, 3))
     >>> X[7, 1] *= 10
-    >>> round(rn.estimators.CellRepairer().fit_transform(X)[7, 1])
-    50
+    >>> bool(rn.estimators.CellRepairer().fit_transform(X)[7, 1] == X[7, 1] / 10)
+    True
     """
 
     def __init__(
         self,
         *,
-        fill: Literal["expected", "nan"] = "expected",
+        fill: Literal["auto", "expected", "nan"] = "auto",
         missing: bool = False,
         n_clusters: int | Literal["auto"] | None = None,
         max_contamination: float = 0.25,
@@ -76,7 +77,11 @@ class CellRepairer(OneToOneFeatureMixin, FilterTransformer):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn what the columns of `X`, which may have bad cells and NaN, say of each other."""
         check_fill(self.fill, self.missing)
-        self._adopt(self._analyse(X, self._options(cells="repair", n_clusters=self.n_clusters)))
+        options = self._options(cells="repair", n_clusters=self.n_clusters)
+        result = self._adopt(self._analyse(X, options))
+        assert result.marks is not None
+        rows, no_labels = as_rows(self._validated(X)), no_context(len(result.marks))
+        self._repairer = learn_repairer(result, rows, result.marks, no_labels)
         return self
 
     def transform(self, X: Any) -> Array:
@@ -96,8 +101,11 @@ class CellRepairer(OneToOneFeatureMixin, FilterTransformer):
         return Part({"flagged": self._cells(block).flagged})
 
     def _repair(self, dtype: np.dtype, block: Array) -> Part:
-        cells = self._cells(block)
-        found = {name: getattr(cells, name) for name in CELL_VARIABLES}
-        new = found["expected"] if self.fill == "expected" else np.full(block.shape, np.nan)
-        changed = to_replace(found, self.missing)
-        return Part({"rows": into_array(block.astype(dtype), new, changed, dtype)})
+        plan, nothing = (
+            Repair(self._model, self._repairer, self.fill, self.missing),
+            no_context(len(block)),
+        )
+        found = plan.values(block, nothing, nothing, np.arange(len(block))).each
+        return Part(
+            {"rows": into_array(block.astype(dtype), found["new"], found["changed"], dtype)}
+        )

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from robust_nb._types import Array, Index
-from robust_nb.labelled.aligning import lookup
+from robust_nb.labelled.aligning import lookup, matching
 from robust_nb.labelled.aligning.new_samples import align_parts
 from robust_nb.labelled.aligning.weights import per_feature
 from robust_nb.labelled.features import Features, Parts
@@ -17,7 +17,14 @@ from robust_nb.labelled.grid import Coord, Grid
 from robust_nb.labelled.reading.dispatch import read_parts
 from robust_nb.labelled.saving import encoding
 from robust_nb.labelled.wording import free_name, listing, quote, text
-from robust_nb.labelled.wrapping.results import FEATURE, FEATURE_OTHER, Dims, Labeller, as_array
+from robust_nb.labelled.wrapping.results import (
+    FEATURE,
+    FEATURE_OTHER,
+    SAMPLE,
+    Dims,
+    Labeller,
+    as_array,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -113,6 +120,13 @@ class Layout:
         """Name some columns or all, such as ``"mass"`` or ``"temp[lat=10, lon=200]"``."""
         return self._features.describe(_checked(positions, self.n_features))
 
+    def feature_labels(self, positions: Index) -> pd.Index:
+        """Give the labels of some columns, or their names where one label does not say which."""
+        features = self._features
+        if features.kind != "dataset" and len(features.grid.dims) == 1:
+            return features.grid.index[positions].to_flat_index()
+        return pd.Index(self.feature_names(positions), dtype=object)
+
     def features_of(self, variable: str) -> list[int]:
         """Give the columns of the xarray variable with this name, if there is one."""
         features = self._features
@@ -169,6 +183,24 @@ class Layout:
             What errors call `obj`.
         """
         return per_feature(obj, self._features, argument)
+
+    def flatten_cells(self, obj: Any) -> np.ndarray:
+        """Give the matrix of an object with one value a cell, such as a mask over the data."""
+        shape = (self.n_samples, self.n_features)
+        if isinstance(obj, np.ndarray) and obj.shape == shape:
+            return obj
+        if isinstance(obj, xr.DataArray) and self._features.kind == "dataset":
+            # Results that cover all variables have them along one dimension.
+            like = self.wrap(np.broadcast_to(False, shape), (SAMPLE, FEATURE))
+            return obj.reindex_like(like).transpose(*like.dims).to_numpy().reshape(shape)
+        table = self.align(obj)
+        values, labels = np.asarray(table.values), table.layout.sample_index
+        labelled = isinstance(obj, pd.DataFrame | pd.Series | xr.DataArray | xr.Dataset)
+        if labelled and not labels.equals(self.sample_index):
+            return values[matching.match_all(self.sample_index, labels, "It", "samples")]
+        if values.shape != shape:
+            raise ValueError(f"It has {len(values):,} samples, not {self.n_samples:,}.")
+        return values
 
     def positions(self, selection: Any) -> Index:
         """Give the increasing positions of the rows that labels or a boolean mask select.

@@ -1,4 +1,4 @@
-"""Plain sentences on codes, repaired cells, lone spikes and rows of one value."""
+"""Plain sentences on repaired cells, lone spikes and rows of one value."""
 
 from collections.abc import Iterator
 
@@ -6,13 +6,13 @@ import numpy as np
 
 from robust_nb.core.robust_scale import sorted_columns
 from robust_nb.labelled import Layout
-from robust_nb.labelled.wording import cell_text, counted, listing
+from robust_nb.labelled.wording import counted, listing
 from robust_nb.pipeline.census import Census
 from robust_nb.pipeline.judging import Judgement
 from robust_nb.pipeline.notes import feature_listing
 from robust_nb.results.options import Options
 
-_LISTED_CODES = 5
+_STUCK_VALUES = 5
 # A column is otherwise constant when at most this share of its cells, or one, differ.
 SPIKE_SHARE = 0.005
 # Under this many rows, one cell that differs may well be an ordinary level.
@@ -21,35 +21,12 @@ SPIKE_ROWS = 20
 STUCK_EXCESS = 10
 
 
-def declared_notes(census: Census, layout: Layout) -> Iterator[str]:
-    """Count the cells that the user's own knowledge rules out."""
-    kinds = {
-        "with a value named in missing_values": census.declared_missing,
-        "outside the valid range": census.out_of_range,
-    }
-    for kind, counts in kinds.items():
-        if counts.any():
-            names = feature_listing(layout, np.flatnonzero(counts))
-            yield f"Took as missing {counted(counts.sum(), 'cell')} {kind}, in {names}."
-
-
 def cell_notes(
     census: Census, judged: Judgement, layout: Layout, options: Options
 ) -> Iterator[str]:
     """Describe all that was found about single cells."""
     preparation = judged.reader.preparation
     codes, used = preparation.codes, preparation.used
-    values = np.unique(codes.values)
-    for value in values[:_LISTED_CODES]:
-        own = codes.values == value
-        yield (
-            f"Took {cell_text(value)} for a missing-value code in "
-            f"{feature_listing(layout, used[codes.columns[own]])}, since it recurs far from the "
-            f"other values: {counted(judged.coded[own].sum(), 'cell')}, which count as missing. "
-            "If it is a true value, pass missing_values=None."
-        )
-    if len(values) > _LISTED_CODES:
-        yield f"Took these for missing-value codes too: {listing(values[_LISTED_CODES:].tolist())}."
     if judged.repaired.any():
         why = "" if options.cells == "repair" else ", too many to reject within the budget"
         yield (
@@ -94,6 +71,6 @@ def _stuck_by_chance(census: Census) -> float:
     if not len(census.stuck):
         return 0.0
     sample = census.sample
-    values = np.unique(sample[np.isin(census.positions, census.stuck), 0])[:_LISTED_CODES]
+    values = np.unique(sample[np.isin(census.positions, census.stuck), 0])[:_STUCK_VALUES]
     chance = sum(np.prod(np.mean(sample == value, axis=0)) for value in values)
     return float(STUCK_EXCESS * chance * len(census.usable))

@@ -15,6 +15,7 @@ from robust_nb.pipeline import advice, cell_notes, notes
 from robust_nb.pipeline.calibrating import calibrate
 from robust_nb.pipeline.census import Census, take_census
 from robust_nb.pipeline.clusters import describe_clusters
+from robust_nb.pipeline.code_notes import code_advice, code_notes
 from robust_nb.pipeline.context_notes import check_context, context_advice, context_notes
 from robust_nb.pipeline.declaring import declare
 from robust_nb.pipeline.estimates import PcaOptions, estimate, gap_filler, shrunk_covariance
@@ -85,8 +86,10 @@ def fit(
 
     status, wanted = _status(populations, judged)
     doubts = advice.doubts(populations, status, wanted, spared, options)
+    mean = center_in_units(robust.gaussian.mean, preparation, mean_baseline(judged))
     advised = (
         *doubts,
+        *code_advice(census, judged, mean, layout, options),
         *advice.spared_advice(spared, layout, options),
         *(() if context else context_advice(sample, [rejected, spared], layout)),
         *advice.scale_advice(model, layout, options),
@@ -100,7 +103,7 @@ def fit(
         notes=(
             *table.notes,
             *stale,
-            *cell_notes.declared_notes(census, layout),
+            *code_notes(census, judged, layout),
             *notes.input_notes(census, judged, layout),
             *context_notes(preparation, context, layout),
             *notes.scale_notes(preparation, layout),
@@ -113,7 +116,7 @@ def fit(
             *notes.match_notes(rejected, spared),
             *(each.sentence for each in advised),
         ),
-        mean=center_in_units(robust.gaussian.mean, preparation, mean_baseline(judged)),
+        mean=mean,
         score=judged.score,
         distance=measures["distance"],
         classical_distance=measures["classical_distance"],

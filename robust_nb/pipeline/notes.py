@@ -79,7 +79,11 @@ def input_notes(census: Census, judged: Judgement, layout: Layout) -> Iterator[s
 
 def scale_notes(preparation: Preparation, layout: Layout) -> Iterator[str]:
     """Describe the columns that were judged on another scale, and their heaps."""
-    used, heaps = preparation.used, preparation.heaps
+    # A heap that may be a code gets advice instead.
+    used, heaps = (
+        preparation.used,
+        preparation.heaps[~preparation.heaps.among(preparation.doubtful)],
+    )
     if len(bent := preparation.transforms.bent):
         yield (
             f"Judged on a logarithmic scale: {feature_listing(layout, used[bent])}. Estimates are "
@@ -93,7 +97,8 @@ def scale_notes(preparation: Preparation, layout: Layout) -> Iterator[str]:
         rest = f" and {len(heaps) - _LISTED:,} more" if len(heaps) > _LISTED else ""
         yield (
             f"Many cells share one value, as at a zero, a limit or a cap: {listed}{rest}. They "
-            "count in the estimates, and are no reason for rejection."
+            "count in the estimates, and are no reason for rejection. If such a value stands for "
+            "no reading, name it in missing_values."
         )
 
 

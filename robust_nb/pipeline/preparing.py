@@ -75,7 +75,8 @@ def prepare_sample(
     if distinct is not None:
         block, chosen = block[distinct], chosen[distinct]
     steps = _steps(options, layout, census.declared, bool(context))
-    preparation, order = fit_preparation(block, census.used, steps)
+    with_forced = None if free[census.positions].all() else census.sample
+    preparation, order = fit_preparation(block, census.used, steps, with_forced)
     preparation = replace(preparation, declared=census.declared)
     block, positions = block[order], census.positions[chosen[order]]
     if context:
@@ -115,5 +116,6 @@ def _steps(options: Options, layout: Layout, declared: Declared, in_context: boo
     # A column with several modes looks skewed, so a mixture chooses its own scales, if no
     # baseline depends on them.
     bending = shaping and (options.n_clusters is None or in_context)
-    settled = {*missing_by_feature(options, layout), *declared.trusted.tolist()}
+    settled = {j: bool(values) for j, values in missing_by_feature(options, layout).items()}
+    settled |= dict.fromkeys(declared.trusted.tolist(), False)
     return Steps(options.judges_cells, shaping, bending, asked_transforms(options, layout), settled)

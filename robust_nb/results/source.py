@@ -83,11 +83,11 @@ class Source:
         context, vouched = self.context[positions], self._vouched[positions]
         return Cells(model.preparation, model.boundaries, block, context, vouched)
 
-    def all_cells(self, purpose: str, names: tuple[str, ...] = CELL_VARIABLES) -> Mapping[str, Any]:
-        """Give some attributes of `Cells` for every sample, lazily if the data is lazy."""
+    def all_cells(self, purpose: str) -> Mapping[str, Any]:
+        """Give the `CELL_VARIABLES` of every sample, lazily if the data is lazy."""
         rows = as_rows(self.current(purpose).values)
         assert self.fingerprint is not None
-        work = guarded(partial(_cells, self.result.model, names))
+        work = guarded(partial(_cells, self.result.model))
         return rows.defer(work, self.fingerprint.marks, self.context, self._vouched)
 
     def explain(self, position: int) -> Explanation:
@@ -123,11 +123,9 @@ def _check_context(result: Result, data: Any) -> None:
         )
 
 
-def _cells(
-    model: Model, names: tuple[str, ...], block: Array, context: Array, vouched: Mask
-) -> Part:
+def _cells(model: Model, block: Array, context: Array, vouched: Mask) -> Part:
     cells = Cells(model.preparation, model.boundaries, block, context, vouched)
-    return Part({name: getattr(cells, name) for name in names})
+    return Part({name: getattr(cells, name) for name in CELL_VARIABLES})
 
 
 def explain_row(

@@ -114,7 +114,7 @@ def test_a_wrong_option_is_named(options, message, rng):
         rn.RobustReport(pd.DataFrame({"price": rng.random(20)}), **options)
 
 
-@pytest.mark.parametrize(("share", "code"), [(0.01, -999), (0.6, 9999), (0.05, -200)])
+@pytest.mark.parametrize(("share", "code"), [(0.01, -999), (0.6, 9999), (0.05, -32768)])
 def test_a_code_is_found_however_common(share, code, rng):
     column = np.where(rng.random(1000) < share, code, rng.normal(20, 3, 1000).round(1))
     assert prepared(column, rng.random(1000)).codes.values.tolist() == [code]

@@ -1,6 +1,6 @@
 """Learning a preparation from a sample of rows."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -28,19 +28,24 @@ class Steps:
         Whether to look for each.
     asked : mapping
         The scales that the user named, by position among the features.
-    settled : collection of int
-        The features whose codes the user has named or ruled out.
+    settled : mapping
+        The features in which no code is taken, each with whether to point out likely ones.
     """
 
     codes: bool = False
     heaps: bool = False
     transforms: bool = False
     asked: Mapping[int, str | None] = field(default_factory=dict)
-    settled: Collection[int] = ()
+    settled: Mapping[int, bool] = field(default_factory=dict)
 
 
-def fit_preparation(sample: Array, used: Index, steps: Steps) -> tuple[Preparation, Index]:
+def fit_preparation(
+    sample: Array, used: Index, steps: Steps, whole: Array | None = None
+) -> tuple[Preparation, Index]:
     """Fit on rows of the user's matrix, none with an infinite cell, and its `used` columns.
+
+    If the sample is part of a `whole`, codes are sought in that: a code is one whichever rows the
+    user has ruled on.
 
     Also gives an order for the rows. It looks random but depends only on their content, so that
     the first rows in that order are a fair sample.
@@ -51,20 +56,27 @@ def fit_preparation(sample: Array, used: Index, steps: Steps) -> tuple[Preparati
     scaler = Scaler.fit(ordered)
     rows, columns = canonical_order(sample, scaler)
     rows = rows[np.random.default_rng(0).permutation(len(rows))]
-    found = find_repeats(sample, ordered) if steps.codes or steps.heaps else [NO_REPEATS] * 2
-    codes, heaps = (repeats.moved(np.argsort(columns)) for repeats in found)
+    found = find_repeats(sample, ordered) if steps.codes or steps.heaps else (NO_REPEATS,) * 3
+    if steps.codes and whole is not None:
+        coded = find_repeats(whole[:, used], sorted_columns(whole[:, used]))
+        found = coded[0], found[1][~found[1].among(coded[0])], coded[2]
+    codes, heaps, doubtful = (repeats.moved(np.argsort(columns)) for repeats in found)
     used, ordered = used[columns], ordered[columns]
+    settled = np.isin(used[codes.columns], list(steps.settled))
+    doubtful += codes[settled]
+    asking = [steps.codes and steps.settled.get(j, True) for j in used[doubtful.columns].tolist()]
     angles = [j for j, name in steps.asked.items() if name in TURNS]
     scaler = Scaler(scaler.center[columns], scaler.scale[columns])
     plain = Preparation(
         width,
         used,
-        codes[~np.isin(used[codes.columns], list(steps.settled)) & steps.codes],
+        codes[~settled & steps.codes],
         heaps[~np.isin(used[heaps.columns], angles) & steps.heaps],
         Transforms.none(len(used)),
         None,
         scaler,
         scaler,
+        doubtful=doubtful[np.array(asking, dtype=bool)],
     )
     unchanged = not len(plain.codes) and not len(plain.heaps)
     values = np.take(sample[rows[:DIGIT_ROWS] if unchanged else rows], columns, axis=1)

@@ -39,7 +39,8 @@ def with_baseline(
     count = max(cells // len(preparation.used), LEAST_ROWS)
     values, context = preparation.select(sample[:count]), context[:count]
     levels = context[:, [kind == "level" for kind in kinds]]
-    codes = preparation.codes[~_usual_in_a_level(preparation.codes, values, levels)]
+    usual = _usual_in_a_level(preparation.codes, values, levels)
+    codes = preparation.codes[~usual]
     transforms, heaps = preparation.transforms, preparation.heaps
     values = transforms.unroll(codes.blank(values))
     readings = heaps.blank(values)
@@ -58,6 +59,7 @@ def with_baseline(
     preparation = replace(
         preparation,
         codes=codes,
+        doubtful=preparation.doubtful + preparation.codes[usual],
         transforms=replace(transforms, width=width),
         baseline=replace(baseline, log_spread=()) if steady else baseline,
         heap_shares=fit_shares(heaps.hits(values), context, kinds, years) if len(heaps) else None,
@@ -66,7 +68,7 @@ def with_baseline(
 
 
 def _usual_in_a_level(codes: Repeats, values: Array, levels: Array) -> Mask:
-    """Mark the supposed codes that are simply the value of their level, such as a fixed rent."""
+    """Mark the supposed codes that are simply the value of their level, such as a price of 999."""
     if not len(codes) or not levels.shape[1]:
         return np.zeros(len(codes), dtype=bool)
     group = np.unique(np.nan_to_num(levels, nan=-1), axis=0, return_inverse=True)[1].ravel()
@@ -74,8 +76,8 @@ def _usual_in_a_level(codes: Repeats, values: Array, levels: Array) -> Mask:
         (np.bincount(group, hit) / np.bincount(group))[group[hit]] for hit in codes.hits(values).T
     ]
     usual = np.array([len(share) > 0 and np.median(share) > 0.5 for share in shares])
-    # A site whose sensor is dead writes -999 throughout.
-    return usual & ~codes.nines
+    # A site whose sensor is dead writes -999 or 9999 throughout.
+    return usual & (codes.values > 0) & (codes.values < 9999)
 
 
 def _fits_better(

@@ -15,7 +15,7 @@ from robust_nb._types import Array, Index, Mask
 from robust_nb.core.prepare.baseline import Baseline
 from robust_nb.core.prepare.baseline.shares import Shares
 from robust_nb.core.prepare.declared import NOTHING_DECLARED, Declared
-from robust_nb.core.prepare.repeats import Repeats
+from robust_nb.core.prepare.repeats import NO_REPEATS, Repeats
 from robust_nb.core.prepare.scaling import Scaler
 from robust_nb.core.prepare.transforms import Transforms
 
@@ -77,6 +77,7 @@ class Preparation:
     working: Scaler
     heap_shares: Shares | None = None
     declared: Declared = NOTHING_DECLARED
+    doubtful: Repeats = NO_REPEATS
 
     def __call__(self, block: Array, context: Array, fitted: bool = False) -> Prepared:
         """Map rows of the user's matrix, given their context. For `fitted` see `Baseline.at`."""
@@ -114,15 +115,22 @@ class Preparation:
 
         They hold a code, a value that was declared missing, or one outside its valid range.
         """
-        return self._codes_by_feature.cells(block) | self.declared.cells(block)
+        return self._by_feature(self.codes).cells(block) | self.declared.cells(block)
 
-    @cached_property
-    def _codes_by_feature(self) -> Repeats:
-        return replace(self.codes, columns=self.used[self.codes.columns])
+    def doubted(self, block: Array) -> Mask:
+        """Mark the cells of the user's matrix that may hold a code, but count as readings."""
+        return self._by_feature(self.doubtful).cells(block)
+
+    def heaped(self, block: Array) -> Mask:
+        """Mark the cells of the user's matrix that lie on a heap."""
+        return self._by_feature(self.heaps).cells(block)
+
+    def _by_feature(self, repeats: Repeats) -> Repeats:
+        return replace(repeats, columns=self.used[repeats.columns])
 
     def code_hits(self, block: Array) -> Mask:
         """Give one column for each code, true in the rows of the user's matrix that hold it."""
-        return self._codes_by_feature.hits(block)
+        return self._by_feature(self.codes).hits(block)
 
     def usual(self, context: Array, centre: Array | None = None) -> Array:
         """Give the baseline in the data's units: its `centre`, or a heap where most cells are."""

@@ -1,10 +1,9 @@
 """Values that a column repeats for a reason: missing-value codes, and heaps.
 
-A *code*, such as -999, lies far outside the column's other values and stands for no reading.
+A *code*, such as -999, stands for no reading; `codes` has the evidence for one.
 A *heap* is a true value that many cells share: a zero, a detection limit, a cap.
 """
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -12,29 +11,20 @@ from typing import Self
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
+from robust_nb.core.prepare import codes as evidence
+from robust_nb.core.prepare.codes import LEAST_CODES, MANY_LEVELS, TRIMMED, Others
 from robust_nb.core.robust_scale import quantiles
 
-# A column with fewer levels is a rating or a category, in which any level may be common.
-MANY_LEVELS = 11
 # A value is a spike when it is this many times as frequent as the levels next to it, this many on
 # each side. No bell-shaped law of counts or of rounded readings falls so fast.
 SPIKE_RATIO, NEIGHBOURS = 3, 2
 # A heap holds this share of a column, and this many cells. Inside the column's range it makes no
 # group of its own, and does harm only once it is large enough to narrow the quartiles.
 HEAP_SHARE, INNER_HEAP_SHARE, LEAST_HEAP = 0.03, 0.15, 5
-# Distances from a column's other values are in ranges of those, less this share at each end.
-TRIMMED = 0.005
-# A limit or a cap touches the other values: within a deviation and a quarter of Gaussian ones.
+# A limit or a cap touches the other values: within this share of their range, which is a
+# deviation and a quarter of Gaussian ones.
 TOUCHING = 0.25
-# A code lies three ranges away, which is 18 Gaussian deviations from the centre; beside a few
-# levels, which may be doses such as 1, 2 and 10, twenty. One written in nines needs half a range.
-CODE_DISTANCE, CODE_DISTANCE_FROM_LEVELS, NINES_DISTANCE = 3.0, 20.0, 0.5
-# Two rounded outliers can coincide, so a code must occur this often, unless it is written in nines.
-LEAST_CODES = 3
-# Surveys use up to three, as in 97, 98 and 99.
-CODES_AT_ONE_END = 3
 _BESIDE = np.r_[-NEIGHBOURS:0, 1 : NEIGHBOURS + 1]
-_NINES = re.compile(r"9+[678]?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +45,18 @@ class Repeats:
     def __getitem__(self, which: Mask | slice) -> Self:
         return type(self)(self.columns[which], self.values[which])
 
+    def __add__(self, other: "Repeats") -> Self:
+        return type(self)(np.r_[self.columns, other.columns], np.r_[self.values, other.values])
+
+    def pairs(self) -> list[tuple[int, float]]:
+        """Undo `of`."""
+        return list(zip(self.columns.tolist(), self.values.tolist(), strict=True))
+
+    def among(self, other: "Repeats") -> Mask:
+        """Mark the values that `other` has in the same columns."""
+        known = set(other.pairs())
+        return np.array([pair in known for pair in self.pairs()], dtype=bool)
+
     def moved(self, places: Index) -> Self:
         """Give the same values in a table in which each column j stands at ``places[j]``."""
         order = np.lexsort((self.values, places[self.columns]))
@@ -63,7 +65,7 @@ class Repeats:
     @property
     def nines(self) -> Mask:
         """Which values are written in nines, as codes usually are."""
-        return np.array([_is_nines(value) for value in self.values], dtype=bool)
+        return np.array([evidence.is_nines(value) for value in self.values], dtype=bool)
 
     def hits(self, block: Array) -> Mask:
         """Give one column a value, true in the rows that hold it."""
@@ -84,26 +86,31 @@ class Repeats:
 NO_REPEATS = Repeats.of([])
 
 
-def find_repeats(sample: Array, ordered: Array) -> tuple[Repeats, Repeats]:
-    """Give the codes and the heaps of a sample, whose `sorted_columns` are `ordered`."""
-    codes, ends, inner = (list[tuple[int, float]]() for _ in range(3))
+def find_repeats(sample: Array, ordered: Array) -> tuple[Repeats, Repeats, Repeats]:
+    """Give the codes, heaps and doubtful values of a sample with these `sorted_columns`."""
+    codes, doubtful, ends, inner = (list[tuple[int, float]]() for _ in range(4))
     for j, levels, counts in _repeating_columns(ordered):
-        coded = _codes(levels, counts)
+        coded = evidence.at_the_ends(levels, counts, evidence.is_code)
         codes += [(j, value) for value in levels[coded]]
         levels, counts = levels[~coded], counts[~coded]
-        if len(levels) >= MANY_LEVELS:
-            for i in _spikes(counts):
-                (ends if i in (0, len(levels) - 1) else inner).append((j, levels[i]))
+        spikes = _spikes(counts) if len(levels) >= MANY_LEVELS else np.empty(0, np.intp)
+        for i in spikes:
+            (ends if i in (0, len(levels) - 1) else inner).append((j, levels[i]))
+        doubtful += [(j, value) for value in _doubtful(levels, counts, spikes)]
     # A row that is all repeats is a copy or a stuck logger. Unless it merely sits at the ends of
     # the columns, as the zeros of a night do, it must be left for the filter to judge.
-    outer, middle, suspected = Repeats.of(ends), Repeats.of(inner), Repeats.of(codes)
-    first = [value for j, value in (*ends, *inner, *codes) if j == 0]
+    remote = [(j, v) for j, v in doubtful if v != 0 and _is_remote(v, ordered[j])]
+    outer, middle, suspected = Repeats.of(ends), Repeats.of(inner), Repeats.of(codes + remote)
+    first = [value for j, value in (*ends, *inner, *codes, *remote) if j == 0]
     free = ~(np.isin(sample[:, 0], first) | np.isnan(sample[:, 0]))
     rows = sample[~free]
     odd = middle.cells(rows) | suspected.cells(rows)
     free[~free] = ~(odd.any(axis=1) & (odd | outer.cells(rows) | np.isnan(rows)).all(axis=1))
 
-    confirmed = suspected[suspected.nines | (suspected.hits(sample)[free].sum(0) >= LEAST_CODES)]
+    doubted = Repeats.of(doubtful)
+    doubted = doubted[doubted.hits(sample)[free].sum(axis=0) > 1]
+    confirmed = _with_lone_codes(Repeats.of(codes + _shared(doubted, ordered)), ordered)
+    doubted = doubted[~doubted.among(confirmed)]
     # Several spikes inside one column are its round numbers.
     rounded = np.bincount(middle.columns, minlength=sample.shape[1]) > 1
     bound = sample[~free]
@@ -113,8 +120,8 @@ def find_repeats(sample: Array, ordered: Array) -> tuple[Repeats, Repeats]:
         for j, value in spikes
         if (value == 0 or not rounded[j]) and _is_heap(ordered[j], bound[:, j], value, share)
     ]
-    confirmed = _with_lone_codes(confirmed, ordered)
-    return confirmed, Repeats.of([(j, v) for j, v in heaps if _belongs(v, j, sample, confirmed)])
+    heaps = [(j, v) for j, v in heaps if _belongs(v, j, sample, confirmed)]
+    return confirmed, Repeats.of(heaps), doubted
 
 
 def _repeating_columns(ordered: Array) -> Iterator[tuple[int, Array, Index]]:
@@ -155,46 +162,48 @@ def _ranges_away(value: float, others: Array) -> float:
         return float(np.float64(max(low - value, value - high)) / (high - low))
 
 
-def _is_nines(value: float) -> bool:
-    return abs(value) >= 9 and bool(_NINES.fullmatch(f"{abs(value):.7g}".replace(".", "")))
+def _doubtful(levels: Array, counts: Index, spikes: Index) -> Array:
+    """Give the levels that may be codes."""
+    spiked = levels[spikes]
+
+    def test(value: float, others: Others) -> bool:
+        share = counts[np.searchsorted(levels, value)] / counts.sum()
+        return evidence.is_doubtful(value, others, share, value in spiked)
+
+    return levels[evidence.at_the_ends(levels, counts, test)]
 
 
-def _is_code(value: float, others: Array, levels: int) -> bool:
-    """Say whether a repeated value is far from its column's `others`, which have these levels."""
-    if value == 0 or not levels:
-        return False
-    away = _ranges_away(value, others)
-    if _is_nines(value):
-        return bool(away > NINES_DISTANCE or value < 0 <= others.min())
-    needed = CODE_DISTANCE if levels >= MANY_LEVELS else CODE_DISTANCE_FROM_LEVELS
-    return levels > 1 and away > needed
+def _others(ordered: Array, values: Array | float) -> Others:
+    return Others(
+        *np.unique(ordered[~np.isin(ordered, values) & ~np.isnan(ordered)], return_counts=True)
+    )
 
 
-def _codes(levels: Array, counts: Index) -> Mask:
-    """Mark the codes among a column's levels: the most repeated values that are all far away."""
-    coded = np.zeros(len(levels), dtype=bool)
-    # Stray outliers may lie further out than a code.
-    reach = CODES_AT_ONE_END + int(TRIMMED * counts.sum())
-    places = np.flatnonzero(counts > 1)
-    low = places[places < min(reach, len(levels) // 2)][:CODES_AT_ONE_END]
-    high = places[places >= max(len(levels) - reach, len(levels) // 2)][::-1][:CODES_AT_ONE_END]
-    for end in (low, high, low):
-        for size in range(len(end), 0, -1):
-            trial = coded.copy()
-            trial[end[:size]] = True
-            others = np.repeat(levels[~trial], counts[~trial])
-            if all(_is_code(levels[i], others, int((~trial).sum())) for i in end[:size]):
-                coded = trial
-                break
-    return coded
+def _is_remote(value: float, ordered: Array) -> bool:
+    return _others(ordered, value).spans_to(value) > evidence.REMOTE
+
+
+def _shared(doubted: Repeats, ordered: Array) -> list[tuple[int, float]]:
+    """Give the doubtful values that are codes because several columns have them."""
+    remote = Repeats.of(
+        [
+            (j, v)
+            for j, v in doubted[doubted.values < 0].pairs()
+            if np.count_nonzero(ordered[j] == v) >= LEAST_CODES
+            and evidence.is_remote_negative(v, _others(ordered[j], v))
+        ]
+    )
+    values, columns = np.unique(remote.values, return_counts=True)
+    return remote[np.isin(remote.values, values[columns > 1])].pairs()
 
 
 def _with_lone_codes(codes: Repeats, ordered: Array) -> Repeats:
-    """Add the columns in which a code that is known from others occurs too seldom to show."""
-    pairs = set(zip(codes.columns.tolist(), codes.values.tolist(), strict=True))
-    known = np.unique(codes.values)
+    """Add the columns in which a code that is known from others is likely, though not sure."""
+    pairs, known = set(codes.pairs()), np.unique(codes.values)
     for j in np.flatnonzero(np.isin(ordered, known).any(axis=1)).tolist() if pairs else []:
-        others = ordered[j][~np.isin(ordered[j], known) & ~np.isnan(ordered[j])]
-        levels = len(np.unique(others))
-        pairs |= {(j, v) for v in known.tolist() if v in ordered[j] and _is_code(v, others, levels)}
+        others = _others(ordered[j], known)
+        for v in np.intersect1d(known, ordered[j]).tolist() if len(others.levels) else []:
+            remote = others.many and others.spans_to(v) > evidence.REMOTE
+            if remote or evidence.is_code(v, others):
+                pairs.add((j, v))
     return Repeats.of(sorted(pairs))

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from robust_nb._types import Array, Index
-from robust_nb.core.prepare.repeats import MANY_LEVELS
+from robust_nb.core.prepare.codes import MANY_LEVELS
 from robust_nb.core.robust_scale import sorted_quantiles
 
 # The full turn of each kind of angle.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from robust_nb._types import Array, Mask
-from robust_nb.labelled.numbers import with_nan
+from robust_nb.labelled.numbers import loses_digits, with_nan
 
 
 def nearest(values: Array, dtype: np.dtype) -> np.ndarray:
@@ -42,7 +42,31 @@ def array_type(stored: Any, blanks: bool) -> np.dtype:
     """Give the type that a NumPy or dask array needs, which is its own unless it lacks NaN."""
     masked = isinstance(getattr(stored, "_meta", stored), np.ma.MaskedArray)
     widened = blanks and stored.dtype.kind in "biu" and not masked
+    if widened and loses_digits(stored):
+        return np.dtype(object)
     return with_nan(stored.dtype) if widened else stored.dtype
+
+
+def packable(values: Any, encoding: dict[Any, Any]) -> Any:
+    """Give the nearest values that a file with this integer `encoding` holds. Others would wrap."""
+    stored = np.dtype(encoding["dtype"])
+    unsigned = str(encoding.get("_Unsigned")).lower() == "true"
+    meant = np.dtype(f"u{stored.itemsize}") if unsigned else stored
+    scale, offset = encoding.get("scale_factor", 1), encoding.get("add_offset", 0)
+    low, high = float(np.iinfo(meant).min), float(np.iinfo(meant).max)
+    counts = np.clip(np.rint((values - offset) / scale), low, high)
+    fills = [encoding.get(key) for key in ("_FillValue", "missing_value")]
+    codes = {
+        int(c) % 2 ** (8 * stored.itemsize) if unsigned else c
+        for f in fills
+        if f is not None
+        for c in np.ravel(f)
+    }
+    # Step off each code towards the middle, outermost first.
+    middle = (low + high) / 2
+    for code in sorted(codes, key=lambda code: -abs(code - middle)):
+        counts = counts + (counts == code) * np.sign(middle - code)
+    return counts * scale + offset
 
 
 def into_series(column: pd.Series, values: Array, changed: Mask) -> pd.Series:
@@ -53,7 +77,9 @@ def into_series(column: pd.Series, values: Array, changed: Mask) -> pd.Series:
         return dense.astype(pd.SparseDtype(dense.dtype, dtype.fill_value))
     own = dtype if isinstance(dtype, np.dtype) else getattr(dtype, "numpy_dtype", np.dtype("O"))
     if blank.any() and isinstance(dtype, np.dtype) and dtype.kind in "biu":
-        column = column.astype("boolean" if dtype.kind == "b" else np.float64)
+        # A float would round a large integer.
+        nullable = dtype.kind == "b" or loses_digits(column.to_numpy())
+        column = column.convert_dtypes() if nullable else column.astype(np.float64)
     new: Any = nearest(values[changed & ~blank], own)
     if pd.api.types.infer_dtype(column) == "decimal":
         new = _decimals(new, column)
@@ -76,8 +102,12 @@ def into_foreign(column: Any, values: Array, changed: Mask) -> Any:
 
     new = np.where(changed, values, np.nan)
     plain = column.dtype.is_integer() or column.dtype == nw.Boolean
-    own = column.head(0).to_numpy().dtype if plain else np.dtype(np.float64)
-    cells = np.ma.array(nearest(new, own), mask=np.isnan(new)).tolist()
+    if column.dtype in (nw.Int128, nw.UInt128):
+        # NumPy has no such type.
+        cells: Any = [None if np.isnan(value) else round(value) for value in new.tolist()]
+    else:
+        own = column.head(0).to_numpy().dtype if plain else np.dtype(np.float64)
+        cells = np.ma.array(nearest(new, own), mask=np.isnan(new)).tolist()
     kind = column.dtype if plain else nw.Float64
     series = nw.new_series(column.name, cells, kind, backend=column.implementation)
     if column.dtype == nw.Decimal:

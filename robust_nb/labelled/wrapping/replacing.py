@@ -35,7 +35,7 @@ def replace_cells(
 
     Integers are rounded and kept within their type's range. A blank is masked in a masked array,
     null in polars and NA in a nullable pandas column. Integers that can hold none of these become
-    floats if they get a blank, and plain pandas booleans become nullable.
+    floats if they get a blank; if a float would round them, nullable or objects. So do booleans.
 
     Parameters
     ----------
@@ -135,7 +135,10 @@ def _in_dataset(data: xr.Dataset, edits: _Edits) -> xr.Dataset:
 
 def _in_field(array: xr.DataArray, edits: _Edits, grid: Grid, span: slice) -> xr.DataArray:
     """Replace the cells of an array, whose features on `grid` are the columns in `span`."""
-    new = edits.into(array.data, *_placed(array, edits, grid, span))
+    values, changed = _placed(array, edits, grid, span)
+    if np.dtype(array.encoding.get("dtype", float)).kind in "iu" and not edits.exact:
+        values = casting.packable(values, array.encoding)
+    new = edits.into(array.data, values, changed)
     out = array.copy(data=new)
     packed = np.dtype(out.encoding.get("dtype", new.dtype)).kind in "biu" and new.dtype.kind == "f"
     has_code = any(out.encoding.get(key) is not None for key in ("_FillValue", "missing_value"))
@@ -217,7 +220,9 @@ def _in_python(data: Any, frame: pd.DataFrame) -> Any:
         return _like(data, frame.to_dict("records"))
     if all(np.ndim(value) == 0 for value in data.values()):
         return frame.iloc[:, 0].to_dict()
-    return {name: frame[name].to_numpy(copy=True) for name in data}
+    # Nullable integers are here only because floats would round them.
+    kinds = {name: None if isinstance(frame[name].dtype, np.dtype) else object for name in data}
+    return {name: frame[name].to_numpy(kinds[name], copy=True) for name in data}
 
 
 def _like(data: Any, rows: list[Any]) -> Any:

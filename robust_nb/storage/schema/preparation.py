@@ -4,7 +4,7 @@ from robust_nb.core.prepare.baseline import Baseline, Curve, Effect, Groups, Ter
 from robust_nb.core.prepare.baseline.shares import Shares
 from robust_nb.core.prepare.declared import NOTHING_DECLARED, Declared, Ranges
 from robust_nb.core.prepare.preparation import Preparation
-from robust_nb.core.prepare.repeats import Repeats
+from robust_nb.core.prepare.repeats import NO_REPEATS, Repeats
 from robust_nb.core.prepare.scaling import Scaler
 from robust_nb.core.prepare.transforms import Transforms
 from robust_nb.labelled.context import Context, Covariate
@@ -55,6 +55,7 @@ PREPARATION = Record(
     used=WHOLES,
     declared=added(_DECLARED, NOTHING_DECLARED),
     codes=REPEATS,
+    doubtful=added(REPEATS, NO_REPEATS),
     heaps=REPEATS,
     transform=(
         "transforms",

@@ -1,0 +1,1 @@
+"""What may be written into a table, whichever judge flagged its cells."""
