@@ -61,7 +61,7 @@ class Cells:
         self._preparation, self._block = preparation, block
         self._observed = preparation.select(block)
         self._no_reading, self._infinite = preparation.no_reading(block), np.isinf(block)
-        self._unusable = preparation.select(self._no_reading | self._infinite)
+        self._unusable = (self._no_reading | self._infinite)[:, preparation.used]
         usable = np.where(self._infinite, np.nan, block) if self._infinite.any() else block
         self._rows = preparation(usable, context)
         shape = self._observed.shape

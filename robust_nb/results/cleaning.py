@@ -32,8 +32,8 @@ def repair(source: Source, fill: str, missing: bool, only: Any) -> Any:
     """Replace the bad cells, and the missing ones if asked."""
     rows, plan, vectors = _plan_repair(source, "repair()", fill, missing, only)
     found = rows.defer(guarded(plan.values), *vectors)
-    named = isinstance(only, list | tuple) and rows.in_memory
-    if named and (left := np.size(plan.only) - np.count_nonzero(found["changed"])):
+    named = plan.only if isinstance(only, list | tuple) and rows.in_memory else None
+    if named is not None and (left := len(named) - int(found["changed"].sum())):
         warn(f"only names {counted(left, 'cell')} that repair() leaves; see changes().")
     blanks = fill == "nan" or plan.repairer.may_blank
     layout = source.result.layout

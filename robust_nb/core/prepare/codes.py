@@ -72,7 +72,7 @@ class Others:
             return float(max((low - value) / (middle - low), (value - high) / (high - middle)) / 2)
 
     def skips_to(self, value: float) -> bool:
-        """Say whether a value lies beyond them by more than the steps between the nearest levels."""
+        """Say whether a value lies beyond them by more than a step of the nearest levels."""
         near = self.levels[:_NEAR] if value < self.levels[0] else self.levels[-_NEAR:]
         with np.errstate(over="ignore"):
             gap, steps = max(near[0] - value, value - near[-1]), np.diff(near)
