@@ -6,12 +6,13 @@ from functools import partial
 import numpy as np
 
 from robust_nb._types import Array, Mask
-from robust_nb.core.gaussian.fitting import fit_gaussian, principal_axes
+from robust_nb.core.gaussian.fitting import draw_gaps, draw_noise, fit_gaussian, principal_axes
 from robust_nb.core.gaussian.pca import Projection
 from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian, LowRankGaussian
 from robust_nb.core.model import Model
 from robust_nb.core.monitoring import (
     FOLDS,
+    HELD_OUT_ROWS,
     Law,
     Monitor,
     fit_law,
@@ -28,6 +29,9 @@ from robust_nb.pipeline.preparing import PilotSample
 REFERENCE_ROWS = 5_000
 # With this many rows a feature, a PCA fits its own rows at most a few percent better than others.
 AMPLE_ROWS_PER_FEATURE = 30
+# Gaps move distances by about d / m - d / n for m cells a column, and their law is 1 / sqrt(d)
+# wide. A shift of under this share of that width moves a p-value of 1% by about a tenth.
+NEGLIGIBLE_DOUBT = 0.03
 
 
 def calibrate(
@@ -57,15 +61,47 @@ def calibrate(
 
 
 def _distance_law(gaussian: Gaussian, rows: Array, kept: Mask) -> Law:
-    distances = gaussian.view(rows).distance
+    own = _as_if_new(gaussian, rows[kept]) * _doubt(gaussian, np.isnan(rows[kept]))
+    rejected = gaussian.view(rows[~kept]).distance
     if isinstance(gaussian, DenseGaussian):
         width = max(int(np.count_nonzero(~gaussian.constant)), 1)
-        own = np.sqrt(left_out(distances[kept] ** 2, gaussian.count))
-        return fit_law(own, distances[~kept], width, gaussian.count - width)
-    own = distances[kept]
-    if len(own) > 2:
-        own = held_out(rows[kept], partial(_distances, gaussian))
-    return sized_law(own, distances[~kept], gaussian.count)
+        return fit_law(own, rejected, width, gaussian.count - width)
+    return sized_law(own, rejected, gaussian.count)
+
+
+def _as_if_new(gaussian: Gaussian, rows: Array) -> Array:
+    """Give the distances of fitted rows, each from a fit without it."""
+    if isinstance(gaussian, DenseGaussian):
+        return np.sqrt(left_out(gaussian.view(rows).distance ** 2, gaussian.count))
+    if len(rows) > 2:
+        return held_out(rows, partial(_distances, gaussian))
+    return gaussian.view(rows).distance
+
+
+def _doubt(gaussian: Gaussian, missing: Mask) -> float:
+    """Give the factor by which rows with these gaps understate a complete new row's distance.
+
+    No row of the table can show it, so the fit is rehearsed on rows drawn from the Gaussian. The
+    same rehearsal without the gaps cancels the luck of the draw.
+    """
+    count, width = missing.shape
+    if count <= 2 or not missing.any():
+        return 1.0
+    lacking = missing.sum(axis=0)
+    lost = np.mean(lacking / np.maximum(count - lacking, 1))
+    if lost * min(width / count, 1) * np.sqrt(width) < NEGLIGIBLE_DOUBT:
+        return 1.0
+    truth = replace(gaussian, blur=np.zeros(width))
+    rng, tall = np.random.default_rng(0), isinstance(gaussian, DenseGaussian)
+    rows, new = draw_noise(truth, count, rng), draw_noise(truth, HELD_OUT_ROWS, rng)
+
+    def understatement(fitted: Array) -> float:
+        fit = fit_gaussian(fitted, tall, gaussian.blur)
+        return float(np.median(fit.view(new).distance) / np.median(_as_if_new(fit, fitted)))
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        factor = np.divide(understatement(np.where(missing, np.nan, rows)), understatement(rows))
+    return max(float(factor), 1.0) if np.isfinite(factor) else 1.0
 
 
 def _distances(start: Gaussian, fitted: Array, others: Array) -> Array:
@@ -78,7 +114,8 @@ def _distances(start: Gaussian, fitted: Array, others: Array) -> Array:
 def _pca_laws(model: Model, rows: Array, kept: Mask) -> tuple[Law, Law]:
     projection, count = model.projection, model.gaussian.count
     width, components = projection.axes.shape
-    filled = model.gaussian.view(rows).filled
+    # Expectations lack the noise that the cells of a new row will have.
+    filled = draw_gaps(model.gaussian, rows, np.random.default_rng(0))
     measures = np.array(projection.project(filled)[1:])
     own = measures[:, kept]
     spare = own.shape[1] * (FOLDS - 1) // FOLDS - components

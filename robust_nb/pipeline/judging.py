@@ -15,6 +15,7 @@ from robust_nb.core.gaussian.fitting import expected_moments
 from robust_nb.core.gaussian.shapes import DenseGaussian
 from robust_nb.core.prepare.preparation import Preparation
 from robust_nb.rows import Moments, Part, Rows
+from robust_nb.rows.moments import Span
 
 # What the user asked for each row.
 FREE, KEEP, DROP = 0, 1, 2
@@ -47,6 +48,8 @@ class Judgement:
     moments : dict
         In the linear space, of the ``"kept"`` rows and of ``"all"`` with their flagged cells.
         Empty for a wide table.
+    span : Span or None
+        Of the used features in the data's units, if gaps may have been filled.
     """
 
     reader: Reader
@@ -66,6 +69,7 @@ class Judgement:
     repaired_cells: Index
     saved: int
     moments: dict[str, Moments]
+    span: Span | None
 
     @property
     def usable(self) -> Mask:
@@ -118,6 +122,7 @@ def judge_rows(
         repaired_cells=total["cells"],
         saved=saved,
         moments=moments,
+        span=total.get("span"),
     )
 
 
@@ -149,6 +154,8 @@ def _judge(
         "coded": preparation.code_hits(block).sum(axis=0),
         "cells": flagged.sum(axis=0),
     }
+    if filler is not True:
+        total["span"] = Span.of(rows.values[usable] if rows.infinite.any() else rows.values)
     if filler:
         # The sides are summed apart, so that gross rows cost the kept ones no digits.
         whole = kept & ~repaired

@@ -1,6 +1,6 @@
 """Estimates restated in the user's units and features."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,28 +13,45 @@ from robust_nb.pipeline.judging import Judgement
 from robust_nb.pipeline.placing import PLACES
 from robust_nb.results.result import Correlations, Pca
 from robust_nb.rows.base import block_height
+from robust_nb.rows.moments import Span
 
 # As many as a heat map can label, chosen among this many whose variances changed most.
 _CORRELATED_FEATURES = 30
 _CORRELATION_CANDIDATES = 500
 
 
-def center_in_units(linear: Array, preparation: Preparation, usual: Array | None = None) -> Array:
-    """Restate one or more means. Under a baseline they are residuals, unless `usual` is added."""
+@dataclass(frozen=True, eq=False)
+class MeanBaseline:
+    """What a mean is set against: the kept rows' average baseline, and the span of each column."""
+
+    usual: Array | float
+    span: Span | None
+
+
+def center_in_units(
+    linear: Array, preparation: Preparation, baseline: MeanBaseline | None = None
+) -> Array:
+    """Restate one or more means. Under a baseline they are residuals, unless that is passed."""
     center = preparation.linear.restore(linear)
-    if usual is not None or not preparation.baseline:
-        center = preparation.transforms.roll(center if usual is None else center + usual)
+    if baseline:
+        center = center + baseline.usual
+        # Filling a rarely seen column can extrapolate past all of its cells. The Gaussian keeps
+        # that centre, since moving one coordinate would take it off its exact relations.
+        center = baseline.span.clip(center) if baseline.span else center
+    if baseline or not preparation.baseline:
+        center = preparation.transforms.roll(center)
     return preparation.spread_out(center)
 
 
-def mean_baseline(judged: Judgement) -> Array | None:
+def mean_baseline(judged: Judgement) -> MeanBaseline:
     """Average the baseline, if there is one, over the kept rows."""
     preparation, context = judged.reader.preparation, judged.reader.context
     if not preparation.baseline:
-        return None
+        return MeanBaseline(0.0, judged.span)
     context, height = context[judged.kept], block_height(len(preparation.used))
     blocks = (context[start : start + height] for start in range(0, len(context), height))
-    return np.sum([np.sum(preparation.usual(rows) / len(context), axis=0) for rows in blocks], 0)
+    usual = np.sum([np.sum(preparation.usual(rows) / len(context), axis=0) for rows in blocks], 0)
+    return MeanBaseline(usual, judged.span)
 
 
 def round_in_units(round_: Round, preparation: Preparation) -> Round:

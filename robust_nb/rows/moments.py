@@ -1,4 +1,4 @@
-"""Centred moments that merge without loss of precision."""
+"""Centred moments, and extremes, that merge without loss of precision."""
 
 from dataclasses import dataclass
 from functools import reduce
@@ -8,6 +8,27 @@ import numpy as np
 
 from robust_nb._types import Array, Mask
 from robust_nb.rows.base import block_height
+
+
+@dataclass(frozen=True, eq=False)
+class Span:
+    """The least and the greatest cell of each column, or NaN where it has none."""
+
+    low: Array
+    high: Array
+
+    @classmethod
+    def of(cls, block: Array) -> "Span":
+        """Summarise a block, which may have gaps or no rows."""
+        return cls(np.fmin.reduce(block, initial=np.nan), np.fmax.reduce(block, initial=np.nan))
+
+    def __add__(self, other: "Span") -> "Span":
+        """Merge."""
+        return Span(np.fmin(self.low, other.low), np.fmax(self.high, other.high))
+
+    def clip(self, values: Array) -> Array:
+        """Move values to the nearest point of their columns' spans."""
+        return np.fmin(np.fmax(values, self.low), self.high)
 
 
 @dataclass(frozen=True, eq=False)

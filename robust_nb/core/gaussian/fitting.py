@@ -4,11 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from robust_nb._types import Array
-from robust_nb.core.gaussian.gaps import Gaps, has_gaps
-from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian, LowRankGaussian
+from robust_nb._types import Array, Mask
+from robust_nb.core.gaussian.exact import Relations, find_relations
+from robust_nb.core.gaussian.gaps import Gaps, has_gaps, observed_moments
+from robust_nb.core.gaussian.shapes import (
+    DenseGaussian,
+    Gaussian,
+    LowRankGaussian,
+    View,
+    squared_lengths,
+)
 from robust_nb.core.precision import VARIANCE_FLOOR
 from robust_nb.rows import Moments
+from robust_nb.rows.moments import Span
 
 # The widest table with a full covariance: one eigendecomposition takes about a second.
 MAX_DENSE_FEATURES = 2_000
@@ -23,8 +31,24 @@ MAX_SUBSPACE_AXES = 20
 # than this, far under its sampling error in 20,000 rows, or for this many steps.
 GAP_TOLERANCE = 1e-3
 GAP_STEPS = 40
-# Wide fits stop early: further steps only fit the noise axes to the filled cells.
-SUBSPACE_GAP_STEPS = 3
+# Nor may any column's unexplained variance move by this share: correlations near 1 hide that.
+NOISE_TOLERANCE = 0.02
+# Steps that show which columns to search for exact relations.
+SCOUTING_STEPS = 8
+# Through gaps the likelihood has no maximum: any k columns that at most k rows have together fit
+# exactly. A column seen in m of n rows, regressed on p others, shows 1 - p / m of its noise, and
+# errs on a new row by 1 + p / m. Adding 2 p (1 - m / n) rows of that noise restores the ratio of a
+# complete table, to first order, so that limits for n complete rows hold for new ones.
+DOUBT_ROWS = 2.0
+# Columns that are nearly collinear where a third is seen can predict anything where it is not. So
+# a filled cell stays among its column's cells, or within this many of their deviations: enough to
+# restore a Gaussian column of which only the top tenth was seen.
+FILL_REACH = 10.0
+# A start from other rows may rest on a relation that these rows break. It then fills wildly, and EM
+# is slow to recover. A variance of this many times that of the column's cells means a new start.
+MISLED = 3.0
+# Wide fits need few steps, since the many cells of a row fix its few factors.
+SUBSPACE_GAP_STEPS = 4
 # Up to this share of a column, filled cells narrow its quartiles by at most a quarter, and
 # expectations keep groups sharp. Beyond it the tests see random draws instead.
 GAPPY_SHARE = 0.2
@@ -49,25 +73,62 @@ def subspace_size(rows: int, columns: int) -> int:
 def fit_gaussian(
     sample: Array, tall: bool, blur: Array, start: Gaussian | None = None, steps: int = GAP_STEPS
 ) -> Gaussian:
-    """Fit by maximum likelihood, with at most `steps` of EM over the gaps, from `start` on."""
+    """Fit the moments, with at most `steps` of EM over the gaps, from `start` on."""
     if not has_gaps(sample):
         return dense_gaussian(Moments.of(sample), blur) if tall else _low_rank(sample, blur)
     missing = np.isnan(sample)
     if not tall:
         return _low_rank_em(sample, missing, blur, start)
-    if not isinstance(start, DenseGaussian):
-        mean, variances = _observed_moments(sample, missing)
-        start = DenseGaussian(mean, len(sample), blur, np.diag(variances))
-    gappy = missing.any(axis=1)
+    return replace(_dense_em(sample, missing, start, steps), blur=blur)
+
+
+def _dense_em(sample: Array, missing: Mask, start: Gaussian | None, steps: int) -> DenseGaussian:
+    """Alternate filling and refitting. EM only creeps towards an exact relation, so it is told."""
+    width, gappy = sample.shape[1], missing.any(axis=1)
     complete, rows, gaps = Moments.of(sample[~gappy]), sample[gappy], Gaps(missing[gappy])
-    gaussian = replace(start, blur=np.zeros(len(blur)))
-    for _ in range(steps):
-        before = gaussian.covariance
-        gaussian = dense_gaussian(complete + expected_moments(gaussian, rows, gaps))
-        spread = np.sqrt(gaussian.column_variances + VARIANCE_FLOOR)
-        if np.max(np.abs(gaussian.covariance - before) / np.outer(spread, spread)) < GAP_TOLERANCE:
-            break
-    return replace(gaussian, blur=blur)
+    doubt = DOUBT_ROWS * (width - 1) * missing.mean(axis=0)
+    mean, variances = observed_moments(sample, missing)
+    seen, reach = Span.of(sample), FILL_REACH * np.sqrt(variances + VARIANCE_FLOOR)
+    span = seen + Span(mean - reach, mean + reach)
+
+    def improve(gaussian: DenseGaussian, relations: Relations, steps: int) -> DenseGaussian:
+        gaussian = relations.imposed_on(gaussian)
+        for _ in range(steps):
+            last, moments = gaussian, complete + expected_moments(gaussian, rows, gaps, span)
+            gaussian = relations.imposed_on(_with_doubt(dense_gaussian(moments), doubt, variances))
+            if _is_settled(last, gaussian):
+                break
+        return gaussian
+
+    if isinstance(start, DenseGaussian):
+        start = replace(start, blur=np.zeros(width))
+        fit = improve(start, find_relations(sample, missing, start), steps)
+        if (fit.column_variances <= MISLED * variances + 100 * VARIANCE_FLOOR).all():
+            return fit
+    start = DenseGaussian(mean, len(sample), np.zeros(width), np.diag(variances))
+    start = improve(start, Relations.none(width), SCOUTING_STEPS)
+    return improve(start, find_relations(sample, missing, start), steps)
+
+
+def _with_doubt(gaussian: DenseGaussian, doubt: Array, observed: Array) -> DenseGaussian:
+    """Add `doubt` rows of each column's own noise, and scale the column back.
+
+    The noise is what the other columns leave unexplained, so an exact relation gets none. A column
+    that filling made wider than its `observed` variance is scaled back further.
+    """
+    variances = gaussian.column_variances
+    noise = np.minimum(1 / np.diag(gaussian.precision), variances) * doubt / gaussian.count
+    narrow = np.minimum(variances, observed) + VARIANCE_FLOOR
+    kept = np.sqrt(narrow / (narrow + noise))
+    covariance = (gaussian.covariance + np.diag(noise)) * np.outer(kept, kept)
+    return replace(gaussian, covariance=covariance)
+
+
+def _is_settled(last: DenseGaussian, new: DenseGaussian) -> bool:
+    spread = np.sqrt(new.column_variances + VARIANCE_FLOOR)
+    moved = np.abs(new.covariance - last.covariance) / np.outer(spread, spread)
+    sharpened = np.abs(np.diag(new.precision) / np.diag(last.precision) - 1)
+    return bool(moved.max() < GAP_TOLERANCE and sharpened.max() < NOISE_TOLERANCE)
 
 
 def dense_gaussian(moments: Moments, blur: Array | None = None) -> DenseGaussian:
@@ -77,13 +138,13 @@ def dense_gaussian(moments: Moments, blur: Array | None = None) -> DenseGaussian
 
 
 def expected_moments(
-    gaussian: DenseGaussian | None, block: Array, gaps: Gaps | None = None
+    gaussian: DenseGaussian | None, block: Array, gaps: Gaps | None = None, span: Span | None = None
 ) -> Moments:
     """Give the moments that the rows would have without gaps: EM's expectation step."""
     if gaussian is None or not has_gaps(block):
         return Moments.of(block)
     filled, lost = gaussian.fill_with_scatter(block, np.ones(len(block)), gaps)
-    moments = Moments.of(filled)
+    moments = Moments.of(span.clip(filled) if span else filled)
     return replace(moments, scatter=moments.scatter + (lost + lost.T) / 2)
 
 
@@ -93,13 +154,18 @@ def draw_gaps(
     """Fill gaps by random draws, for tests that expectations would fool by being too narrow."""
     if not has_gaps(rows):
         return rows
-    noise = rng.standard_normal(rows.shape)
-    if isinstance(gaussian, LowRankGaussian):
-        noise *= np.sqrt(gaussian.noise)
-        noise += rng.standard_normal((len(rows), len(gaussian.variances))) @ gaussian.loadings.T
-    else:
-        noise = noise @ np.linalg.inv(gaussian.whitener)
+    noise = draw_noise(gaussian, len(rows), rng)
     return gaussian.fill(rows - noise, gaps) + noise
+
+
+def draw_noise(gaussian: Gaussian, count: int, rng: np.random.Generator) -> Array:
+    """Draw rows with a Gaussian's covariance, around the origin."""
+    noise = rng.standard_normal((count, len(gaussian.mean)))
+    if not isinstance(gaussian, LowRankGaussian):
+        return noise @ np.linalg.inv(gaussian.whitener)
+    noise *= np.sqrt(gaussian.noise)
+    noise += rng.standard_normal((count, len(gaussian.variances))) @ gaussian.loadings.T
+    return noise
 
 
 def principal_axes(centred: Array, count: int) -> tuple[Array, Array]:
@@ -119,14 +185,26 @@ def with_observed_variances(gaussian: Gaussian, sample: Array) -> Gaussian:
     """Match a wide fit's variances to the observed cells: filled ones are always too narrow."""
     if not isinstance(gaussian, LowRankGaussian) or not has_gaps(sample):
         return gaussian
-    missed = _observed_moments(sample, np.isnan(sample))[1] - gaussian.column_variances
+    missed = observed_moments(sample, np.isnan(sample))[1] - gaussian.column_variances
     return replace(gaussian, noise=gaussian.noise + np.maximum(missed, -gaussian.noise / 2))
 
 
-def _observed_moments(sample: Array, gaps: np.ndarray) -> tuple[Array, Array]:
-    seen = np.maximum(np.count_nonzero(~gaps, axis=0), 1)
-    mean = np.nansum(sample, axis=0) / seen
-    return mean, np.nansum((sample - mean) ** 2, axis=0) / np.maximum(seen - 1, 1)
+def residual_doubt(view: View, fitted: Mask) -> float:
+    """Give the factor by which gaps in the `fitted` rows lengthen a complete new row's residual."""
+    gaussian = view.gaussian
+    seen = 1 - view.missing[fitted].sum() / max(gaussian.count * len(gaussian.mean), 1)
+    return float(np.sqrt(_excess(gaussian, seen, seen) / _excess(gaussian, 1, 1)))
+
+
+def _excess(gaussian: Gaussian, of_column: Array | float, of_row: float) -> Array:
+    """Compare a new row's noise with a fitted row's, if these shares of the cells were seen.
+
+    With q axes, m cells a column and c cells a row, a fitted row keeps (1 - q / m)(1 - q / c) of
+    its noise, and a new one shows 1 + q / m of it. The factors' prior holds each share to a half.
+    """
+    width, axes = gaussian.whitener.shape
+    down = axes / np.maximum(of_column * gaussian.count, 2 * axes)
+    return (1 + down) / ((1 - down) * (1 - axes / max(of_row * width, 2 * axes)))
 
 
 def _low_rank(sample: Array, blur: Array, gaps: np.ndarray | None = None) -> LowRankGaussian:
@@ -146,17 +224,35 @@ def _low_rank(sample: Array, blur: Array, gaps: np.ndarray | None = None) -> Low
     )
 
 
-def _low_rank_em(
-    sample: Array, gaps: np.ndarray, blur: Array, start: Gaussian | None
-) -> LowRankGaussian:
-    filled = (
-        start.fill(sample) if start else np.where(gaps, _observed_moments(sample, gaps)[0], sample)
-    )
-    for _ in range(0 if start else SUBSPACE_GAP_STEPS):
-        filled = _low_rank(filled, blur, gaps).fill(sample)
-    gaussian = _low_rank(filled, blur, gaps)
-    if not is_gappy(sample):
-        return gaussian
+def _low_rank_em(sample: Array, gaps: Mask, blur: Array, start: Gaussian | None) -> LowRankGaussian:
+    """Fill from the axes that stand out, and only then fit them all.
+
+    An axis of mere noise would fill each row with its own echo, and so fit it far better than it
+    fits a new row.
+    """
+    if isinstance(start, LowRankGaussian):
+        filled, steps = _signal(start).fill(sample), 1
+    else:
+        filled = np.where(gaps, observed_moments(sample, gaps)[0], sample)
+        steps = SUBSPACE_GAP_STEPS
+    for _ in range(steps):
+        signal = _signal(_low_rank(filled, blur, gaps))
+        filled = signal.fill(sample)
     # Expectations would shrink the axes' variances. The seed is fixed, so a fit is repeatable.
-    drawn = _low_rank(draw_gaps(gaussian, sample, np.random.default_rng(0)), blur)
-    return replace(drawn, mean=gaussian.mean)
+    drawn = draw_gaps(signal, sample, np.random.default_rng(0))
+    varies = np.fmax.reduce(sample) > np.fmin.reduce(sample)
+    gaussian = _low_rank(np.where(varies, drawn, filled), blur)
+    doubt = _excess(gaussian, 1 - gaps.mean(axis=0), 1 - gaps.mean()) / _excess(gaussian, 1, 1)
+    return replace(gaussian, mean=filled.mean(axis=0), noise=gaussian.noise * doubt)
+
+
+def _signal(gaussian: LowRankGaussian) -> LowRankGaussian:
+    """Move into the noise the axes that noise alone would give (Marchenko and Pastur)."""
+    width, variances = len(gaussian.mean), gaussian.variances
+    rest = (np.cumsum(variances[::-1])[::-1] + gaussian.noise.sum()) / width
+    real = variances > rest * (1 + np.sqrt(width / gaussian.count)) ** 2
+    count = max(int(np.cumprod(real).sum()), 1)
+    noise = gaussian.noise + squared_lengths(gaussian.loadings[:, count:])
+    return replace(
+        gaussian, axes=gaussian.axes[:, :count], variances=variances[:count], noise=noise
+    )

@@ -13,6 +13,7 @@ from robust_nb.rows.base import BLOCK_CELLS
 _SHARED_CELLS = 10_000
 # A product with the whole precision costs as much as gathering one in this many of its rows.
 _GATHER_COST = 16
+_EPSILON = np.finfo(np.float64).eps
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +28,10 @@ class _Batch:
 class Gaps:
     """Where some rows lack cells. Rows with the same gaps share one factorisation.
 
-    The methods take the precision matrix and invert only its block over a row's gaps, which is
-    the gaps' covariance given the other cells.
+    The methods take the precision matrix and factor only its block over a row's gaps, whose
+    inverse is the gaps' covariance given the other cells. That inverse is never multiplied into a
+    row: under an exact relation the precision reaches 1e10, and the product would keep no digit.
+    Applying its two triangular roots in turn keeps six.
     """
 
     def __init__(self, missing: Mask) -> None:
@@ -69,9 +72,13 @@ class Gaps:
             present, renumbered = np.unique(which[part], return_inverse=True)
             yield _Batch(rows[part], patterns[present], renumbered)
 
-    def _blocks(self, precision: Array) -> Iterator[tuple[_Batch, Array]]:
+    def _factors(self, precision: Array) -> Iterator[tuple[_Batch, Array]]:
+        """Give the upper Cholesky factor of each pattern's block."""
         for batch in self._batches:
-            yield batch, precision[batch.patterns[:, :, None], batch.patterns[:, None, :]]
+            block = precision[batch.patterns[:, :, None], batch.patterns[:, None, :]]
+            # As much as rounding can have taken, so that every block is positive definite.
+            np.einsum("kii->ki", block)[:] *= 1 + block.shape[1] * _EPSILON
+            yield batch, np.linalg.cholesky(block).mT
 
     def fill(
         self, centred: Array, precision: Array, weights: Array | None = None
@@ -83,19 +90,21 @@ class Gaps:
         """
         width = len(precision)
         filled, lost = np.where(self.missing, 0.0, centred), np.zeros(width * width)
-        for batch, block in self._blocks(precision):
-            spread, patterns = np.linalg.inv(block), batch.patterns
+        for batch, upper in self._factors(precision):
+            root, patterns = np.linalg.inv(upper), batch.patterns
             if len(patterns) == 1:
-                means = filled[batch.rows] @ (precision[:, patterns[0]] @ spread[0])
+                means = filled[batch.rows] @ (precision[:, patterns[0]] @ root[0] @ root[0].T)
             else:
                 own = patterns[batch.which]
                 if own.shape[1] * _GATHER_COST <= width:
                     pull = np.vecdot(precision[own], filled[batch.rows, None])
                 else:
                     pull = np.take_along_axis(filled[batch.rows] @ precision, own, 1)
-                means = np.einsum("nij,nj->ni", spread[batch.which], pull)
+                roots = root[batch.which]
+                means = np.einsum("nij,nj->ni", roots, np.einsum("nij,ni->nj", roots, pull))
             filled[batch.rows[:, None], patterns[batch.which]] = -means
             if weights is not None:
+                spread = root @ root.mT
                 spread *= np.bincount(batch.which, weights[batch.rows])[:, None, None]
                 cells = patterns[:, :, None] * width + patterns[:, None, :]
                 lost += np.bincount(cells.ravel(), spread.ravel(), width * width)
@@ -104,19 +113,19 @@ class Gaps:
     def log_dets(self, precision: Array) -> Array:
         """Give what to add to the covariance's log determinant for each row's observed cells."""
         added = np.zeros(len(self.missing))
-        for batch, block in self._blocks(precision):
-            added[batch.rows] = np.linalg.slogdet(block)[1][batch.which]
+        for batch, upper in self._factors(precision):
+            added[batch.rows] = 2 * np.log(np.einsum("kii->ki", upper)).sum(axis=1)[batch.which]
         return added
 
     def cell_precisions(self, precision: Array) -> Array:
         """Give each cell's inverse variance, given the other cells that its row has."""
         whole = np.diag(precision)
         each = np.tile(whole, (len(self.missing), 1))
-        for batch, block in self._blocks(precision):
-            spread, links = np.linalg.inv(block), precision[batch.patterns]
-            taken = np.einsum("kij,kij->kj", links, spread @ links)
-            left = np.maximum(whole - taken, 1e-12 * whole)
-            np.put_along_axis(left, batch.patterns, 1 / np.einsum("kii->ki", spread), 1)
+        for batch, upper in self._factors(precision):
+            root = np.linalg.inv(upper)
+            links = root.mT @ precision[batch.patterns]
+            left = np.maximum(whole - np.einsum("kij,kij->kj", links, links), 1e-12 * whole)
+            np.put_along_axis(left, batch.patterns, 1 / np.vecdot(root, root), 1)
             each[batch.rows] = left[batch.which]
         return each
 
@@ -124,6 +133,13 @@ class Gaps:
 def has_gaps(block: Array) -> bool:
     """Look for NaN in one pass, with no temporary array."""
     return bool(np.isnan(np.vdot(block, block)))
+
+
+def observed_moments(sample: Array, missing: Mask) -> tuple[Array, Array]:
+    """Give the mean and variance of the cells that each column has."""
+    seen = np.maximum(np.count_nonzero(~missing, axis=0), 1)
+    mean = np.nansum(sample, axis=0) / seen
+    return mean, np.nansum((sample - mean) ** 2, axis=0) / np.maximum(seen - 1, 1)
 
 
 def as_if_complete(squares: Array, missing: Index, width: int) -> Array:

@@ -5,6 +5,7 @@ from scipy.special import fdtri, ndtri
 
 from robust_nb._types import Array, Mask
 from robust_nb.core.filter.cuts import EllipsoidCut
+from robust_nb.core.gaussian.fitting import residual_doubt
 from robust_nb.core.gaussian.shapes import LowRankGaussian, View
 from robust_nb.core.precision import EXACT_RELATION
 from robust_nb.core.robust_scale import center_and_spread
@@ -51,6 +52,7 @@ def far_cut(
     alone = share < 0.5
     ranked = np.where(alone, residual / np.sqrt(stretch), residual)
     longest = _residual_limit(ranked[among], chance, len(view.gaussian.mean))
+    longest *= residual_doubt(view, fitted)
     # Left out, such a row would take its axis with it, and leave at most its length as residual.
     length = np.linalg.norm(view.filled[alone] - view.gaussian.mean, axis=1)
     # If that is short enough, the limit must also spare the row where it lies, on its axis.

@@ -23,6 +23,9 @@ from robust_nb.rows import Moments
 WARM_STEPS = 8
 # Taking rows out of a sum of squares may shrink it this many times, which costs two digits.
 MOST_CANCELLED = 100.0
+# A column with this many cells a feature supports a regression (see `is_tall`). Its blur fades
+# from there to twice as many, so that it does not hide the breach of an exact relation.
+FEW_CELLS = 2
 
 
 class Pilot:
@@ -54,7 +57,8 @@ class Pilot:
         if self._gaps and self.tall:
             # The other columns can fit a column of few cells exactly, by chance.
             seen = np.maximum(np.count_nonzero(~self._gaps.missing, axis=0), 1)
-            self.blur += np.minimum(sample.shape[1] / seen, 1) ** 2 * (2 * seen < len(sample))
+            few = np.clip(2 - seen / (FEW_CELLS * sample.shape[1]), 0, 1) * (2 * seen < len(sample))
+            self.blur += few * np.minimum(sample.shape[1] / seen, 1) ** 2
         self._last: tuple[Mask, View] | None = None
         self._summed: tuple[Mask, Moments, Array] | None = None
 

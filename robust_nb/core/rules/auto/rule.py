@@ -23,10 +23,10 @@ from robust_nb.core.rules.auto.body import Body, fit_body, hidden_handful, suspe
 from robust_nb.core.rules.auto.cells import cell_cut
 from robust_nb.core.rules.auto.damage import is_riddled, stray_cells, without_bad_cells
 from robust_nb.core.rules.auto.findings import distance_finding, findings_of, group_finding
+from robust_nb.core.rules.auto.gappy_relations import relation_cut_through_gaps
 from robust_nb.core.rules.auto.gross import gross_cut
 from robust_nb.core.rules.auto.pilot import Pilot
 from robust_nb.core.rules.auto.ranking import ranking_core
-from robust_nb.core.rules.auto.relations import relation_cut
 from robust_nb.core.rules.auto.scouting import Candidate, Scouted, final_cut, scout
 from robust_nb.core.rules.auto.sparing import sparings
 
@@ -195,7 +195,7 @@ def _boundary(
         cuts.append((final_cut(pilot, body, group), reach))
     cuts.append((body.far, np.inf))
     if pilot.tall and pilot.linear is not pilot.sample:
-        relations = relation_cut(pilot.linear, body.fitted, pilot.rounding[1])
+        relations = relation_cut_through_gaps(pilot.linear, body.fitted, pilot.rounding[1])
         cuts += [(relations, np.inf)] if relations else []
     return Boundary(
         body.view.gaussian,
