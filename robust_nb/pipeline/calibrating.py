@@ -105,7 +105,8 @@ def _doubt(gaussian: Gaussian, missing: Mask) -> float:
 
 
 def _distances(start: Gaussian, fitted: Array, others: Array) -> Array:
-    refit = fit_gaussian(fitted, False, start.blur, start)
+    # Not from `start`, which would fill the gaps with what it knows of the other rows.
+    refit = fit_gaussian(fitted, False, start.blur)
     assert isinstance(start, LowRankGaussian) and isinstance(refit, LowRankGaussian)
     # Fewer rows get fewer axes, which leave more noise and so give shorter distances.
     return refit.view(others).distance * np.sqrt(np.median(refit.noise / start.noise))

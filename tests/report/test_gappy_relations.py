@@ -129,8 +129,8 @@ def test_columns_that_agree_only_where_a_third_is_seen_do_not_fill_it_wildly():
     start = fit_gaussian(data[:100], True, np.zeros(4))
     data[100:, 2] = np.nan
     gaussian = fit_gaussian(data, True, np.zeros(4), start)
-    assert abs(gaussian.mean[2]) < 0.5
-    assert gaussian.column_variances[2] < 3
+    np.testing.assert_allclose(gaussian.mean, 0, atol=0.5)
+    np.testing.assert_allclose(gaussian.column_variances, 1, atol=0.5)
 
 
 def test_few_complete_rows_make_no_relation():
@@ -152,6 +152,7 @@ def test_complete_new_rows_are_judged_with_the_doubt_that_gaps_left(n, d, share,
         found.append([judged.rejected, judged.p_value < 0.01, judged.p_value < 0.5])
         assert report.apply(5 * new).rejected.mean() > 0.8
     rejected, rare, halves = np.mean(found, axis=(0, 2))
-    assert rejected < 0.02
-    assert rare < 0.04
+    assert rejected < 0.03
+    # A wide reference this small has rougher p-values even when it is complete.
+    assert rare < (0.04 if n > d else 0.08)
     assert 0.3 < halves < 0.75

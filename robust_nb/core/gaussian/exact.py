@@ -8,6 +8,7 @@ from robust_nb._types import Array, Index, Mask
 from robust_nb.core.gaussian.gaps import observed_moments
 from robust_nb.core.gaussian.shapes import DenseGaussian
 from robust_nb.core.precision import EXACT_RELATION, VARIANCE_FLOOR
+from robust_nb.rows.moments import Span
 
 # Any k rows obey a relation among k columns, and a few more may if the values are coarse.
 SPARE_ROWS = 8
@@ -50,8 +51,11 @@ class Relations:
         return replace(gaussian, mean=mean, covariance=root.T @ root)
 
 
-def find_relations(sample: Array, missing: Mask, guide: DenseGaussian) -> Relations:
-    """Find the relations that no row breaches. The `guide`, a rough fit, says where to look."""
+def find_relations(sample: Array, missing: Mask, guide: DenseGaussian, span: Span) -> Relations:
+    """Find the relations that no row breaches, and that fill no gap outside the `span`.
+
+    The `guide`, a rough fit, says where to look.
+    """
     variances = observed_moments(sample, missing)[1]
     spread, varying = (
         np.sqrt(variances + VARIANCE_FLOOR),
@@ -76,8 +80,10 @@ def find_relations(sample: Array, missing: Mask, guide: DenseGaussian) -> Relati
         null = _null_space(rows)
         supports = _supports(null)
         if len(null) == 1 and supports[0].all():
-            found.append(np.zeros(len(spread) + 1))
-            found[-1][columns], found[-1][-1] = null[0], rows.mean(axis=0) @ null[0]
+            weights, offset = null[0] / spread[columns], rows.mean(axis=0) @ null[0]
+            if _is_within_reach(sample[:, columns], weights, offset, span, columns):
+                found.append(np.zeros(len(spread) + 1))
+                found[-1][columns], found[-1][-1] = null[0], offset
             return True
         # Fewer columns are shared by more rows, and the relation must hold in those too.
         return bool(len(null)) and all([confirm(columns[terms]) for terms in supports])
@@ -91,6 +97,17 @@ def find_relations(sample: Array, missing: Mask, guide: DenseGaussian) -> Relati
     # A relation found twice differs from itself by rounding, which is no further relation.
     real = sizes > 100 * EXACT_RELATION
     return Relations(spread, right[real].T, (np.array(found)[:, -1] @ left)[real] / sizes[real])
+
+
+def _is_within_reach(
+    cells: Array, weights: Array, offset: float, span: Span, columns: Index
+) -> bool:
+    """Say whether each row with gaps could obey a relation, with cells from within their span."""
+    missing = np.isnan(cells)
+    ends = np.sort([span.low[columns] * weights, span.high[columns] * weights], axis=0)
+    owed = offset - np.where(missing, 0, cells) @ weights
+    possible = (missing @ ends[0] <= owed) & (owed <= missing @ ends[1])
+    return bool(possible[missing.any(axis=1)].all())
 
 
 def suspect_sets(guide: DenseGaussian, varying: Index) -> list[Index]:

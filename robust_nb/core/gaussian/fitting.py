@@ -102,12 +102,12 @@ def _dense_em(sample: Array, missing: Mask, start: Gaussian | None, steps: int) 
 
     if isinstance(start, DenseGaussian):
         start = replace(start, blur=np.zeros(width))
-        fit = improve(start, find_relations(sample, missing, start), steps)
+        fit = improve(start, find_relations(sample, missing, start, span), steps)
         if (fit.column_variances <= MISLED * variances + 100 * VARIANCE_FLOOR).all():
             return fit
     start = DenseGaussian(mean, len(sample), np.zeros(width), np.diag(variances))
     start = improve(start, Relations.none(width), SCOUTING_STEPS)
-    return improve(start, find_relations(sample, missing, start), steps)
+    return improve(start, find_relations(sample, missing, start, span), steps)
 
 
 def _with_doubt(gaussian: DenseGaussian, doubt: Array, observed: Array) -> DenseGaussian:
