@@ -14,6 +14,7 @@ from robust_nb.labelled.context_arguments import Item, by_name_if_column, items_
 from robust_nb.labelled.layout import Layout, Table, read
 from robust_nb.labelled.numbers import from_objects
 from robust_nb.labelled.reading import misreads
+from robust_nb.labelled.reading.arrow import without_arrow
 from robust_nb.labelled.wording import free_name, listing, quote, text
 
 Kind = Literal["level", "number", "time"]
@@ -328,6 +329,7 @@ def _levels(labels: pd.Index) -> tuple[np.ndarray, list[str]]:
 
     As text, a level is the same whether a gap has made floats of its column or not.
     """
+    labels = without_arrow(labels)
     try:
         codes, levels = labels.factorize(sort=True)
     except TypeError:

@@ -10,6 +10,7 @@ import xarray as xr
 from robust_nb.labelled.aligning import matching
 from robust_nb.labelled.features import Parts
 from robust_nb.labelled.grid import Coord, as_labels
+from robust_nb.labelled.reading.arrow import without_arrow
 from robust_nb.labelled.wording import quote, text
 
 Taken = dict[str, pd.Series | xr.DataArray]
@@ -54,7 +55,7 @@ def with_aside(parts: Parts, taken: Taken) -> Parts:
     extras = dict(parts.extras)
     for name, column in taken.items():
         if isinstance(column, pd.Series):
-            extras[name] = Coord(parts.samples.dims, as_labels(column))
+            extras[name] = Coord(parts.samples.dims, without_arrow(as_labels(column)))
         elif name not in parts.samples.names:
             values = matching.spread(column, parts.samples, f"The context {quote(name)}")
             extras[name] = Coord(parts.samples.dims, as_labels(values))

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from robust_nb._types import Array
+from robust_nb.labelled.reading.arrow import without_arrow
 from robust_nb.labelled.saving.tagging import zone_name
 
 # The calendar of NumPy's and pandas' dates, and a name for durations, which have none.
@@ -23,6 +24,7 @@ def as_times(labels: pd.Index) -> pd.Index | None:
 
     Text counts only in ISO 8601, since 01/02/2024 names two different days.
     """
+    labels = without_arrow(labels)
     if isinstance(labels, pd.CategoricalIndex):
         labels = pd.Index(np.asarray(labels))
     if isinstance(labels, pd.PeriodIndex):

@@ -1,5 +1,6 @@
 """Rows of a NumPy array."""
 
+import os
 import threading
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -49,6 +50,12 @@ class MemoryRows(Rows):
         return prepare(self.matrix[positions], self.steps)
 
 
+def _unseen_threads() -> int:
+    """Give the threads of a BLAS that threadpoolctl does not see, such as Apple's Accelerate."""
+    asked = os.environ.get("VECLIB_MAXIMUM_THREADS", "")
+    return int(asked) if asked.isdecimal() and int(asked) else os.cpu_count() or 1
+
+
 @contextmanager
 def _borrowed_threads() -> Iterator[ThreadPoolExecutor]:
     """Borrow BLAS's threads for one read, and give them back.
@@ -62,7 +69,8 @@ def _borrowed_threads() -> Iterator[ThreadPoolExecutor]:
         return
     try:
         blas = ThreadpoolController().select(user_api="blas")
-        threads = max((library["num_threads"] for library in blas.info()), default=1)
+        threads = max((library["num_threads"] for library in blas.info()), default=0)
+        threads = threads or _unseen_threads()
         limit = partial(blas.limit, limits=max(threads // MOST_THREADS, 1))
         # A BLAS built on OpenMP keeps its limit for each thread, so every worker sets it too.
         with limit(), ThreadPoolExecutor(min(threads, MOST_THREADS), initializer=limit) as pool:

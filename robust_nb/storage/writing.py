@@ -2,8 +2,9 @@
 
 import contextlib
 import os
+import secrets
 import shutil
-import tempfile
+from functools import partial
 from pathlib import Path
 
 
@@ -17,16 +18,21 @@ def check_target(path: Path) -> None:
 
 def replace_file(path: Path, content: memoryview) -> None:
     """Write beside `path`, and move the result over it if all goes well."""
-    # A file in a temporary folder gets ordinary permissions, which a temporary file does not.
-    with tempfile.TemporaryDirectory(prefix=".saving-", dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        with draft.open("wb") as file:
+    # Not through tempfile, whose files and folders are private: on Windows the result would keep
+    # their access list.
+    draft = path.with_name(f".saving-{secrets.token_hex(8)}")
+    # A draft of a file that exists is private until it has that file's access.
+    mode = 0o600 if path.exists() else 0o666
+    try:
+        with open(draft, "xb", opener=partial(os.open, mode=mode)) as file:
             if path.exists():
                 _copy_access(path, draft)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
         os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _copy_access(old: Path, new: Path) -> None:

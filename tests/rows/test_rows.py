@@ -1,6 +1,7 @@
 """Moments merge exactly, and both kinds of rows read alike."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import dask
 import dask.array as da
@@ -60,6 +61,22 @@ def test_a_threaded_read_keeps_row_order_and_gives_blas_its_threads_back():
         assert threadpool_info() == before
     np.testing.assert_array_equal(found.each["first"], data[:, 0])
     assert found.total["sum"] == data.sum()
+
+
+@pytest.mark.parametrize(("asked", "threads"), [("", 6), ("3", 3), ("1", 1)])
+def test_a_read_is_threaded_under_a_blas_that_cannot_be_seen(asked, threads, monkeypatch):
+    sizes = []
+
+    def recording(size, **options):
+        sizes.append(size)
+        return ThreadPoolExecutor(size, **options)
+
+    monkeypatch.setattr(ThreadpoolController, "info", lambda self: [])
+    monkeypatch.setattr("robust_nb.rows.memory.ThreadPoolExecutor", recording)
+    monkeypatch.setattr("os.cpu_count", lambda: 6)
+    monkeypatch.setenv("VECLIB_MAXIMUM_THREADS", asked)
+    found = as_rows(np.ones((200_000, 1))).scan(lambda block: Part(total={"sum": block.sum()}))
+    assert (found.total["sum"], sizes) == (200_000, [threads])
 
 
 def test_every_worker_thread_limits_blas_itself(monkeypatch):

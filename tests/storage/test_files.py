@@ -39,6 +39,14 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(failure, path, saved
     assert list(path.parent.iterdir()) == [path]
 
 
+def test_the_draft_lies_in_the_folder_of_its_target(tmp_path, monkeypatch):
+    moves, move = [], os.replace
+    monkeypatch.setattr("os.replace", lambda old, new: (moves.append(old), move(old, new)))
+    fitted("frame")[1].save(path := tmp_path / ("n" * 100 + ".nc"))
+    assert [draft.parent for draft in moves] == [path.resolve().parent]
+    assert list(tmp_path.iterdir()) == [path]
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and links")
 def test_permissions_and_links_are_as_with_any_file(path):
     report, fresh, link = fitted("frame")[1], path.with_name("new.nc"), path.with_name("link.nc")

@@ -1,5 +1,6 @@
 """Read a pandas DataFrame."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,7 +12,7 @@ from robust_nb._support import warn
 from robust_nb.labelled import numbers
 from robust_nb.labelled.features import Features, Kind, Parts, Variable
 from robust_nb.labelled.grid import Coord, Grid, as_labels
-from robust_nb.labelled.reading import misreads
+from robust_nb.labelled.reading import arrow, misreads
 from robust_nb.labelled.wording import free_name, listing, quote, text
 
 
@@ -60,7 +61,8 @@ class SplitDataFrame:
         """Copy the columns that are not numbers."""
         extras: dict[str, Coord] = {}
         for column in self.other.values():
-            extras[free_name(text(column.name), extras)] = Coord(samples.dims, as_labels(column))
+            labels = arrow.without_arrow(as_labels(column))
+            extras[free_name(text(column.name), extras)] = Coord(samples.dims, labels)
         return extras
 
 
@@ -77,12 +79,12 @@ def _numbers(column: pd.Series) -> np.ndarray | None:
     return None
 
 
-def read_dataframe(frame: pd.DataFrame, kind: Kind = "frame") -> Parts:
-    """Take the numeric columns as features and set the rest aside."""
+def read_dataframe(frame: pd.DataFrame, kind: Kind = "frame", index: Collection[str] = ()) -> Parts:
+    """Take the numeric columns as features. Set aside the rest, and those of a stored `index`."""
     columns = SplitDataFrame.of(frame, "data")
     doubts = _doubts(columns)
     notes = _aside_note(columns) + _drop_padding(columns) + _set_aside_saved_index(columns)
-    notes += _integer_notes(columns)
+    notes += _set_aside_stored_index(columns, index) + _integer_notes(columns)
     if not columns.numeric:
         remedy = " ".join(doubts) or "Convert them with pandas.to_numeric or pandas.get_dummies."
         found = f"its columns are {listing(frame.columns)}. {remedy}"
@@ -148,6 +150,16 @@ def _set_aside_saved_index(columns: SplitDataFrame) -> list[str]:
         f"Column {quote(frame.columns[0])} looks like row numbers saved with the file, so it was "
         "set aside. Rename it to use it as a feature."
     ]
+
+
+def _set_aside_stored_index(columns: SplitDataFrame, index: Collection[str]) -> list[str]:
+    names = zip(columns.numeric, columns.names(columns.numeric), strict=True)
+    stored = [at for at, name in names if name in index or arrow.is_stored_index(name)]
+    for at in stored:
+        del columns.numeric[at]
+        columns.other[at] = columns.frame.iloc[:, at]
+    said = listing(columns.names(stored))
+    return [f"Set aside as the index that was stored with the table: {said}."] if stored else []
 
 
 def _integer_notes(columns: SplitDataFrame) -> list[str]:

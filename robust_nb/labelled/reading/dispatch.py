@@ -11,6 +11,7 @@ from robust_nb.labelled import numbers
 from robust_nb.labelled.context_aside import take_aside, with_aside
 from robust_nb.labelled.features import Kind, Parts
 from robust_nb.labelled.grid import Grid
+from robust_nb.labelled.reading import arrow
 from robust_nb.labelled.reading.dataframes import read_dataframe
 from robust_nb.labelled.reading.fields import choose_dims, no_numbers, read_dataarray, read_dataset
 from robust_nb.labelled.reading.inputs import array_dims, normalise
@@ -18,6 +19,7 @@ from robust_nb.labelled.reading.inputs import array_dims, normalise
 
 def read_parts(data: Any, sample_dim: Any, aside: Collection[str] = ()) -> Parts:
     """Read any accepted input that has two samples and one feature at least."""
+    index = arrow.index_names(data)
     data, taken = take_aside(normalise(data, "data"), aside)
     if taken and isinstance(data, pd.DataFrame) and not data.shape[1]:
         raise ValueError("by and given name every column, which leaves no feature to judge.")
@@ -26,7 +28,7 @@ def read_parts(data: Any, sample_dim: Any, aside: Collection[str] = ()) -> Parts
     elif isinstance(data, xr.DataArray):
         parts = read_dataarray(data, sample_dim)
     elif isinstance(data, pd.DataFrame | pd.Series):
-        parts = _read_table(pd.DataFrame(data), sample_dim, "frame")
+        parts = _read_table(pd.DataFrame(data), sample_dim, "frame", index)
     else:
         parts = _read_array(data, sample_dim)
     _check_rows(parts.samples)
@@ -51,7 +53,9 @@ def _check_rows(samples: Grid) -> None:
         )
 
 
-def _read_table(frame: pd.DataFrame, sample_dim: Any, kind: Kind) -> Parts:
+def _read_table(
+    frame: pd.DataFrame, sample_dim: Any, kind: Kind, index: Collection[str] = ()
+) -> Parts:
     samples = Grid.of_index(frame.index, "sample")
     _check_rows(samples)
     try:
@@ -63,7 +67,7 @@ def _read_table(frame: pd.DataFrame, sample_dim: Any, kind: Kind) -> Parts:
             f"{error} The samples of a table are its rows: label them with "
             "data.set_index(column), or pass data.T if they are its columns."
         ) from None
-    return read_dataframe(frame, kind)
+    return read_dataframe(frame, kind, index)
 
 
 def _read_array(array: Any, sample_dim: Any) -> Parts:

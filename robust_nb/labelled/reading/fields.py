@@ -16,6 +16,8 @@ from robust_nb.labelled.wording import free_name, listing, quote, text
 
 # CF attributes that xarray moves to ``encoding`` once it has applied them.
 CF_PACKING = ("_FillValue", "missing_value", "scale_factor", "add_offset")
+# CF attributes of a variable whose numbers are labels for conditions.
+CF_FLAGS = ("flag_values", "flag_masks", "flag_meanings")
 
 
 def choose_dims(sample_dim: Any, dims: Sequence[Any]) -> tuple[Any, ...]:
@@ -120,6 +122,13 @@ def read_dataset(data: xr.Dataset, sample_dim: Any) -> Parts:
     arrays = [array for name, array in data.data_vars.items() if name not in bounds]
     if not arrays:
         raise ValueError("data has no numeric column: the Dataset has no data variables.")
+    flags = [array for array in arrays if _is_flag(array)]
+    measured = [array for array in arrays if not _is_flag(array)]
+    # Whoever passes nothing but flags means them.
+    if any(array.ndim and array.dtype.kind in "biuf" for array in measured):
+        arrays = measured
+    else:
+        flags = []
     # The largest rank, so that a mask or an area listed first does not choose the samples.
     main = max(arrays, key=lambda array: (array.dtype.kind in "biuf", array.ndim))
     dims = choose_dims(sample_dim, list(dict.fromkeys([*main.dims, *data.dims])))
@@ -135,7 +144,7 @@ def read_dataset(data: xr.Dataset, sample_dim: Any) -> Parts:
             grid = Grid.of_xarray(array, rest, scalars=True)
             variables.append(Variable(array.name, grid, units_of(array)))
             matrices.append(matrix)
-    notes = _aside_notes(dims, lacking, wordy, bounds)
+    notes = _aside_notes(dims, lacking, wordy, flags, bounds)
     doubts = _numbers_as_text(wordy)
     if not variables:
         raise ValueError(
@@ -151,8 +160,14 @@ def read_dataset(data: xr.Dataset, sample_dim: Any) -> Parts:
     dim = free_name("variable" if shared else "feature", {*data.dims, *data.coords})
     samples = Grid.of_xarray(used[0], dims)
     features = Features("dataset", tuple(variables), dim)
-    extras = extras_of(lacking + wordy, samples)
+    extras = extras_of(lacking + wordy + flags, samples)
     return Parts(numbers.side_by_side(matrices), samples, features, extras, tuple(notes))
+
+
+def _is_flag(array: xr.DataArray) -> bool:
+    standard = str(array.attrs.get("standard_name", "")).strip()
+    named = standard.endswith(("status_flag", "quality_flag"))
+    return named or any(key in array.attrs for key in CF_FLAGS)
 
 
 def _bounds_variables(data: xr.Dataset) -> list[Any]:
@@ -169,11 +184,16 @@ def _bounds_variables(data: xr.Dataset) -> list[Any]:
 
 
 def _aside_notes(
-    dims: Sequence[Any], lacking: list[xr.DataArray], wordy: list[xr.DataArray], bounds: list[Any]
+    dims: Sequence[Any],
+    lacking: list[xr.DataArray],
+    wordy: list[xr.DataArray],
+    flags: list[xr.DataArray],
+    bounds: list[Any],
 ) -> list[str]:
     reasons = {
         f"for not lying along {listing(dims)}": [array.name for array in lacking],
         "as text, dates or categories": [array.name for array in wordy],
+        "as flags, by their CF attributes": [array.name for array in flags],
         "as cell bounds": bounds,
     }
     return [f"Set aside {why}: {listing(names)}." for why, names in reasons.items() if names]
