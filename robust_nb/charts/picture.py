@@ -143,7 +143,8 @@ def _subclass(mixin: type, kind: type) -> type:
 
 
 def _mixed(mixin: type, chart: Any) -> Any:
-    return _copy_as(_subclass(mixin, type(chart)), chart)
+    kind: type = type(chart)
+    return _copy_as(_subclass(mixin, kind), chart)
 
 
 def _plain(chart: Any) -> Any:

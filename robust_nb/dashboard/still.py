@@ -1,12 +1,8 @@
-"""What a saved notebook shows in place of a dashboard."""
+"""What a notebook shows in place of a dashboard that it has lost."""
 
 from robust_nb.charts.summary import summary_html
 from robust_nb.results.result import Result
 
-HOW_TO_REVIVE = (
-    "This is a still of a dashboard, as it opened. To bring it back, run the notebook down to "
-    "this cell."
-)
 # JupyterLab answers a widget that has lost its kernel with "model not found".
 _HIDE_LOST_WIDGET = (
     "<style>.jp-OutputArea-child:has(+ * .rn-still) "
@@ -16,7 +12,11 @@ _HIDE_LOST_WIDGET = (
 
 def still_html(result: Result, key: str) -> str:
     """Write the summary, under a line on how to get the dashboard called `key` back."""
-    words = f"<p><em>{HOW_TO_REVIVE}</em></p>"
+    words = (
+        "<p><em>This is a still of a dashboard, as it opened. To bring it back with your decisions "
+        f'while its kernel runs, put <code>import robust_nb; robust_nb.Dashboard.reopen("{key}")'
+        "</code> in a new cell. After a restart, run the notebook down to this cell.</em></p>"
+    )
     return f'<div class="rn-still rn-{key}">{_HIDE_LOST_WIDGET}{words}{summary_html(result)}</div>'
 
 

@@ -55,3 +55,10 @@ def follow(board, start):
     (label,) = [label for label in offers(board) if label.startswith(start)]
     board._header.advice._handle_custom_msg({"label": label}, [])
     return board.wait()
+
+
+def run(code, data):
+    """Run a dashboard's code, and give its variables."""
+    names = {"data": data}
+    exec(code, names)
+    return names

@@ -167,6 +167,7 @@ class Notebook(Tab):
 
     def show(self, view):
         tabs = self.page.locator(".rn-tabs")
+        tabs.wait_for()
         named = tabs.get_by_role("button", name=view, exact=True)
         if named.count():
             named.click()

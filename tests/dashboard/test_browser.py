@@ -237,12 +237,61 @@ def test_a_mixture_draws_its_clusters(tab):
     expect(tab.page.locator(".rn-clusters tbody tr")).to_have_count(2)
 
 
-def test_a_marked_cell_is_repaired_with_one_click(tab):
-    tab.python("from tests.dashboard.driving import parcels")
-    tab.python("board._advance(rn.RobustReport(parcels()))")
-    expect(tab.page.locator("td.rn-flagged")).to_have_count(2)
-    tab.page.get_by_role("button", name="Repair the cells of 2 rows").click()
-    expect(listed(tab).filter(has_text="repaired")).to_have_count(2)
+def review(tab):
+    """Open the review of five changes, and give its lines."""
+    tab.python("from tests.dashboard.test_review import faulty")
+    tab.python("board._advance(rn.RobustReport(data := faulty()))")
+    expect(tab.page.locator("td.rn-flagged")).to_have_count(5)
+    tab.page.get_by_role("button", name="Review 5 proposed changes").click()
+    lines = tab.page.locator(".rn-changes tbody tr")
+    expect(lines).to_have_count(5)
+    return lines
+
+
+def decisions(lines):
+    return lines.locator("td:nth-last-child(2)")
+
+
+def test_changes_are_reviewed_by_mouse_and_the_code_gives_the_same_table(tab):
+    lines = review(tab)
+    masses = lines.filter(has_text="mass")
+    masses.first.get_by_role("button", name="Decline").click()
+    tab.page.locator(".rn-kinds").get_by_role("button", name="Accept 3").click()
+    expect(decisions(masses)).to_have_text(["declined", *["accepted"] * 3])
+    box = lines.filter(has_text="width").get_by_role("textbox")
+    box.fill("20.5")
+    box.press("Enter")
+    expect(listed(tab).filter(has_text="repaired")).to_have_count(4)
+    tab.show("Code")
+    expect(tab.page.locator(".rn-code pre")).to_contain_text("20.5")
+    code = tab.page.locator(".rn-code pre").inner_text()
+    same = "print(repaired.equals(board.repaired), (repaired != data).sum().sum())"
+    assert tab.python(f"{code}\n{same}") == "True 4"
+
+
+def test_changes_are_reviewed_by_keyboard_across_pages_and_jupyter_takes_no_key(tab):
+    lines = review(tab)
+    tab.python("board._changes.cells._page_size = 3; board._changes.cells._send_page()")
+    expect(lines).to_have_count(3)
+    lines.first.focus()
+    tab.page.keyboard.type("dda")
+    expect(lines).to_have_count(2)
+    expect(lines.first).to_be_focused()
+    tab.page.keyboard.type("t123\na")
+    expect(decisions(lines)).to_have_text(["typed", "accepted"])
+    tab.page.keyboard.press("u")
+    expect(decisions(lines)).to_have_text(["typed", "open"])
+    made = "print(*sorted(board.changes.decision), (board.repaired == 123).sum().sum())"
+    assert tab.python(made) == "accepted declined declined open typed 1"
+    expect(tab.page.locator(".jp-Notebook .jp-Cell")).to_have_count(1)
+    tab.python("board._changes.cells._page_size = 8")
+
+
+def test_the_buttons_of_a_wide_table_stay_in_view_in_a_narrow_window(tab):
+    tab.page.set_viewport_size({"width": 700, "height": 1400})
+    tab.show("Groups")
+    expect(tab.page.get_by_role("button", name="Put back")).to_be_in_viewport(ratio=0.95)
+    expect(review(tab).first.get_by_role("textbox")).to_be_in_viewport(ratio=0.95)
 
 
 def test_the_dark_theme_has_dark_charts_and_a_clear_selection(tab):
@@ -274,6 +323,16 @@ def test_a_saved_notebook_shows_a_still_and_how_to_bring_the_dashboard_back(tab,
     expect(reopened.page.get_by_text("To bring it back")).to_be_visible()
     expect(reopened.page.locator(".rn-still img")).to_be_visible()
     reopened.page.close()
+
+
+def test_a_dashboard_comes_back_with_its_decisions_in_a_new_cell(tab):
+    tab.python("board.drop(['s0']); board.wait()")
+    tab.command("notebook:clear-all-cell-outputs")
+    source = f"{tab.PANEL}.content.activeCell.model.sharedModel"
+    tab.page.evaluate(f"{source}.setSource('rn.Dashboard.reopen()')")
+    tab.command("notebook:run-cell")
+    tab.show("Groups")
+    expect(tab.page.locator(".rn-rejected")).to_contain_text("dropped on request")
 
 
 def test_an_untrusted_notebook_shows_pictures_without_a_kernel(lab, browser):

@@ -20,6 +20,7 @@ from tests.dashboard.driving import (
     open_view,
     parcels,
     press,
+    run,
     text_of,
     titles,
 )
@@ -28,12 +29,6 @@ from tests.dashboard.driving import (
 def marked(table):
     rows = zip(keys(table), lines(table), strict=True)
     return {(key, title) for key, line in rows for title in line if isinstance(line[title], dict)}
-
-
-def run(code, data):
-    names = {"data": data}
-    exec(code, names)
-    return names
 
 
 @pytest.fixture(scope="module")
@@ -104,16 +99,7 @@ def test_lazy_data_fills_the_table_too():
     assert marked(table) == {(row, "feature 3") for row in SLIPPED}
 
 
-def test_an_accepted_repair_keeps_the_rows_and_is_in_the_code(report):
-    board = report.dashboard()
-    assert not follow(board, "Repair the cells of 2 rows").rejected[SLIPPED].any()
-    assert marked(board._list.table) == {(row, "mass") for row in SLIPPED}
-    assert not any(label.startswith("Repair") for label in offers(board))
-    mended = run(board.code, parcels())["repaired"].loc[SLIPPED, "mass"]
-    np.testing.assert_allclose(mended, 1000 * parcels().loc[SLIPPED, "mass"], atol=100)
-
-
-def test_rows_that_are_bad_throughout_are_offered_no_repair():
+def test_a_group_that_stands_apart_is_offered_no_repair():
     assert offers(rn.RobustReport(inputs.table()).dashboard()) == []
 
 

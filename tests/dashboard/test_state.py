@@ -76,7 +76,7 @@ def test_keep_drop_and_undo(board, report):
     assert board.wait().rejected.values[:3].tolist() == [False, False, True]
     board.drop(["s1", "s50"])
     assert board.wait().rejected.sel(specimen=["s0", "s1", "s50"]).values.tolist() == [0, 1, 1]
-    assert heard[-1].endswith("refit(keep=['s0'], drop=['s1', 's50'])")
+    assert "refit(keep=['s0'], drop=['s1', 's50'])" in heard[-1]
     for _ in range(3):
         board.undo()
     assert board.report is report
@@ -232,7 +232,7 @@ def test_every_tab_works_on_other_shapes_of_data(data):
     for view in [*board._views.tab.options, *board._views.more.options]:
         open_view(board, view)
         assert board.error is None
-        wordy = view in ("Mixture", "Baseline", "Settings", "Code")
+        wordy = view in ("Mixture", "Baseline", "Settings", "Code", "Changes")
         assert (board._views.canvas.scene["spec"] is None) == wordy, view
 
 

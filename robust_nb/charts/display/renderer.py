@@ -70,7 +70,8 @@ def stop() -> None:
 
 
 def _process() -> Any:
-    if (process := _running.get(os.getpid())) is None or process.poll() is not None:
+    process: Any = _running.get(os.getpid())
+    if process is None or process.poll() is not None:
         stop()
         # -P keeps the user's own files, such as a signal.py, from standing in for its imports.
         command = [sys.executable, "-P", "-c", _SERVE]

@@ -25,7 +25,7 @@ def resized(chart: Any, **sizes: Any) -> Any:
     """Give the largest panel this ``width`` or ``height``. The others keep their proportion."""
     chart = _with_copied_panels(chart)
     for side, size in sizes.items():
-        stated = [getattr(panel, side, None) for panel in _panels(chart)]
+        stated: list[Any] = [getattr(panel, side, None) for panel in _panels(chart)]
         largest = max(filter(_is_number, stated), default=1)
         for panel, old in zip(_panels(chart), stated, strict=True):
             scaled = _is_number(size) and _is_number(old)

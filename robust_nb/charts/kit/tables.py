@@ -74,16 +74,16 @@ def sample_columns(result: Result) -> list[Column]:
     """Describe each sample: its label, verdict and distances, and the user's own text columns."""
     columns = [
         label_column(result),
-        _words("Verdict", verdicts(result)),
+        words("Verdict", verdicts(result)),
         _numbers("Score", result.score),
         _numbers("Robust distance", result.distance),
         _numbers("Classical distance", result.classical_distance),
-        _counts("Group", result.group),
+        counts("Group", result.group),
     ]
     if result.clusters is not None:
-        columns.append(_counts("Cluster", result.clusters.labels))
+        columns.append(counts("Cluster", result.clusters.labels))
     extras = islice(result.layout.extras.items(), MOST_EXTRAS)
-    return columns + [_words(str(name), values) for name, values in extras]
+    return columns + [words(str(name), values) for name, values in extras]
 
 
 def label_column(result: Result) -> Column:
@@ -94,16 +94,16 @@ def label_column(result: Result) -> Column:
 
 def worst_cell_columns(result: Result) -> list[Column]:
     """Give the worst of each sample's bad cells: its column, values and hint."""
-    found, counts = blame_columns(result), bad_cell_counts(result)
-    rows = np.flatnonzero(counts)
-    observed, expected = (np.where(counts, found[n], np.nan) for n in ("observed", "expected"))
-    names = np.where(unexplained(result), NO_CELL, np.full(len(counts), None))
+    found, bad = blame_columns(result), bad_cell_counts(result)
+    rows = np.flatnonzero(bad)
+    observed, expected = (np.where(bad, found[n], np.nan) for n in ("observed", "expected"))
+    names = np.where(unexplained(result), NO_CELL, np.full(len(bad), None))
     features, which = np.unique(blamed_features(result), return_inverse=True)
     names[rows] = np.array(short_names(result.layout, features, LONGEST_NAME), object)[which]
-    worst = _words("Worst cell", names)
+    worst = words("Worst cell", names)
 
     def write_names(rows: Index) -> list[str]:
-        pairs = zip(worst.write(rows), counts[rows] - 1, strict=True)
+        pairs = zip(worst.write(rows), bad[rows] - 1, strict=True)
         return [f"{name} and {more:,} more" if more > 0 else name for name, more in pairs]
 
     def write_expected(rows: Index) -> list[str]:
@@ -111,19 +111,17 @@ def worst_cell_columns(result: Result) -> list[Column]:
 
     return [
         replace(worst, write=write_names),
-        _column("Value", observed, safe.reading),
+        column("Value", observed, safe.reading),
         Column("Expected", pd.Index(expected), write_expected),
-        _words(
-            "Hint", [h if h and n else None for h, n in zip(found["hint"], counts, strict=True)]
-        ),
+        words("Hint", [h if h and n else None for h, n in zip(found["hint"], bad, strict=True)]),
     ]
 
 
 def bad_cell_columns(source: Source, rows: Index) -> list[Column]:
     """Give the same columns with a line for each bad cell of these `rows`, the worst first."""
     result = source.result
-    worst, counts = worst_cell_columns(result), bad_cell_counts(result)
-    several = rows[counts[rows] > 1][: max(MOST_READ // result.layout.n_features, 1)]
+    worst, bad = worst_cell_columns(result), bad_cell_counts(result)
+    several = rows[bad[rows] > 1][: max(MOST_READ // result.layout.n_features, 1)]
     if not len(several):
         return worst
     observed, cells = source.rows(several), source.cells(several)
@@ -134,9 +132,9 @@ def bad_cell_columns(source: Source, rows: Index) -> list[Column]:
     ] = np.inf
     written: dict[int, list[str]] = {}
     for i, row in enumerate(several.tolist()):
-        bad = np.flatnonzero(flagged[i])
-        listed = bad[np.argsort(-sizes[i, bad], kind="stable")[:MOST_CELLS]]
-        rest = [f"and {len(bad) - len(listed):,} more"] * (len(bad) > len(listed))
+        own = np.flatnonzero(flagged[i])
+        listed = own[np.argsort(-sizes[i, own], kind="stable")[:MOST_CELLS]]
+        rest = [f"and {len(own) - len(listed):,} more"] * (len(own) > len(listed))
         hints = [cell_hint(cells, i, j) for j in listed]
         written[row] = [
             "\n".join(short_names(result.layout, listed, LONGEST_NAME) + rest),
@@ -162,9 +160,9 @@ def fault_columns(
     """
     kept = "kept, without its bad cells"
     reasons = np.array([*(group.reason for group in result.groups), kept], dtype=object)
-    own = [_words(name, result.layout.extras[name]) for name in extras]
+    own = [words(name, result.layout.extras[name]) for name in extras]
     cells = [column for column in cells if set(column.write(rows)) != {NOTHING}]
-    why = _words("Why", reasons[result.group])
+    why = words("Why", reasons[result.group])
     return [label_column(result), *own, *cells, why, _numbers("Score", result.score)]
 
 
@@ -181,12 +179,12 @@ def group_columns(
         for i, group in enumerate(groups)
     ]
     return [
-        _counts("Spared group" if spared else "Group", np.arange(len(groups))),
-        _counts("Rows", [group.size for group in groups]),
-        _words("Why kept" if spared else "Why", [group.reason for group in groups]),
+        counts("Spared group" if spared else "Group", np.arange(len(groups))),
+        counts("Rows", [group.size for group in groups]),
+        words("Why kept" if spared else "Why", [group.reason for group in groups]),
         _numbers("Separation [sd]", [group.separation for group in groups]),
-        _words("Leading features", features),
-        *([_words("Matches", matches)] if any(matches) else []),
+        words("Leading features", features),
+        *([words("Matches", matches)] if any(matches) else []),
     ]
 
 
@@ -196,8 +194,8 @@ def cluster_columns(result: Result) -> list[Column]:
         return []
     labels, weights = result.clusters.labels, result.clusters.weights
     return [
-        _counts("Cluster", np.arange(len(weights))),
-        _counts("Rows", np.bincount(labels[labels >= 0], minlength=len(weights))),
+        counts("Cluster", np.arange(len(weights))),
+        counts("Rows", np.bincount(labels[labels >= 0], minlength=len(weights))),
         _numbers("Weight", weights),
     ]
 
@@ -217,22 +215,25 @@ def table_html(columns: list[Column], rows: Index) -> str:
     return f'<table style="margin:8px 0"><thead>{head}</thead><tbody>{body}</tbody></table>'
 
 
-def _column(title: str, values: Any, write: Callable[[Any], str]) -> Column:
+def column(title: str, values: Any, write: Callable[[Any], str]) -> Column:
+    """Make a column whose cells `write` writes one at a time."""
     index = pd.Index(values, tupleize_cols=False)
     return Column(title, index, lambda rows: [write(value) for value in index[rows]])
 
 
 def _numbers(title: str, values: Any) -> Column:
-    return _column(title, values, safe.number)
+    return column(title, values, safe.number)
 
 
-def _counts(title: str, values: Any) -> Column:
-    return _column(title, values, lambda n: f"{n:,}" if n >= 0 else NOTHING)
+def counts(title: str, values: Any) -> Column:
+    """Make a column of whole numbers, in which a negative one stands for none."""
+    return column(title, values, lambda n: f"{n:,}" if n >= 0 else NOTHING)
 
 
-def _words(title: str, values: Any) -> Column:
+def words(title: str, values: Any) -> Column:
+    """Make a column of text."""
     index = pd.Index(values, tupleize_cols=False)
     plain = str if has_clock(index) else text
-    return _column(
+    return column(
         title, index, lambda v: NOTHING if pd.isna(v) is True else safe.shorten(plain(v), 120)
     )

@@ -1,21 +1,19 @@
 """The Python call that reproduces a report."""
 
 from dataclasses import fields
-from itertools import compress, groupby
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from robust_nb.dashboard.code.literals import MOST_LABELS, literal, plain, runs
 from robust_nb.dashboard.code.names import Names
 from robust_nb.labelled import Layout
 from robust_nb.labelled.context import Context
 from robust_nb.results.options import Options
 from robust_nb.results.result import Result
 
-# Longer lists are given as positions, whose runs can be written as ranges.
-MOST_LABELS = 500
-SHORTEST_RANGE = 5
 # What the code calls an option whose value is an array, if not by the option's own name.
 _ROLES = {"feature_weights": "weights"}
 _NO_LITERAL = (np.ndarray, Context)
@@ -42,9 +40,6 @@ def python_call(result: Result, data: Any, origin: Any, origin_result: Result) -
         arguments = [names.of(data, "data"), *_arguments(chosen, names)]
         lines = ["import robust_nb as rn", f"report = rn.RobustReport({', '.join(arguments)})"]
         lines += [f"report = report.refit({', '.join(forced)})"] if forced else []
-    blame = result.blame
-    if (blame.cells.flagged[~result.rejected[blame.rows]] > 0).any():
-        lines.append("repaired = report.repair()  # Every row, with the flagged cells replaced.")
     return "\n".join([*names.comments, *lines])
 
 
@@ -89,7 +84,7 @@ def _arguments(options: dict[str, Any], names: Names) -> list[str]:
     return [
         f"{name}={names.of(value, _ROLES.get(name, name))}"
         if isinstance(value, _NO_LITERAL)
-        else f"{name}={_plain(value)!r}"
+        else f"{name}={literal(value)}"
         for name, value in options.items()
     ]
 
@@ -98,31 +93,10 @@ def _forced(name: str, rows: tuple[int, ...], layout: Layout) -> str:
     """Name rows by their labels, if those can be written down and select just these rows."""
     positions = sorted(map(int, rows))
     if len(positions) <= MOST_LABELS:
-        labels = [_plain(label) for label in layout.sample_index[positions]]
+        labels = [plain(label) for label in layout.sample_index[positions]]
         try:
             if layout.positions(labels).tolist() == positions:
                 return f"{name}={labels!r}"
         except ValueError:
             pass
-    return f"{name}_positions=[{', '.join(_runs(positions))}]"
-
-
-def _plain(value: Any) -> Any:
-    """Give a value whose repr is a literal. Dates and other objects become their text."""
-    if isinstance(value, tuple | list):
-        return type(value)(map(_plain, value))
-    if isinstance(value, dict):
-        return {key: _plain(each) for key, each in value.items()}
-    if isinstance(value, np.generic):
-        value = value.item()
-    literal = isinstance(value, int | None) or (isinstance(value, float) and np.isfinite(value))
-    return value if literal else str(value).removesuffix("" if type(value) is str else " 00:00:00")
-
-
-def _runs(positions: list[int]) -> list[str]:
-    parts: list[str] = []
-    for _, pairs in groupby(enumerate(positions), lambda pair: pair[1] - pair[0]):
-        run = [position for _, position in pairs]
-        long = len(run) >= SHORTEST_RANGE
-        parts += [f"*range({run[0]}, {run[-1] + 1})"] if long else map(str, run)
-    return parts
+    return f"{name}_positions={runs(positions)}"

@@ -7,7 +7,7 @@ const RESIZE_SLACK = 24;
 // Jupyter takes Enter and the arrow keys for its own commands, unless the focused element itself
 // opts out. That is done from here since ipywidgets cannot give its controls an attribute.
 function claimKeys({ target }) {
-  if (target.matches(".noUi-handle, select, tr")) target.dataset.lmSuppressShortcuts = "true";
+  if (target.matches(".noUi-handle, select")) target.dataset.lmSuppressShortcuts = "true";
 }
 
 function render({ model, el }) {

@@ -8,16 +8,24 @@ function add(parent, tag, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
 }
 
+// Marks a place for the focus. Jupyter would take its keys for commands: D twice deletes a cell.
+function asStop(element, stop) {
+  Object.assign(element.dataset, { stop, lmSuppressShortcuts: "true" });
+  return element;
+}
+
 // Gives a function that, once the table is rebuilt, returns the focus to the same row or button,
 // or else to whatever has taken its place.
 function rememberFocus(table) {
   const stops = () => [...table.querySelectorAll("[data-stop]")];
   const index = stops().indexOf(document.activeElement);
   const name = document.activeElement?.dataset.stop;
+  const { value } = index < 0 ? {} : document.activeElement;
   return () => {
     if (index < 0) return;
     const now = stops();
     const next = now.find((stop) => stop.dataset.stop === name) ?? now[index] ?? now.at(-1);
+    if (value && next?.dataset.stop === name) next.value = value;
     next?.focus({ preventScroll: true });
   };
 }
@@ -49,36 +57,75 @@ function render({ model, el }) {
   };
 
   // A quick refit can put another row's button under the pointer between two clicks.
-  let acted = -Infinity;
-  function act(event, key) {
+  let acted = { at: -Infinity };
+  function act(event, key, name, typed) {
     event.stopPropagation();
-    if (event.detail > 1 || event.timeStamp - acted < DOUBLE_CLICK_MS) return;
-    acted = event.timeStamp;
-    send({ act: key });
+    const { serial } = content();
+    if (event.detail > 1 || (serial !== acted.serial && event.timeStamp - acted.at < DOUBLE_CLICK_MS)) return;
+    acted = { at: event.timeStamp, serial };
+    send({ act: key, name, typed });
+  }
+
+  // The page that was asked for by keyboard, and which of its lines then takes the focus.
+  let turning = null;
+  function move(line, step) {
+    const [next, page] = [step > 0 ? line.nextSibling : line.previousSibling, content().page + step];
+    (next ?? line).focus();
+    if (next || page < 0 || page >= content().pages) return;
+    turning = { page, line: step > 0 ? 0 : -1 };
+    send({ page });
   }
 
   function addButton(cell, textContent, stop, onclick) {
-    add(cell, "button", { textContent, title: textContent, onclick }).dataset.stop = stop;
+    return asStop(add(cell, "button", { textContent, title: textContent, onclick }), stop);
   }
 
-  function makePickable(line, key) {
-    line.tabIndex = 0;
-    line.dataset.stop = `row ${key}`;
+  function addEntry(line, key, { name, label }) {
+    const box = add(line.lastChild, "input", { placeholder: label, ariaLabel: label, enterKeyHint: "done" });
+    box.onclick = (event) => event.stopPropagation();
+    box.onkeydown = (event) => {
+      event.stopPropagation();
+      if (event.key === "Escape") line.focus();
+      if (event.key !== "Enter" || !box.value.trim()) return;
+      act(event, key, name, box.value);
+      box.value = "";
+      move(line, 1);
+    };
+    return asStop(box, `${name} ${key}`);
+  }
+
+  // Gives what each key of the actions does.
+  function addActions(line, key, actions) {
+    const keys = {};
+    add(line, "td", { className: "rn-act" });
+    for (const action of actions) {
+      const press = (event) => act(event, key, action.name);
+      const control = action.entry
+        ? addEntry(line, key, action)
+        : addButton(line.lastChild, action.label, `${action.name} ${key}`, press);
+      control.ariaPressed = action.pressed;
+      keys[action.key] = action.entry ? () => control.focus() : (event) => (press(event), move(line, 1));
+    }
+    return keys;
+  }
+
+  function makePickable(line, key, shortcuts) {
+    asStop(line, `row ${key}`).tabIndex = 0;
     line.onclick = (event) =>
       send({ pick: key, extend: event.ctrlKey || event.metaKey || event.shiftKey });
     line.onkeydown = (event) => {
-      const keys = {
-        Enter: () => line.onclick(event),
-        ArrowUp: () => line.previousSibling?.focus(),
-        ArrowDown: () => line.nextSibling?.focus(),
-      };
-      if (event.target !== line || !keys[event.key]) return;
+      const keys = { arrowup: () => move(line, -1), arrowdown: () => move(line, 1) };
+      if (event.target === line) keys.enter = line.onclick;
+      if (!(event.ctrlKey || event.metaKey || event.altKey)) Object.assign(keys, shortcuts);
+      const answer = keys[event.key.toLowerCase()];
+      if (!answer) return;
       event.preventDefault();
-      keys[event.key]();
+      // Until the page has turned, the focus is on a line that the user has left.
+      if (!turning) answer(event);
     };
   }
 
-  function buildTable({ columns, rows, pickable }) {
+  function buildTable({ columns, rows, pickable, undoable }) {
     const side = (i) => (columns[i].numeric ? "rn-number" : "");
     const head = document.createElement("thead");
     const titles = add(head, "tr");
@@ -86,19 +133,19 @@ function render({ model, el }) {
       const cell = add(titles, "th", { className: side(i), ariaSort: order });
       addButton(cell, title, `column ${i}`, () => send({ sort: i }));
     });
-    const acting = rows.some((row) => row.action);
+    const acting = rows.some((row) => row.actions.length);
     if (acting) add(titles, "th", { className: "rn-act" });
     const body = document.createElement("tbody");
-    for (const { key, cells, chosen, action } of rows) {
+    for (const { key, cells, chosen, actions } of rows) {
       const line = add(body, "tr", { className: chosen ? "rn-chosen" : "" });
-      if (pickable) makePickable(line, key);
       cells.forEach((cell, i) => {
         const { text, look, hint } = typeof cell === "string" ? { text: cell } : cell;
         const className = `${side(i)} ${look ?? ""}`;
         add(line, "td", { textContent: text, title: hint || text, className });
       });
-      const last = acting && add(line, "td", { className: "rn-act" });
-      if (action) addButton(last, action, `act ${key}`, (event) => act(event, key));
+      const keys = acting ? addActions(line, key, actions) : {};
+      if (undoable) keys.u = () => send({ undo: true });
+      if (pickable) makePickable(line, key, keys);
     }
     return [head, body];
   }
@@ -118,6 +165,10 @@ function render({ model, el }) {
     const restoreFocus = rememberFocus(table);
     table.replaceChildren(...buildTable(content()));
     restoreFocus();
+    if (turning && (turning.page === page || turning.page >= pages)) {
+      [...table.tBodies[0].rows].at(turning.line)?.focus();
+      turning = null;
+    }
   }
 
   model.on("change:content", redraw);

@@ -1,6 +1,7 @@
 """A table to search, sort, page and pick from. Only the page on show goes to the browser."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any, Protocol, TypedDict
 
 import anywidget
@@ -19,6 +20,17 @@ class Marked(TypedDict):
     text: str
     look: str
     hint: str
+
+
+@dataclass(frozen=True)
+class Action:
+    """A row's button, or with `entry` its box to type in. On the row, `key` stands for it."""
+
+    name: str
+    label: str
+    key: str = ""
+    entry: bool = False
+    pressed: bool | None = None
 
 
 class Listable(Protocol):
@@ -51,7 +63,9 @@ class PagedTable(anywidget.AnyWidget):
     on_pick : callable, optional
         Gets a clicked row, and whether the click extends the selection.
     on_act : callable, optional
-        Gets the row whose button was pressed.
+        Gets a row, the name of the action that was taken on it, and any text that was typed.
+    on_undo : callable, optional
+        Answers the key U on a row.
     find : callable, optional
         Gives those of some rows that match a text. With it, the table has a search box.
     """
@@ -66,17 +80,18 @@ class PagedTable(anywidget.AnyWidget):
         look: str,
         page_size: int,
         on_pick: Callable[[int, bool], None] | None = None,
-        on_act: Callable[[int], None] | None = None,
+        on_act: Callable[[int, str, str], None] | None = None,
+        on_undo: Callable[[], None] | None = None,
         find: Callable[[Index, str], Index] | None = None,
     ) -> None:
         super().__init__(_dom_classes=[look])
-        self._on_pick, self._on_act, self._find = on_pick, on_act, find
+        self._on_pick, self._on_act, self._on_undo, self._find = on_pick, on_act, on_undo, find
         self._page_size, self._page, self._serial = page_size, 0, 0
         self._sorter: int | None = None
         self._descending, self._query, self._caption, self._order = False, "", "", ""
         self._columns: Sequence[Listable] = ()
         self._given = self._rows = self._chosen = NO_ROWS
-        self._actions: Mapping[int, str] = {}
+        self._actions: Callable[[int], list[Action]] | None = None
         self.on_msg(guard(lambda _, message, buffers: self.receive(message)))
 
     def show(
@@ -84,17 +99,21 @@ class PagedTable(anywidget.AnyWidget):
         columns: Sequence[Listable],
         rows: Index,
         caption: str = "",
-        actions: Mapping[int, str] | None = None,
+        actions: Callable[[int], list[Action]] | None = None,
         order: str = "",
+        renumbered: bool = True,
     ) -> None:
-        """List `rows`, in their own `order` until a heading is clicked. Some may have a button."""
+        """List `rows`, in their own `order` until a heading is clicked. Some may have `actions`.
+
+        Unless they are `renumbered`, a click that is still on its way counts.
+        """
         if self._sorter is not None:
             old = self._sorter
             same = [i for i, c in enumerate(columns) if c.title == self._columns[old].title]
             self._sorter = min(same, key=lambda i: abs(i - old), default=None)
         self._columns, self._given, self._caption = columns, rows, caption
-        self._actions, self._order = actions or {}, order
-        self._serial += 1
+        self._actions, self._order = actions, order
+        self._serial += renumbered
         self._arrange()
 
     def rewind(self) -> None:
@@ -123,7 +142,9 @@ class PagedTable(anywidget.AnyWidget):
             case {"pick": row, "extend": extend} if self._on_pick:
                 self._on_pick(row, extend)
             case {"act": row} if self._on_act:
-                self._on_act(row)
+                self._on_act(row, message.get("name", ""), message.get("typed", ""))
+            case {"undo": True} if self._on_undo:
+                self._on_undo()
 
     def _turn(self, column: int) -> None:
         """Go from ascending to descending, and from there back to the given order."""
@@ -150,11 +171,16 @@ class PagedTable(anywidget.AnyWidget):
         order = {self._sorter: "descending" if self._descending else "ascending"}
         found = f"{len(self._rows):,} found among " if self._query.strip() else ""
         by = self._order if self._sorter is None else f"by {self._columns[self._sorter].title}"
+
+        def actions(row: int) -> list[dict[str, Any]]:
+            return [asdict(action) for action in self._actions(row)] if self._actions else []
+
         self.content = {
             "serial": self._serial,
             "caption": found + self._caption + f", {by}" * bool(self._order),
             "query": self._query if self._find else None,
             "pickable": self._on_pick is not None,
+            "undoable": self._on_undo is not None,
             "page": self._page,
             "pages": pages,
             "columns": [
@@ -162,7 +188,7 @@ class PagedTable(anywidget.AnyWidget):
                 for i, column in enumerate(self._columns)
             ],
             "rows": [
-                {"key": key, "cells": line, "chosen": marked, "action": self._actions.get(key)}
+                {"key": key, "cells": line, "chosen": marked, "actions": actions(key)}
                 for key, line, marked in zip(rows.tolist(), cells, chosen, strict=True)
             ],
         }

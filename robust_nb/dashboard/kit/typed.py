@@ -18,3 +18,10 @@ def typed_numbers(typed: str) -> list[float]:
         with suppress(ValueError):
             found.append(float(form))
     return [number for number in dict.fromkeys(found) if isfinite(number)]
+
+
+def typed_number(typed: str, remedy: str) -> float:
+    """Read one number, or raise an error that starts with the `remedy`."""
+    if not (numbers := typed_numbers(typed)):
+        raise ValueError(f"{remedy}, not {typed!r}.")
+    return numbers[0]

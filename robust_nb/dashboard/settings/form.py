@@ -8,6 +8,7 @@ import ipywidgets as widgets
 from robust_nb.dashboard.kit import parts
 from robust_nb.dashboard.kit.parts import UNSET
 from robust_nb.dashboard.settings import context_menus
+from robust_nb.dashboard.settings.declarations import Declarations
 from robust_nb.dashboard.settings.transform_menus import TransformMenus
 from robust_nb.labelled import Layout
 from robust_nb.results.options import MODELS
@@ -20,14 +21,18 @@ OPTIONS = {
     "by": ("Judge within", "Compare each row with those that share its label, such as a site."),
     "given": ("Allow for", "Compare each row with a smooth curve along a time or a number."),
     "cells": ("Bad cells", "What becomes of a row in which a cell does not fit the others."),
-    "transform": (
-        "to the scale",
-        "Auto takes logs of skewed columns. Estimates keep their units.",
-    ),
     "n_clusters": ("Clusters", "Look for several populations, and judge each row in its own."),
     "model": ("Model", "What the good rows are assumed to be. Only auto suits most real data."),
     "n_components": ("Components", "How many the PCA keeps."),
     "scale": ("Scale the PCA", "Give columns in different units an equal say."),
+}
+# The same for the controls that concern the chosen column.
+COLUMN_OPTIONS = {
+    "transform": ("Scale", "Auto takes logs of skewed columns. Estimates keep their units."),
+    "codes": ("Missing codes", 'Values that stand for no reading, such as -999, 0. Or "none".'),
+    "low": ("Lowest valid", "A cell outside the valid range counts as missing."),
+    "high": ("Highest valid", ""),
+    "trusted": ("Trusted", "The column informs the fit, but is never flagged or changed."),
 }
 
 
@@ -38,17 +43,24 @@ class Settings:
         self._on_change = on_change
         self._layout: Layout | None = None
         self.transforms = TransformMenus()
-        special = {
+        self.declarations = declared = Declarations(self.transforms.feature)
+        self._declaring = {
+            name: getattr(declared, name) for name in ("codes", "low", "high", "trusted")
+        }
+        special = self._declaring | {
             "transform": self.transforms.scale,
             "max_contamination": widgets.Text(continuous_update=False),
             "scale": widgets.Checkbox(indent=False),
         }
-        self.controls = {name: special.get(name) or widgets.Dropdown() for name in OPTIONS}
+        self.controls = {
+            name: special.get(name) or widgets.Dropdown() for name in OPTIONS | COLUMN_OPTIONS
+        }
         lines = []
-        for name, (label, purpose) in OPTIONS.items():
+        for name, (label, purpose) in (OPTIONS | COLUMN_OPTIONS).items():
             self.controls[name].description = label
             if name == "transform":
-                lines += [self.transforms.feature, parts.markup()]
+                heading = parts.markup("What you know of a column").add_class("rn-section")
+                lines += [heading, self.transforms.feature, declared.summary]
             lines += [self.controls[name], parts.markup(parts.paragraph(purpose, "rn-faint"))]
         self._watcher = parts.Controls(guard(self._changed))
         self._watcher.watch(self.transforms.feature, *self.controls.values())
@@ -64,7 +76,7 @@ class Settings:
         menus: dict[str, list[tuple[str, Any]]] = {
             "cells": [
                 ("reject the row", "auto"),
-                ("repair the cell", "repair"),
+                ("ignore the cell", "repair"),
                 ("do not look", False),
             ],
             "model": [(model, model) for model in MODELS],
@@ -75,22 +87,27 @@ class Settings:
                 *_counts(2, MOST_OFFERED, options.n_clusters),
             ],
         }
+        for control in self.controls.values():
+            control.disabled = not source.available
         with self._watcher.quietly():
             self.controls["max_contamination"].value = f"{100 * options.max_contamination:g}%"
             self.controls["scale"].value = bool(options.scale)
             self.transforms.reflect(result)
+            self.declarations.reflect(result)
             for name, choices in menus.items():
                 parts.offer(self.controls[name], choices, getattr(options, name))
             for name, known in self._candidates.items():
                 parts.offer(self.controls[name], context_menus.entries(name, known, result.context))
             self._context = result.context
-        for control in self.controls.values():
-            control.disabled = not source.available
 
     def _changed(self, control: widgets.ValueWidget) -> None:
         if control is self.transforms.feature:
             with self._watcher.quietly():
                 self.transforms.show_scale()
+                self.declarations.show()
+            return
+        if control in self._declaring.values():
+            self._on_change(**self.declarations.chosen(control))
             return
         name = next(name for name, known in self.controls.items() if known is control)
         value = control.value

@@ -21,7 +21,7 @@ class TransformMenus:
     _asked: Any
 
     def __init__(self) -> None:
-        self.feature = widgets.Dropdown(description="Transform")
+        self.feature = widgets.Dropdown(description="Column")
         self.scale = widgets.Dropdown()
 
     def reflect(self, result: Result) -> None:

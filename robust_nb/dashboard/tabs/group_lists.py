@@ -8,10 +8,11 @@ import numpy as np
 
 from robust_nb._types import Index
 from robust_nb.charts.kit import tables
-from robust_nb.dashboard.kit.paged_table import NO_ROWS, PagedTable
+from robust_nb.dashboard.kit.paged_table import NO_ROWS, Action, PagedTable
 from robust_nb.results.result import Result
 
 GROUPS_A_PAGE = 5
+PUT_BACK, DROP_ALL = Action("keep", "Put back"), Action("drop", "Drop all")
 
 
 class GroupLists:
@@ -41,7 +42,7 @@ class GroupLists:
                 look=f"rn-{kind}",
                 page_size=GROUPS_A_PAGE,
                 on_pick=lambda i, extend: select(np.flatnonzero(self._labels[kind] == i), extend),
-                on_act=lambda i: force(np.flatnonzero(self._labels[kind] == i), keep),
+                on_act=lambda i, *_: force(np.flatnonzero(self._labels[kind] == i), keep),
             )
 
         self.rejected, self.spared = table("rejected", True), table("spared", False)
@@ -60,18 +61,18 @@ class GroupLists:
             tables.group_columns(result),
             np.arange(len(groups)),
             "Rejected groups. One that is a real part of your data can be put back.",
-            {i: "Put back" for i, g in enumerate(groups) if editable and g.stage != "infinite"},
+            lambda i: [PUT_BACK] * (editable and groups[i].stage != "infinite"),
         )
         self.spared.show(
             tables.group_columns(result, spared=True),
             np.arange(len(result.spared)),
             "Spared groups, which stand apart but were kept. Drop one that you know to be bad.",
-            dict.fromkeys(range(len(result.spared) * editable), "Drop all"),
+            lambda _: [DROP_ALL] * editable,
         )
         count = 0 if clusters is None else len(clusters.weights)
         self.clusters.show(
             tables.cluster_columns(result),
             np.arange(count),
             "Clusters of the kept rows.",
-            dict.fromkeys(range(count * editable), "Drop all"),
+            lambda _: [DROP_ALL] * editable,
         )

@@ -25,6 +25,7 @@ from robust_nb.results.result import Result
 from robust_nb.results.source import Source
 
 OVERVIEW, WHY, GROUPS, MORE, CELLS = "Overview", "Why this row", "Groups", "More", "Cells"
+CHANGES = "Changes"
 # The first screen's chart is low, so that it fits a laptop's window with the table.
 STRIP = {"width": 720, "height": 80}
 MILLISECONDS_A_ROUND = 1200
@@ -51,6 +52,9 @@ class Views:
         Gets the rows that the user picks in a chart, and whether a brush is around them.
     guard : callable
         Wraps each handler of the user's actions.
+    changes : Widget
+    list_changes : callable
+        The review of changes, and what fills it.
     groups, settings, code : Widget
         What the tabs of these names hold.
     scale : Widget
@@ -65,12 +69,14 @@ class Views:
         on_select: Callable[[Index, bool], None],
         guard: Callable[..., Any],
         *,
+        changes: widgets.Widget,
+        list_changes: Callable[[], None],
         groups: widgets.Widget,
         settings: widgets.Widget,
         code: CodeBox,
         scale: widgets.Widget,
     ) -> None:
-        self._on_select, self._code = on_select, code
+        self._on_select, self._code, self._list_changes = on_select, code, list_changes
         self._selected = np.array([], dtype=np.intp)
         self._panels: SamplePanels | None = None
         self.canvas = Canvas(guard(lambda rows: on_select(rows, True)))
@@ -87,6 +93,7 @@ class Views:
         self._tabs = {
             OVERVIEW: Tab(self._overview),
             WHY: Tab(self._why),
+            CHANGES: Tab(self._changes, panel=changes),
             GROUPS: Tab(self._groups, panel=groups),
             "Settings": Tab(lambda: "", panel=settings),
             "Code": Tab(self._write_code, panel=code),
@@ -141,7 +148,7 @@ class Views:
         """Highlight rows, drawing again if the chart depends on them."""
         self._selected = rows
         thinned_out = self._panels is not None and not np.isin(self._few(), self._panels.rows).all()
-        if self.canvas.scene["name"] in (WHY, CELLS) or (thinned_out and not brushed):
+        if self.canvas.scene["name"] in (WHY, CHANGES, CELLS) or (thinned_out and not brushed):
             self._draw()
         else:
             self.canvas.highlight(rows, brushed)
@@ -151,9 +158,12 @@ class Views:
         if self.tab.value == OVERVIEW and self._source.available:
             self.tab.value = WHY
 
-    def show_groups(self) -> None:
-        """Turn to the lists of groups."""
-        self.tab.value = GROUPS
+    def refresh(self) -> None:
+        """Follow a decision on cells, which changes no chart."""
+        if self.tab.value == CHANGES:
+            self._list_changes()
+        elif self.tab.value == "Code":
+            self._code.refresh()
 
     def _changed(self, control: widgets.ValueWidget) -> None:
         if control is self._round:
@@ -223,6 +233,10 @@ class Views:
         panels = self._samples(colouring.by_group(self._result))
         # The tables above give the groups' sizes.
         return panels.finish(samples.robust_panel(panels, (0, 1)), samples.score_panel(panels))
+
+    def _changes(self) -> alt.TopLevelMixin | str:
+        self._list_changes()
+        return self._why() if len(self._selected) == 1 or not self._source.available else ""
 
     def _write_code(self) -> str:
         self._code.refresh()

@@ -1,24 +1,20 @@
-"""The buttons that answer "what now?": the fit's own advice, and the offer of a repair."""
+"""The buttons that answer "what now?": the fit's own advice, and what there is to review."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import anywidget
-import numpy as np
 import traitlets
 
 from robust_nb.charts.display.script import asset
 from robust_nb.charts.kit import safe
-from robust_nb.core.filter.boundary import CellRule
-from robust_nb.results.result import Advice, Result
+from robust_nb.dashboard.review.decisions import Review
+from robust_nb.dashboard.tabs.views import CHANGES, GROUPS
+from robust_nb.results.result import Advice
 
-# A row with more than this share of its cells flagged is bad as a whole, and beyond repair.
-MOST_FLAGGED = 0.5
-WHAT_A_REPAIR_DOES = (
-    "Keep the rows whose only fault is a marked cell. The estimates ignore those cells, and "
-    "report.repair() puts the expected values in their place."
-)
-REVIEW = Advice(
+REVIEW_CHANGES = "See what a repair proposes. Nothing changes until you accept it."
+REVIEW_SPARED = Advice(
     "These rows stand apart, but were kept. Drop a group if you know it to be bad.",
     "Review the spared rows",
 )
@@ -31,8 +27,8 @@ class AdviceButtons(anywidget.AnyWidget):
     ----------
     refit : callable
         Gets the changed options as keywords.
-    review : callable
-        Shows the spared groups.
+    open_tab : callable
+        Gets the name of a tab to turn to.
     guard : callable
         Wraps the handler of the user's actions.
     """
@@ -41,45 +37,39 @@ class AdviceButtons(anywidget.AnyWidget):
     offers = traitlets.List[dict[str, str]]().tag(sync=True)
 
     def __init__(
-        self, refit: Callable[..., None], review: Callable[[], None], guard: Callable[..., Any]
+        self, refit: Callable[..., None], open_tab: Callable[[str], None], guard: Callable[..., Any]
     ) -> None:
         super().__init__()
-        self._refit, self._review = refit, review
-        self._advice: dict[str, Advice] = {}
-        self.on_msg(guard(lambda _, message, buffers: self._follow(message["label"])))
+        self._refit, self._open_tab = refit, open_tab
+        self._follow: dict[str, Callable[[], None]] = {}
+        self.on_msg(guard(self._receive))
 
-    def load(self, result: Result, editable: bool) -> None:
-        """Show the advice on another result. Without its data, a report is not `editable`."""
-        self._advice = {a.label: a for a in _actions(result) if editable or a is REVIEW}
-        self.offers = [{"label": a.label, "sentence": a.sentence} for a in self._advice.values()]
+    def _receive(self, _: Any, message: dict[str, str], buffers: Any) -> None:
+        if follow := self._follow.get(message["label"]):
+            follow()
 
-    def _follow(self, label: str) -> None:
-        advice = self._advice.get(label)
-        if advice is REVIEW:
-            self._review()
-        elif advice is not None:
-            self._refit(**advice.changes)
-
-
-def _actions(result: Result) -> list[Advice]:
-    """Give the actions. A context may explain the other findings, so it leads."""
-    actions = [advice for advice in result.advice if advice.label]
-    if count := _repairable(result):
-        label = f"Repair the cells of {safe.count(count, 'row')}"
-        actions.append(Advice(WHAT_A_REPAIR_DOES, label, {"cells": "repair"}))
-    if result.spared:
-        actions.append(REVIEW)
-    # Scaling changes no verdict, so it comes last.
-    return sorted(actions, key=lambda a: ("scale" in a.changes, not {"by", "given"} & {*a.changes}))
+    def load(self, review: Review) -> None:
+        """Show the advice on a result, and count the changes that are still open."""
+        result, editable = review.source.result, review.source.available
+        offered = [
+            (a, partial(self._refit, **a.changes)) for a in result.advice if a.label and editable
+        ]
+        if label := _review_label(review):
+            offered.append((Advice(REVIEW_CHANGES, label), partial(self._open_tab, CHANGES)))
+        if result.spared:
+            offered.append((REVIEW_SPARED, partial(self._open_tab, GROUPS)))
+        # A context may explain the other findings, so it leads. Scaling changes no verdict.
+        offered.sort(key=lambda o: ("scale" in o[0].changes, not {"by", "given"} & {*o[0].changes}))
+        self._follow = {advice.label: follow for advice, follow in offered}
+        self.offers = [{"label": a.label, "sentence": a.sentence} for a, _ in offered]
 
 
-def _repairable(result: Result) -> int:
-    """Count the rows that the fit rejected with a few flagged cells."""
-    rows, cells, model = result.blame.rows, result.blame.cells, result.model
-    if not any(boundary.cell_rule is CellRule.REJECT for boundary in model.boundaries.each):
-        return 0
-    few = (cells.flagged > 0) & (cells.flagged <= MOST_FLAGGED * result.layout.n_features)
-    by_fit = result.rejected[rows] & ~np.isin(rows, result.options.drop)
-    # A code counts as missing already, and an infinite cell always rejects its row.
-    reading = np.isfinite(cells.observed) & ~np.isin(cells.observed, model.preparation.codes.values)
-    return int(np.sum(few & by_fit & reading))
+def _review_label(review: Review) -> str:
+    if not review.proposals.quick:
+        return "Review the proposed changes"
+    try:
+        count = len(review.find(None))
+    except (ValueError, OSError):
+        # The table of rows says why the data cannot be read.
+        return ""
+    return f"Review {safe.count(count, 'proposed change')}" if count else ""

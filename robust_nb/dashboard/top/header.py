@@ -18,8 +18,8 @@ class Header:
         self._words, self._notes, self.advice = parts.markup(), parts.markup(), advice
         self.widget = widgets.VBox([self._words, parts.bar(advice, self._notes, look="rn-next")])
 
-    def load(self, result: Result, editable: bool) -> None:
-        """Show another result. Without its data, a report is not `editable`."""
+    def load(self, result: Result) -> None:
+        """Show another result."""
         said = findings(result)
         self._words.value = (
             parts.paragraph(said.headline, "rn-headline")
@@ -27,7 +27,6 @@ class Header:
             + parts.paragraph(" ".join(said.moved), "rn-moved")
         )
         self._notes.value = _notes_html(result)
-        self.advice.load(result, editable)
 
 
 def _notes_html(result: Result) -> str:

@@ -1,9 +1,9 @@
 """The columns of the table of rows: the verdict and the cell to blame, then the user's values."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ import pandas as pd
 from robust_nb._types import Index, Mask
 from robust_nb.charts.kit import safe, tables
 from robust_nb.charts.kit.naming import short_names
-from robust_nb.charts.kit.verdicts import blamed_features, with_flagged_cells
+from robust_nb.charts.kit.verdicts import bad_cell_counts, blamed_features, with_flagged_cells
 from robust_nb.dashboard.kit.paged_table import NO_ROWS, Listable, Marked
 from robust_nb.dashboard.kit.typed import typed_numbers
 from robust_nb.results.result import Result
@@ -54,6 +54,9 @@ class RowColumns:
         blame = [column for column in blame if column.values.notna().any()]
         self._numbers = blame[1:2]
         hints = [hint] if hint.values.notna().any() else []
+        self._searched: dict[int, pd.Series] = {}
+        self._verdicts = verdict.values
+        self._written: Mapping[tuple[int, int], float] = {}
         self._texts = [label, verdict, *blame[:1], *hints, *rest]
         self.features = _shown_features(source, worst_first) if source.available else NO_ROWS
         names = short_names(result.layout, self.features, LONGEST_TITLE)
@@ -63,9 +66,23 @@ class RowColumns:
         last = [*own, *words] if result.layout.n_features <= MOST_FEATURES else [*words, *own]
         self.columns: list[Listable] = [label, verdict, score, *blame, *last]
 
+    def repair(self, written: Mapping[tuple[int, int], float]) -> None:
+        """Show the accepted values of some rows and features, and say so in their verdicts."""
+        if not (written or self._written):
+            return
+        self._written, self._page = written, (NO_ROWS, [])
+        verdicts, bad = (
+            self._verdicts.to_numpy(dtype=object, copy=True),
+            bad_cell_counts(self._result),
+        )
+        for row, count in Counter(row for row, _ in written).items():
+            verdicts[row] = "repaired" if count >= bad[row] else "partly repaired"
+        self.columns[1] = self._texts[1] = tables.words("Verdict", verdicts)
+        self._searched.pop(1, None)
+
     def find(self, rows: Index, query: str) -> Index:
         """Give the rows that hold `query` in a text or as a value. An exact label leads."""
-        query, texts = query.casefold(), self._searched
+        query, texts = query.casefold(), list(map(self._folded, range(len(self._texts))))
         held = [text.iloc[rows].str.contains(query, regex=False) for text in texts]
         for number in typed_numbers(query):
             held += [text.iloc[rows] == f"{number:.15g}" for text in texts]
@@ -92,7 +109,8 @@ class RowColumns:
             return [[""] * len(self.features) for _ in rows]
         blocks = (values, cells.flagged, cells.expected)
         shown = (block[:, self.features] for block in blocks)
-        return [list(map(_cell, *row)) for row in zip(*shown, strict=True)]
+        new = [[self._written.get((i, j)) for j in self.features.tolist()] for i in rows.tolist()]
+        return [list(map(_cell, *row)) for row in zip(*shown, new, strict=True)]
 
     def _holding(self, number: float) -> Mask:
         """Find a number among the values, as they are shown. Lazy data is not read for a search."""
@@ -108,10 +126,11 @@ class RowColumns:
             held[near[same[which]]] = True
         return held
 
-    @cached_property
-    def _searched(self) -> list[pd.Series]:
-        everyone = np.arange(self._result.layout.n_samples)
-        return [pd.Series(column.write(everyone)).str.casefold() for column in self._texts]
+    def _folded(self, place: int) -> pd.Series:
+        if place not in self._searched:
+            everyone = np.arange(self._result.layout.n_samples)
+            self._searched[place] = pd.Series(self._texts[place].write(everyone)).str.casefold()
+        return self._searched[place]
 
 
 @dataclass(frozen=True)
@@ -159,7 +178,9 @@ def _shown_features(source: Source, worst_first: Index) -> Index:
     return np.lexsort((~used, -sizes, -np.maximum(flagged, blamed)))[:MOST_FEATURES]
 
 
-def _cell(value: float, flagged: bool, expected: float) -> str | Marked:
+def _cell(value: float, flagged: bool, expected: float, new: float | None) -> str | Marked:
     text = safe.reading(value)
+    if new is not None:
+        return Marked(text=safe.reading(new), look="rn-repaired", hint=f"Repaired. It was {text}")
     hint = f"{text} does not fit its row. Expected: {safe.apart(value, expected)[1]}"
     return Marked(text=text, look="rn-flagged", hint=hint) if flagged else text

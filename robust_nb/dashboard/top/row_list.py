@@ -1,6 +1,6 @@
 """The table of rows: all of them with the worst first, or just the selection."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -50,11 +50,15 @@ class RowList:
         )
 
     def load(self, result: Result, source: Source) -> None:
-        """Show another result, at the same place in the table."""
+        """Take another result, which `repair` then lists at the same place in the table."""
         self._ranks = _ranks(result, self._ranks)
         self.worst_first = np.lexsort(self._ranks)
         self._columns = RowColumns(result, source, self.worst_first, self._on_unreadable)
         self._width = result.layout.n_features
+
+    def repair(self, written: Mapping[tuple[int, int], float]) -> None:
+        """List the rows, with the values that were accepted for some of their cells."""
+        self._columns.repair(written)
         self._relist()
 
     def select(self, rows: Index, relist: bool) -> None:
