@@ -78,7 +78,7 @@ class Gaps:
             block = precision[batch.patterns[:, :, None], batch.patterns[:, None, :]]
             # As much as rounding can have taken, so that every block is positive definite.
             np.einsum("kii->ki", block)[:] *= 1 + block.shape[1] * _EPSILON
-            yield batch, np.linalg.cholesky(block).mT
+            yield batch, np.asarray(np.linalg.cholesky(block).mT, dtype=np.float64)
 
     def fill(
         self, centred: Array, precision: Array, weights: Array | None = None

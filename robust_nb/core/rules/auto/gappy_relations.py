@@ -12,7 +12,7 @@ from robust_nb.core.rules.auto.relations import RELATION_ROWS_PER_FEATURE, relat
 
 def relation_cut_through_gaps(linear: Array, among: Mask, digits: Array) -> RelationCut | None:
     """As `relation_cut`, but each small set of close columns is tried on the rows that have it."""
-    width, gappy = linear.shape[1], np.isnan(linear).any(axis=1)
+    width, gappy = linear.shape[1], np.asarray(np.isnan(linear).any(axis=1))
     enough = np.count_nonzero(among & ~gappy) >= RELATION_ROWS_PER_FEATURE * width
     if enough or not gappy[among].any():
         return relation_cut(linear, among, digits)
