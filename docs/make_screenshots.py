@@ -29,8 +29,23 @@ def photograph(tab: Notebook, setup: str) -> bytes:
     tab.page.wait_for_selector(".rn-canvas[data-view]")
     tab.page.locator(".rn-rows tbody tr").first.click()
     tab.page.wait_for_selector(".rn-canvas[data-view='Why this row']")
+    return picture_of(tab, ".rn-dashboard")
+
+
+def photograph_review(tab: Notebook) -> bytes:
+    """Accept the first two changes of the dashboard on show."""
+    tab.show("Changes")
+    lines = tab.page.locator(".rn-changes tbody tr")
+    for line in (lines.nth(0), lines.nth(1)):
+        line.get_by_role("button", name="Accept").click()
+        line.get_by_text("accepted").wait_for()
+    return picture_of(tab, ".widget-vbox:has(> .rn-changes)")
+
+
+def picture_of(tab: Notebook, selector: str) -> bytes:
+    """Give a part of the page as a small PNG with a margin."""
     tab.page.mouse.move(0, 0)
-    shot = Image.open(BytesIO(tab.page.locator(".rn-dashboard").screenshot())).convert("RGB")
+    shot = Image.open(BytesIO(tab.page.locator(selector).screenshot())).convert("RGB")
     framed = Image.new("RGB", (shot.width + 2 * MARGIN, shot.height + 2 * MARGIN), "white")
     framed.paste(shot, (MARGIN, MARGIN))
     file = BytesIO()
@@ -39,7 +54,7 @@ def photograph(tab: Notebook, setup: str) -> bytes:
 
 
 def main() -> None:
-    """Store both pictures."""
+    """Store the pictures."""
     example = re.findall(r"```python\n(.*?)```", (DOCS / "dashboard.md").read_text("utf-8"), re.S)
     notebook = nbformat.read(QUICKSTART, as_version=4)
     at = next(i for i, cell in enumerate(notebook.cells) if ATTACHMENT in cell.source)
@@ -54,6 +69,7 @@ def main() -> None:
         tab.python("pass")
         tab.command("application:toggle-left-area")
         (DOCS / "images" / "dashboard.png").write_bytes(photograph(tab, example[0]))
+        (DOCS / "images" / "review.png").write_bytes(photograph_review(tab))
         picture = b64encode(photograph(tab, "\n".join(sources))).decode()
     # A link would be dead wherever Jupyter is started in the folder of the notebooks.
     notebook.cells[at].attachments = {ATTACHMENT: {"image/png": picture}}

@@ -30,7 +30,7 @@ from robust_nb.dashboard.state.refitting import Refitter
 from robust_nb.dashboard.tabs.group_lists import GroupLists
 from robust_nb.dashboard.tabs.views import Views
 from robust_nb.dashboard.top.actions import Actions
-from robust_nb.dashboard.top.advice import AdviceButtons
+from robust_nb.dashboard.top.advice import AdviceButtons, with_pending_codes
 from robust_nb.dashboard.top.header import Header
 from robust_nb.dashboard.top.row_list import RowList
 from robust_nb.results.result import Result
@@ -109,9 +109,7 @@ class Dashboard(widgets.VBox):
         self._settings = Settings(self.refit, guard)
         self._list = RowList(self._pick_row, self._actions.say, guard)
         self._groups = GroupLists(self._pick_group, self._force, guard)
-        self._changes = ReviewPanel(
-            self._decide, lambda row: self._pick(np.array([row], dtype=np.intp)), self.undo, guard
-        )
+        self._changes = ReviewPanel(self._decide, self._pick_change, self.undo, guard)
         self._views: Views = Views(
             lambda rows, brushed: self._pick(rows, brushed=brushed),
             guard,
@@ -289,6 +287,10 @@ class Dashboard(widgets.VBox):
         self._pick(np.setxor1d(self._rows, rows) if extend else rows, relist=False)
         self._views.explain()
 
+    def _pick_change(self, row: int) -> None:
+        # A shorter table above the review would move its buttons from under the pointer.
+        self._pick(np.array([row], dtype=np.intp), relist=False)
+
     def _pick_group(self, rows: Index, extend: bool) -> None:
         self._pick(np.union1d(self._rows, rows) if extend else rows)
 
@@ -296,14 +298,7 @@ class Dashboard(widgets.VBox):
         self._views.tab.value = name
 
     def _follow(self, **options: Any) -> None:
-        """Take some advice. Each adds its own codes to the report's, which lacks those pending."""
-        earlier, codes = (each.get("missing_values") for each in (self._refitter.pending, options))
-        if isinstance(earlier, dict) and isinstance(codes, dict):
-            both = [
-                k for k in codes if isinstance(codes[k], list) and isinstance(earlier.get(k), list)
-            ]
-            options["missing_values"] = earlier | codes | {k: earlier[k] + codes[k] for k in both}
-        self.refit(**options)
+        self.refit(**with_pending_codes(options, self._refitter.pending))
 
     def _decide(self, places: Index, state: str, value: float) -> None:
         review = self._review

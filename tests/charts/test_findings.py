@@ -36,7 +36,12 @@ def test_a_clean_table_has_nothing_to_tell():
 
 @pytest.mark.parametrize(
     ("numbers", "written"),
-    [((5.0, 12.345), ("5", "12.3")), ((1013.21, 1013.27), ("1013.21", "1013.27"))],
+    [
+        ((1.0, -2e-15), ("1", "0")),
+        ((3e-15, 1e-15), ("3e-15", "1e-15")),
+        ((5.0, 12.345), ("5", "12.3")),
+        ((1013.21, 1013.27), ("1013.21", "1013.27")),
+    ],
 )
 def test_two_numbers_get_the_digits_that_tell_them_apart(numbers, written):
     assert safe.apart(*np.array(numbers)) == written

@@ -166,6 +166,7 @@ def test_a_kind_and_a_search_narrow_the_list_and_a_click_explains(board):
     press(cells, search="3,9")
     assert [line["Sample"] for line in lines(cells)] == ["70"]
     press(cells, pick=keys(cells)[0], extend=False)
+    assert len(keys(board._list.table)) > 1
     assert board.selection == [70] and "Sample 70" in board._views.canvas.scene["spec"]
 
 

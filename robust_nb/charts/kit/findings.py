@@ -187,9 +187,7 @@ def _moved(result: Result) -> Iterator[str]:
     # In context, the centres and correlations at hand are those of what the baseline leaves.
     if not result.context and (count := int(np.sum(shift > LEAST_SHIFT))):
         j = int(shift.argmax())
-        # The mean of a centred column is zero but for rounding.
-        ends = np.array([before[j], after[j]])
-        old, new = safe.apart(*np.where(np.abs(ends) < 1e-12 * np.abs(ends).max(), 0, ends))
+        old, new = safe.apart(before[j], after[j])
         unit = safe.shorten(result.layout.feature_units([j])[0])
         others = f", and {safe.count(count - 1, 'other mean')} by less" if count > 1 else ""
         yield (

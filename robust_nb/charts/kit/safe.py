@@ -19,6 +19,8 @@ LONGEST_TEXT = 80
 GROUPED_FROM = 10_000
 # Fewer characters than this would not tell two names apart.
 _SHORTEST_REST = 8
+# Rounding leaves less than this of a sum of ordinary numbers that cancel.
+_SPECK = 1e-12
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+")
 # Places where an invisible character stops text from being read as code.
@@ -115,6 +117,9 @@ def apart(first: float, second: float) -> tuple[str, str]:
     with np.errstate(all="ignore"):
         shared = np.log10(np.abs(np.float64(first) / (np.float64(first) - second)))
     digits = int(np.clip(np.ceil(shared) + 1, 3, 15)) if np.isfinite(shared) else 3
+    # A computed zero comes out as a speck such as 2e-15.
+    speck = min(_SPECK, _SPECK * max(abs(first), abs(second)))
+    first, second = (0.0 if abs(value) < speck else value for value in (first, second))
     return number(first, digits), number(second, digits)
 
 

@@ -177,7 +177,9 @@ class PagedTable(anywidget.AnyWidget):
 
         self.content = {
             "serial": self._serial,
-            "caption": found + self._caption + f", {by}" * bool(self._order),
+            "caption": found
+            + self._caption
+            + f", {by}" * bool(self._order and len(self._rows) > 1),
             "query": self._query if self._find else None,
             "pickable": self._on_pick is not None,
             "undoable": self._on_undo is not None,

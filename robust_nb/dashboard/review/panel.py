@@ -81,7 +81,7 @@ class ReviewPanel:
             self._shown, self._kind = (review.proposals, len(table)), None
             self._arrange(worst_first)
         self._open = (table.state == OPEN).to_numpy()
-        self._words.value = parts.paragraph(_tally(table.state), "")
+        self._words.value = parts.paragraph(_tally(review), "")
         left = int(self._open.sum())
         for button, verb in zip(self.buttons.values(), ("Accept", "Decline"), strict=True):
             button.description = f"{verb} {'all' if left == len(table) else 'the other'} {left:,}"
@@ -205,11 +205,11 @@ def _cell_actions(states: np.ndarray, place: int) -> list[Action]:
     ]
 
 
-def _tally(states: pd.Series) -> str:
-    if states.empty:
-        return "No change is proposed."
-    counts = states.value_counts()
-    if not (changed := int(counts.get(ACCEPTED, 0) + counts.get(TYPED, 0))):
+def _tally(review: Review) -> str:
+    if review.table.empty:
+        left = " A repair leaves the marked cells, since they may be true values."
+        return f"No change is proposed.{left * review.proposals.possible}"
+    if not (changed := len(review.written)):
         return "No cell changes until you accept it."
     return f"dashboard.repaired has {safe.count(changed, 'changed cell')}. Your own data has none."
 

@@ -64,6 +64,19 @@ class AdviceButtons(anywidget.AnyWidget):
         self.offers = [{"label": a.label, "sentence": a.sentence} for a, _ in offered]
 
 
+def with_pending_codes(changes: dict[str, Any], pending: dict[str, Any]) -> dict[str, Any]:
+    """Add to advised `changes` the codes of a running refit, of which the advice cannot know."""
+    earlier, codes = (options.get("missing_values") for options in (pending, changes))
+    if not (isinstance(earlier, dict) and isinstance(codes, dict)):
+        return changes
+    both = {
+        name: earlier[name] + values
+        for name, values in codes.items()
+        if isinstance(values, list) and isinstance(earlier.get(name), list)
+    }
+    return changes | {"missing_values": earlier | codes | both}
+
+
 def _review_label(review: Review) -> str:
     if not review.proposals.quick:
         return "Review the proposed changes"

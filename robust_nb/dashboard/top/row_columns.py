@@ -124,6 +124,8 @@ class RowColumns:
             found, which = np.unique(values[near], return_inverse=True)
             same = np.array([safe.reading(float(v)) == safe.reading(number) for v in found], bool)
             held[near[same[which]]] = True
+        for (row, _), new in self._written.items():
+            held[row] |= new == number
         return held
 
     def _folded(self, place: int) -> pd.Series:
