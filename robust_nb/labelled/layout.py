@@ -123,7 +123,9 @@ class Layout:
     def feature_labels(self, positions: Index) -> pd.Index:
         """Give the labels of some columns, or their names where one label does not say which."""
         features = self._features
-        if features.kind != "dataset" and len(features.grid.dims) == 1:
+        if features.kind == "frame" or (
+            features.kind != "dataset" and len(features.grid.keys) == 1
+        ):
             return features.grid.index[positions].to_flat_index()
         return pd.Index(self.feature_names(positions), dtype=object)
 

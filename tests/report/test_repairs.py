@@ -197,3 +197,18 @@ def test_128_bit_integers_are_repaired(table, truth):
     fixed = rn.RobustReport(data).repair()
     assert fixed.schema == data.schema
     assert fixed["b"][7] == pytest.approx(truth.b["r7"], abs=3)
+
+
+def test_lazy_large_integers_are_refused_rather_than_rounded(truth, rng):
+    keys = np.r_[[-999] * 5, 2**60 + rng.integers(0, 10**15, N - 5)]
+    cleaned = rn.RobustReport(truth.assign(key=keys).to_xarray().chunk(index=150)).clean()
+    with pytest.raises(ValueError, match="would round the integers"):
+        cleaned.compute()
+
+
+def test_changes_on_stacked_features_can_be_passed_back(truth):
+    values = truth.to_numpy(copy=True)
+    values[7, 1] *= 10
+    field = xr.DataArray(values.reshape(N, 2, 2), dims=("time", "y", "x")).stack(cell=["y", "x"])
+    report = rn.RobustReport(field)
+    np.testing.assert_array_equal(report.repair(only=report.changes()), truth)

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 
@@ -88,6 +89,8 @@ def is_nines(value: float) -> bool:
 
 def looks_like_code(value: float) -> bool:
     """Say whether a value is written as codes are, or is what software fills in."""
+    if abs(value) < 9:
+        return False
     filled = value in _TYPE_ENDS or bool(_FLOAT_FILL.fullmatch(f"{abs(value):.5e}"))
     return is_nines(value) or filled or bool(_ONE_DIGIT.fullmatch(f"{abs(value):.12g}"))
 
@@ -151,10 +154,15 @@ def at_the_ends(levels: Array, counts: Index, test: Callable[[float, Others], bo
     places = np.flatnonzero(counts > 1)
     low = places[places < min(reach, len(levels) - 1)][:CODES_AT_ONE_END]
     high = places[places >= max(len(levels) - reach, 1)][::-1][:CODES_AT_ONE_END]
-    for end in (low, high, low):
+    # The low end is tried again once the high one no longer stretches the others.
+    for turn, end in enumerate((low, high, low)):
+        if turn == 2 and not found[high].any():
+            break
         # Neighbours such as 229, 230 and 231 are readings, unless all are written like codes.
-        alike = np.cumprod([looks_like_code(v) or -9 <= v < 0 for v in levels[end]]).sum()
-        for size in range(min(max(int(alike), 1), len(end)), 0, -1):
+        alike = len(
+            list(takewhile(lambda v: -9 <= v < 0 or looks_like_code(v), levels[end].tolist()))
+        )
+        for size in range(min(max(alike, 1), len(end)), 0, -1):
             trial = found.copy()
             trial[end[:size]] = True
             others = Others(levels[~trial], counts[~trial])

@@ -27,6 +27,12 @@ def nearest(values: Array, dtype: np.dtype) -> np.ndarray:
 
 def into_array(stored: np.ndarray, values: Array, changed: Mask, dtype: np.dtype) -> np.ndarray:
     """Copy an array to `dtype` and replace cells. Blanks that `dtype` cannot hold are skipped."""
+    if dtype.kind == "f" and loses_digits(stored):
+        # Only lazy data gets here, whose type was chosen before its values were known.
+        raise ValueError(
+            "Blanking a cell needs floats, which would round the integers beyond 2**53 in this "
+            "lazy data. Load it first, or leave those features out."
+        )
     out = stored.astype(dtype)
     blank = changed & np.isnan(values)
     filled = changed & ~blank
