@@ -120,6 +120,7 @@ def test_natural_zeros_and_negatives_get_no_advice(rng):
     columns = {
         "claim": with_value(rng, "income", 0, 0.4),
         "count": rng.poisson(4, N),
+        "jobless": rng.choice([5.5, 6.2, 7, 7.2, 9.6, 9.7], N),
         "trend": rng.choice([-1, 0, 1], N),
         "frost": rng.normal(8, 3, N).round().clip(-1),
     }

@@ -39,7 +39,6 @@ LEAST_CODES = 3
 CODES_AT_ONE_END = 3
 
 _NEAR = MANY_LEVELS - 1
-_NINES = re.compile(r"9+[678]?")
 _ONE_DIGIT = re.compile(r"([1-8])\1{3,}")
 # What software fills in: the ends of the integer types, and huge floats that are powers of ten,
 # netCDF's default, or the largest of their type.
@@ -84,7 +83,9 @@ class Others:
 
 def is_nines(value: float) -> bool:
     """Say whether a value is written in nines, as 99, -999.9 and 9998 are."""
-    return abs(value) >= 9 and bool(_NINES.fullmatch(_digits(value)))
+    # Only whole codes count down from their nines; 9.7 is just a reading.
+    pattern = r"9+[678]?" if float(value).is_integer() else r"9+"
+    return abs(value) >= 9 and bool(re.fullmatch(pattern, _digits(value)))
 
 
 def looks_like_code(value: float) -> bool:
