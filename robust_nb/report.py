@@ -368,7 +368,7 @@ class RobustReport:
             )
         explanation = (new or self._source).explain(found % layout.n_samples)
         notes = {"notes": " ".join(new.notes)} if new and new.notes else {}
-        return tables.explanation_table(explanation, layout).assign_attrs(notes)
+        return tables.explanation_table(explanation, self._result, layout).assign_attrs(notes)
 
     def apply(self, new: Any, *, by: Any = None, given: Any = None) -> xr.Dataset:
         """Judge new samples with the frozen fit. A sample's result does not depend on its batch.

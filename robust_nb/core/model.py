@@ -1,11 +1,12 @@
 """The frozen fit: what it takes to judge, score and explain any row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.boundaries import Boundaries
+from robust_nb.core.filter.boundary import CellRule
 from robust_nb.core.gaussian.pca import Projection
 from robust_nb.core.gaussian.shapes import Gaussian, View
 from robust_nb.core.gaussian.shrinkage import Shrunk
@@ -33,7 +34,7 @@ class Model:
     def apply(self, block: Array, context: Array) -> Part:
         """Judge rows of the user's matrix."""
         rows = self.preparation(block, context)
-        judged = self.boundaries.judge(rows)
+        judged = self.boundaries.judge(self.preparation, rows)
         view = self.gaussian.view(rows.without(judged.flagged).linear)
         places = self.projection.project(view.filled)[0]
         places[rows.infinite | rows.blank] = np.nan
@@ -46,7 +47,13 @@ class Model:
         """Give the views in which rows have their `distance`: with a mixture, their cluster's."""
         if self.boundaries.mixture is None:
             return [(slice(None), self.gaussian.view(rows.linear))]
-        return [(own, view) for _, own, view, _ in self.boundaries.views(rows, cluster)]
+        parts = self.boundaries.parts(self.preparation, rows, cluster)
+        return [(own, judge.gaussian.view(written.rows.working)) for judge, own, written in parts]
+
+    def for_new_rows(self) -> "Model":
+        """Give the fit that judges new rows: a bad cell is tolerated only in the fitted ones."""
+        boundaries = self.boundaries.with_cell_rule(CellRule.TOLERATE, CellRule.REJECT)
+        return replace(self, boundaries=boundaries)
 
     def covariance(self) -> Array:
         """Build the covariance in the user's units."""

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import betaln, fdtrc, fdtri, softmax
 
 from robust_nb._types import Array
-from robust_nb.core.model import Model
 
 # The tail is the upper half of few rows. Of many it is this many, or this share if that is more:
 # enough to fix its shape, and far enough out that the body's shape does not matter.
@@ -26,9 +25,6 @@ MOST_TAKEN_BACK = 0.03
 HELD_OUT_ROWS, FOLDS = 200, 10
 # Refits of a very wide table stop after reading this many cells.
 HELD_OUT_CELLS = 20_000_000
-# A fitted scale suits its own rows better than new ones, which no held-out row shows. One new row
-# in n passes the end of each such column, so with this many rows a column, one in ten passes any.
-ROWS_PER_SCALE = 10
 _BODY_KNOTS = 40
 # The tail's knots, in logs of the distance over the tail's start.
 _TAIL_KNOTS = np.geomspace(1e-3, 30, 60)
@@ -64,23 +60,17 @@ class Monitor:
 
     Attributes
     ----------
-    distances : tuple of Law
-        For each population, of the distance in its boundary's Gaussian; but see `scales_overfit`.
+    scores : tuple of Law
+        For each population, of its boundary's `measure`.
     score_distance, orthogonal_distance : Law
     reasons : tuple of tuple of str
-        For each population, why each of its cuts rejects rows; last, its cell cut.
+        For each population, why each of its tests rejects rows.
     """
 
-    distances: tuple[Law, ...]
+    scores: tuple[Law, ...]
     score_distance: Law
     orthogonal_distance: Law
     reasons: tuple[tuple[str, ...], ...]
-
-
-def scales_overfit(model: Model) -> bool:
-    """Say whether p-values come from the linear space, since too few rows chose the scales."""
-    bent = len(model.preparation.transforms.bent)
-    return model.boundaries.mixture is None and model.gaussian.count < ROWS_PER_SCALE * bent
 
 
 def sized_law(kept: Array, rejected: Array, count: int) -> Law:

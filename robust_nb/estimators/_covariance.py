@@ -93,7 +93,7 @@ class _Ellipsoid(FilterEstimator):
 
     def _squared_distances(self, gaussian: Gaussian, block: Array) -> Part:
         rows = self._model.preparation(block, no_context(len(block)))
-        rows = self._model.boundaries.repair(rows, ~rows.blank)
+        rows = self._model.boundaries.repair(self._model.preparation, rows, ~rows.blank)
         with np.errstate(over="ignore"):
             squares = gaussian.view(rows.linear).distance ** 2
         squares[rows.infinite], squares[rows.blank] = np.inf, np.nan

@@ -107,6 +107,11 @@ class Context:
         """The names under which the data may hold it, and which are therefore no features."""
         return _with_stems([covariate.name for covariate in self.covariates if covariate.named])
 
+    @property
+    def level_columns(self) -> Index:
+        """The positions of the covariates that came from ``by``."""
+        return np.flatnonzero([covariate.kind == "level" for covariate in self.covariates])
+
     def names(self, argument: str) -> list[str]:
         """Name the covariates of ``"by"`` or ``"given"``."""
         return [covariate.name for covariate in self.covariates if covariate.argument == argument]

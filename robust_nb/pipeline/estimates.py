@@ -8,7 +8,6 @@ import numpy as np
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.boundaries import Boundaries
-from robust_nb.core.filter.boundary import CellRule
 from robust_nb.core.gaussian.fitting import (
     dense_gaussian,
     fit_gaussian,
@@ -67,14 +66,13 @@ def gap_filler(census: Census, sample: PilotSample, boundaries: Boundaries) -> D
     preparation = sample.preparation
     if not is_tall(int(census.usable.sum()), len(preparation.used)):
         return False
-    repairs = any(boundary.cell_rule is CellRule.REPAIR for boundary in boundaries.each)
-    if not (repairs or len(preparation.codes) or census.gaps[preparation.used].any()):
+    if not (boundaries.makes_gaps or len(preparation.codes) or census.gaps[preparation.used].any()):
         return True
-    judged = boundaries.judge(sample.rows)
+    judged = boundaries.judge(preparation, sample.rows)
     kept = ~judged.rejected if np.count_nonzero(~judged.rejected) > 1 else slice(None)
     rows = sample.rows.without(judged.flagged).linear[kept]
     start = (
-        boundaries.each[0].gaussian if preparation.is_linear and not boundaries.mixture else None
+        boundaries.each[0].gaussian if preparation.is_linear and len(boundaries.each) == 1 else None
     )
     filler = fit_gaussian(rows, True, np.zeros(rows.shape[1]), start)
     assert isinstance(filler, DenseGaussian)
@@ -104,7 +102,9 @@ def shrunk_covariance(
     """Shrink the covariance of the kept rows, if that was asked for."""
     if options.shrinkage is None:
         return None
-    rows = judged.boundaries.repair(sample.rows, judged.repaired[sample.positions])
+    rows = judged.boundaries.repair(
+        sample.preparation, sample.rows, judged.repaired[sample.positions]
+    )
     filled = gaussian.view(rows.linear[judged.kept[sample.positions]]).filled
     return shrink(gaussian, filled, sample.preparation.linear.scale, options.shrinkage)
 

@@ -56,7 +56,7 @@ def fit(
     forced, learning = _forced(census, options)
     sample = prepare_sample(census, context, learning, layout, options, rng, progress)
     pca_options = PcaOptions.of(options, sample.preparation.used)
-    populations = find_populations(sample, options, rng, progress)
+    populations = find_populations(sample, context, options, rng, progress)
     sample, preparation = populations.sample, populations.sample.preparation
 
     progress(Progress("score"))

@@ -6,6 +6,7 @@ import numpy as np
 
 from robust_nb._types import Index, Mask
 from robust_nb.core.boundaries import CLUMP
+from robust_nb.core.filter.boundary import Boundary
 from robust_nb.core.filter.reasons import Reason
 from robust_nb.core.filter.trace import Round
 from robust_nb.pipeline.judging import Judgement
@@ -67,16 +68,17 @@ def _by_round(
 ) -> list[tuple[Round, Mask]]:
     """Give the rounds that account for some rows, and the last, each with its rows."""
     boundary, listed = judged.boundaries.each[cluster], []
-    limits = [cut.limit for cut in (*boundary.cuts, boundary.cells)]
+    assert isinstance(boundary, Boundary)
     cuts = {round_: i for i, round_ in enumerate(screening.cut_rounds)}
     for i, round_ in enumerate(screening.rounds):
         rows = rejected & (judged.cut == cuts[i]) if i in cuts else np.zeros_like(rejected)
         if rows.any():
-            limit = limits[cuts[i]]
+            limit = boundary.limits[cuts[i]]
             if not round_.removed:
                 # None of these rows was in the sample, so their own measures stand in.
                 sizes = limit * judged.ratio[rows]
-                round_ = replace(round_, statistic=sizes.max(), separation=np.median(sizes))
+                apart = np.median(sizes) if cuts[i] < len(boundary.cuts) else np.nan
+                round_ = replace(round_, statistic=sizes.max(), separation=apart)
             listed.append((replace(round_, cut=limit, removed=int(rows.sum())), rows))
         elif i == len(screening.rounds) - 1:
             listed.append((replace(round_, removed=0), rows))

@@ -84,7 +84,9 @@ class Judgement:
     def linear(self, block: Array, positions: Index) -> tuple[Array, Array]:
         """Give rows of the table in the linear space: as they are, and with their repairs."""
         rows = self.reader.preparation(block, self.reader.context[positions])
-        return rows.linear, self.boundaries.repair(rows, self.repaired[positions]).linear
+        return rows.linear, self.boundaries.repair(
+            self.reader.preparation, rows, self.repaired[positions]
+        ).linear
 
 
 def judge_rows(
@@ -141,7 +143,7 @@ def _judge(
     forced: np.ndarray,
 ) -> Part:
     rows = preparation(block, context)
-    judged = boundaries.judge(rows, markers)
+    judged = boundaries.judge(preparation, rows, markers)
     usable = ~(rows.infinite | rows.blank)
     filtered = judged.rejected & usable & (forced == FREE)
     kept = usable & ~filtered & (forced != DROP)
@@ -194,4 +196,4 @@ def _with_repairs(
     repaired: Mask,
     *vectors: Any,
 ) -> Part:
-    return work(boundaries.repair(preparation(block, context), repaired), *vectors)
+    return work(boundaries.repair(preparation, preparation(block, context), repaired), *vectors)

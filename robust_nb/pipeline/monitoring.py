@@ -12,7 +12,7 @@ from robust_nb.core.boundaries import CLUMP, Judged
 from robust_nb.core.cells import Cells
 from robust_nb.core.filter.reasons import Reason
 from robust_nb.core.model import Model
-from robust_nb.core.monitoring import Monitor, scales_overfit
+from robust_nb.core.monitoring import Monitor
 from robust_nb.core.prepare.preparation import Prepared
 from robust_nb.labelled import Table
 from robust_nb.labelled.context import Context, align_in_context
@@ -48,13 +48,13 @@ class NewSamples:
         # Objects take a pointer a row, but Zarr stores only text of a fixed width.
         kind = object if rows.in_memory else str
         names = np.array([*self.result.layout.feature_names(), ""], dtype=kind)
-        work = partial(_judge, self.result.model, self.result.monitor, names)
+        work = partial(_judge, self.result.model.for_new_rows(), self.result.monitor, names)
         return rows.defer(work, self.context.values)
 
     def explain(self, position: int) -> Explanation:
         """Explain one of them."""
         row = np.asarray(self.table.values[[position]], dtype=np.float64)
-        model, context = self.result.model, self.context.values[[position]]
+        model, context = self.result.model.for_new_rows(), self.context.values[[position]]
         rejected = model.apply(row, context).each["rejected"]
         return explain_row(model, row, context, position, rejected=rejected)
 
@@ -62,7 +62,7 @@ class NewSamples:
 def _judge(model: Model, monitor: Monitor, names: np.ndarray, block: Array, context: Array) -> Part:
     preparation, boundaries = model.preparation, model.boundaries
     rows = preparation(block, context)
-    judged = boundaries.judge(rows)
+    judged = boundaries.judge(preparation, rows)
     repaired = rows.without(judged.flagged)
     distance, p_value = np.empty((2, len(block)))
     for own, view in model.distance_views(repaired, judged.cluster):
@@ -70,11 +70,10 @@ def _judge(model: Model, monitor: Monitor, names: np.ndarray, block: Array, cont
     if boundaries.mixture:
         view = model.gaussian.view(repaired.linear)
     scores, inside, outside = model.projection.project(view.filled)
-    if scales_overfit(model):
-        p_value = monitor.distances[0].p_value(model.gaussian.view(rows.linear).distance)
-    else:
-        for i, own, view, _ in boundaries.views(rows, judged.cluster):
-            p_value[own] = monitor.distances[i].p_value(view.distance)
+    for i in np.unique(judged.cluster).tolist():
+        p_value[judged.cluster == i] = monitor.scores[i].p_value(
+            judged.measure[judged.cluster == i]
+        )
     for values in (distance, p_value, scores, inside, outside):
         values[rows.infinite | rows.blank] = np.nan
     distance[rows.infinite], p_value[rows.infinite] = np.inf, 0.0

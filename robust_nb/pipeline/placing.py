@@ -112,7 +112,7 @@ def _place(
     probed: Index,
 ) -> Part:
     rows = model.preparation(block, context)
-    repaired = model.boundaries.repair(rows, has_repairs)
+    repaired = model.boundaries.repair(model.preparation, rows, has_repairs)
     part = Part({"distance": np.empty(len(block))})
     for own, view in model.distance_views(repaired, cluster):
         part.each["distance"][own] = view.distance

@@ -8,13 +8,15 @@ import numpy as np
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.boundaries import Boundaries
+from robust_nb.core.filter.boundary import CellRule
 from robust_nb.core.filter.budget import budget_of
+from robust_nb.core.levels import ROWS_PER_FEATURE, Levels
 from robust_nb.core.mixture.fit import MixtureFit, fit_mixture
 from robust_nb.core.mixture.problem import Problem
 from robust_nb.core.prepare.fitting import MIN_OBSERVED
 from robust_nb.core.progress import Callback, Progress
-from robust_nb.core.rules.auto.ranking import SHARPNESS
 from robust_nb.core.rules.overlap.space import Border
+from robust_nb.labelled.context import Context
 from robust_nb.pipeline.preparing import PilotSample
 from robust_nb.pipeline.screening import Screening, screen
 from robust_nb.results.options import Options
@@ -24,38 +26,90 @@ FILTERED_JUNK = 0.3
 # A group that is no clump and holds this share of its cluster is part of it, as one sex is of a
 # species.
 SUBGROUP_SHARE = 0.25
+# Rows of all levels from which the fit of the remaining ones learns.
+POOLED_ROWS = 2_000
 
 
 @dataclass(frozen=True, eq=False)
 class Populations:
-    """The screenings, the number of sample rows that each saw, and the mixture.
+    """The screenings, the number of sample rows that each saw, and what parted them.
 
-    `sample` is on the scales that the mixture chose, if there is one.
+    `sample` is on the scales that the mixture chose, if there is one. The levels are
+    `crowded` if together they would reject more rows than may go.
     """
 
     sample: PilotSample
     screenings: list[Screening]
     sizes: list[int]
-    mixture_fit: MixtureFit | None
+    mixture_fit: MixtureFit | None = None
+    levels: Levels | None = None
+    crowded: bool = False
 
     @property
     def boundaries(self) -> Boundaries:
         """The frozen part."""
         each = tuple(screening.boundary for screening in self.screenings)
-        return Boundaries(each, SHARPNESS, self.mixture_fit.mixture if self.mixture_fit else None)
+        mixture = self.mixture_fit.mixture if self.mixture_fit else None
+        boundaries = Boundaries(each, mixture, levels=self.levels)
+        if self.crowded:
+            return boundaries.with_cell_rule(CellRule.REJECT, CellRule.TOLERATE)
+        return boundaries
 
 
 def find_populations(
+    sample: PilotSample,
+    context: Context,
+    options: Options,
+    rng: np.random.Generator,
+    progress: Callback,
+) -> Populations:
+    """Screen the sample as one population, or each level of ``by``, or each cluster."""
+    if options.n_clusters is not None:
+        return _clusters(sample, options, rng, progress)
+
+    def screened(own: Index | slice, room: int) -> Screening:
+        pilot = sample.pilot(rng, own)
+        everyone = np.ones(len(pilot.sample), dtype=bool)
+        return screen(
+            pilot,
+            sample.written(own),
+            everyone,
+            budget_of(1, room, len(everyone)),
+            options,
+            progress,
+        )
+
+    rows, levels = sample.rows, None
+    if options.model == "auto" and len(context.level_columns):
+        mended = ((sample.mended.values != rows.values) & ~np.isnan(rows.values)).any(axis=1)
+        levels = Levels.of(rows.context, context.level_columns, rows.working.shape[1], mended)
+    if not (levels and levels.own):
+        return Populations(sample, [screened(slice(None), sample.room)], [len(rows)], levels=levels)
+    population = levels.population(rows.context)
+    each = [np.flatnonzero(population == i) for i in range(levels.own)]
+    rest = population == levels.own
+    # The small levels, and those of new rows that were never seen, are judged among all the rows.
+    each.append(
+        np.flatnonzero(
+            rest
+            | (np.arange(len(rows)) < max(POOLED_ROWS, ROWS_PER_FEATURE * rows.working.shape[1]))
+        )
+    )
+    screenings = [screened(own, sample.room) for own in each]
+    if not rest.any():
+        screenings[-1] = replace(screenings[-1], status="converged", saved=0)
+    lost = sum(
+        np.count_nonzero(screening.rejected & (population[own] == i))
+        for i, (screening, own) in enumerate(zip(screenings, each, strict=True))
+    )
+    return Populations(sample, screenings, [*map(len, each)], None, levels, lost > sample.room)
+
+
+def _clusters(
     sample: PilotSample, options: Options, rng: np.random.Generator, progress: Callback
 ) -> Populations:
-    """Screen the sample as one population, or fit a mixture and screen each component."""
-    if options.n_clusters is None:
-        everyone, scale = np.ones(len(sample.positions), bool), sample.preparation.working.scale
-        one = screen(sample.pilot(rng), everyone, sample.room, scale, options, progress)
-        return Populations(sample, [one], [len(everyone)], None)
-
     sample, fit = _fit_mixture(sample, options, rng, progress)
-    rows, scale = sample.rows.working, sample.preparation.working.scale
+    rows = sample.rows.working
     probabilities = fit.mixture.posterior(sample.rows)
     clumped = fit.mixture.clump_odds(rows) > 0
     room = max(sample.room - int(clumped.sum()), 0)
@@ -68,9 +122,9 @@ def find_populations(
         allowed = budget_of(1, room, int(start.sum()))
         arriving = np.setdiff1d(np.flatnonzero(drawn == cluster), own)
         border = Border(drawn[own] != cluster, rows[arriving])
-        pilot = sample.pilot(rng, own)
+        pilot, written = sample.pilot(rng, own), sample.written(own)
         spares = partial(_is_subgroup, fit.subgroups[own], options)
-        screenings.append(screen(pilot, start, allowed, scale, options, progress, border, spares))
+        screenings.append(screen(pilot, written, start, allowed, options, progress, border, spares))
         room = max(room - sum(round_.removed for round_ in screenings[-1].rounds), 0)
         sizes.append(len(own))
     return Populations(sample, screenings, sizes, fit)
@@ -94,8 +148,8 @@ def _fit_mixture(
     fit = fit_mixture(problem, k, options.covariance_type, free)
     if fit.preparation is sample.preparation:
         return sample, fit
-    working = problem.prepared_by(fit.preparation).working
-    return replace(sample, preparation=fit.preparation, rows=replace(rows, working=working)), fit
+    rows = replace(rows, working=problem.prepared_by(fit.preparation).working)
+    return replace(sample, preparation=fit.preparation, rows=rows, mended=rows), fit
 
 
 def _first_rows(junk: Mask, options: Options) -> Mask:

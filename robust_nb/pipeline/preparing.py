@@ -1,16 +1,20 @@
 """Learning the preparation, and putting the pilot sample through it."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from robust_nb._types import Index, Mask
+from robust_nb._types import Array, Index, Mask
 from robust_nb.core.filter.budget import budget_of
+from robust_nb.core.mistakes.bulk import mended
+from robust_nb.core.mistakes.written import Written
 from robust_nb.core.prepare.declared import Declared
 from robust_nb.core.prepare.fitting import Steps, fit_preparation, rescaled, rounding_steps
 from robust_nb.core.prepare.in_context import with_baseline
-from robust_nb.core.prepare.preparation import Preparation, Prepared
-from robust_nb.core.prepare.rounding import DIGIT_ROWS, originals
+from robust_nb.core.prepare.preparation import Preparation, Prepared, odd_rows
+from robust_nb.core.prepare.rounding import originals
+from robust_nb.core.prepare.transforms import TURNS
 from robust_nb.core.progress import Callback
 from robust_nb.core.rules.auto.body import MIN_FILTER_ROWS
 from robust_nb.core.rules.auto.pilot import Pilot
@@ -28,6 +32,8 @@ class PilotSample:
 
     Attributes
     ----------
+    rows, mended : Prepared
+        As they are written, and with any mistakes undone that many of them share.
     positions : ndarray of int
         Of the rows in the table.
     total : int
@@ -42,20 +48,21 @@ class PilotSample:
 
     preparation: Preparation
     rows: Prepared
+    mended: Prepared
     positions: Index
     total: int
     room: int
     without_copies: bool
     unscaled: Mask
 
-    def pilot(self, rng: np.random.Generator, own: Index | None = None) -> Pilot:
+    def written(self, own: Index | slice = slice(None)) -> Written:
+        """Give all the rows, or some, as they are written."""
+        return Written(self.preparation, self.rows[own])
+
+    def pilot(self, rng: np.random.Generator, own: Index | slice = slice(None)) -> Pilot:
         """Make all the rows, or some, ready for a rule."""
-        working, linear = self.rows.working, self.rows.straight
-        if own is not None:
-            working = working[own]
-            linear = working if linear is self.rows.working else linear[own]
-        rounding = rounding_steps(self.preparation, self.rows)
-        return Pilot(working, linear, rounding, self.total, rng)
+        rows, rounding = self.mended[own], rounding_steps(self.preparation, self.mended)
+        return Pilot(rows.working, rows.straight, rounding, self.total, rng)
 
 
 def prepare_sample(
@@ -77,8 +84,14 @@ def prepare_sample(
     steps = _steps(options, layout, census.declared, bool(context))
     with_forced = None if free[census.positions].all() else census.sample
     preparation, order = fit_preparation(block, census.used, steps, with_forced)
+    written, positions = block[order], census.positions[chosen[order]]
+    block = written
+    if options.judges_cells and options.n_clusters is None:
+        preparation = replace(preparation, declared=census.declared)
+        block = _mended(preparation, written, context, positions, steps)
+    if block is not written:
+        preparation = fit_preparation(block, census.used, steps, with_forced)[0]
     preparation = replace(preparation, declared=census.declared)
-    block, positions = block[order], census.positions[chosen[order]]
     if context:
         kinds, years = zip(*((each.kind, each.year) for each in context.covariates), strict=True)
         # Clusters and spheres have their own spreads, in the data's units.
@@ -86,28 +99,42 @@ def prepare_sample(
         preparation = with_baseline(
             preparation, block, context.values[positions], kinds, years, list(steps.asked), steady
         )
-    rows = preparation(block, context.values[positions], fitted=True)
-    if rows.blank.any():
-        block, positions = block[~rows.blank], positions[~rows.blank]
-        rows = preparation(block, context.values[positions], fitted=True)
-    if options.n_clusters is None:
-        # Only a mixture reads more of the raw cells than it takes to see their last digits.
-        rows = replace(rows, values=rows.values[:DIGIT_ROWS].copy())
+    if (blank := odd_rows(preparation.codes.blank(preparation.select(block)))[1]).any():
+        same, written, positions = block is written, written[~blank], positions[~blank]
+        block = written if same else block[~blank]
     total = int(np.count_nonzero(free))
     room = budget_of(options.max_contamination * census.usable.sum() / total, len(block))
     unscaled = ~np.isin(preparation.used, list(steps.asked)) & steps.heaps & (not steps.transforms)
-    sample = PilotSample(preparation, rows, positions, total, room, distinct is not None, unscaled)
 
-    def with_scales(without: Mask | bool, steps: Steps) -> PilotSample:
-        scaled = rescaled(preparation, block, without, steps)
-        return replace(sample, preparation=scaled, rows=scaled(block, context.values[positions]))
+    def sample_of(preparation: Preparation) -> PilotSample:
+        prepare = partial(preparation, context=context.values[positions], fitted=True)
+        rows = prepare(written)
+        mended = rows if block is written else prepare(block)
+        copies = distinct is not None
+        return PilotSample(preparation, rows, mended, positions, total, room, copies, unscaled)
 
     if context or not steps.transforms or not len(preparation.transforms.bent):
-        return sample
+        return sample_of(preparation)
     # Bad values or a group to one side make a column look skewed, and bending would hide them.
-    straight = with_scales(False, replace(steps, transforms=False))
+    straight = sample_of(rescaled(preparation, block, False, replace(steps, transforms=False)))
     bad = auto_rule(options, progress).set_aside(straight.pilot(rng), room)
-    return with_scales(bad, steps) if bad.any() else sample
+    return sample_of(rescaled(preparation, block, bad, steps) if bad.any() else preparation)
+
+
+def _mended(
+    preparation: Preparation, block: Array, context: Context, positions: Index, steps: Steps
+) -> Array:
+    """Give rows of the user's matrix with the mistakes undone that many share, or `block` itself."""
+    values = preparation.codes.blank(preparation.select(block))
+    labels = context.values[positions][:, context.level_columns]
+    levels = np.unique(np.nan_to_num(labels, nan=-1), axis=0, return_inverse=True)[1].ravel()
+    angles = [j for j, name in steps.asked.items() if name in TURNS]
+    fixed = preparation.trusted | np.isin(preparation.used, angles)
+    if (found := mended(values, preparation.heaps, levels, fixed)) is values:
+        return block
+    block = block.copy()
+    block[:, preparation.used] = np.where(np.isnan(values), preparation.select(block), found)
+    return block
 
 
 def _steps(options: Options, layout: Layout, declared: Declared, in_context: bool) -> Steps:

@@ -6,15 +6,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from robust_nb._types import Array, Mask
-from robust_nb.core.filter.boundary import Boundary, CellRule
+from robust_nb.core.filter.boundary import Boundary, CellRule, OddsCut
 from robust_nb.core.filter.cuts import BallCut, Cut, SlabCut
 from robust_nb.core.filter.loop import Filtered, Finding, Rule, Status, run_filter
 from robust_nb.core.filter.spectra import with_spectra
 from robust_nb.core.filter.trace import Round
 from robust_nb.core.gaussian.fitting import dense_gaussian
 from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian
+from robust_nb.core.mistakes.learning import Lesson, learn
+from robust_nb.core.mistakes.written import Written
 from robust_nb.core.progress import Callback, Progress
-from robust_nb.core.rules.auto.cells import cell_cut
 from robust_nb.core.rules.auto.far import far_cut
 from robust_nb.core.rules.auto.findings import distance_finding
 from robust_nb.core.rules.auto.gross import gross_cut
@@ -35,9 +36,13 @@ class Screening:
     Attributes
     ----------
     cut_rounds : list of int
-        The round of each of the boundary's cuts, then that of its cell cut if it has one.
+        The round of each of the boundary's cuts, then those of its odds if they reject rows.
     saved : int
         Rows of the sample that only the budget saved.
+    unseen : ndarray
+        The log odds of honest rows, each as if it were new.
+    rejected : ndarray of bool
+        The rows of its pilot that the boundary rejects.
     trimmed : Gaussian or None
         The fit of the kept rows, if some cuts took honest tails with them.
     sigma : float or None
@@ -51,6 +56,8 @@ class Screening:
     rounds: tuple[Round, ...]
     status: Status
     saved: int
+    unseen: Array
+    rejected: Mask
     spared: list[SparedGroup] = field(default_factory=list)
     trimmed: Gaussian | None = None
     sigma: float | None = None
@@ -62,14 +69,19 @@ def auto_rule(options: Options, progress: Callback) -> AutoRule:
     cell_rule = CellRule.REPAIR if options.cells == "repair" else CellRule.IGNORE
     if options.cells == "auto" and options.model == "auto":
         cell_rule = CellRule.REJECT
-    return AutoRule(cell_rule, options.model == "gaussian", lambda: progress(Progress("filter")))
+    return AutoRule(
+        cell_rule,
+        options.model == "gaussian",
+        options.max_contamination,
+        lambda: progress(Progress("filter")),
+    )
 
 
 def screen(
     pilot: Pilot,
+    written: Written,
     start: Mask,
     room: int,
-    scale: Array,
     options: Options,
     progress: Callback,
     border: Border | None = None,
@@ -77,14 +89,16 @@ def screen(
 ) -> Screening:
     """Filter the rows marked in `start`. The others are suspects, judged only by the result."""
     if options.model in SPHERICAL_MODELS:
-        return _spherical(pilot, start, room, scale, options, progress)
-    ruling = replace(auto_rule(options, progress), is_subgroup=is_subgroup).rule(pilot, start, room)
+        return _spherical(pilot, written, start, room, options, progress)
+    ruling = replace(auto_rule(options, progress), is_subgroup=is_subgroup).rule(
+        pilot, written, start, room
+    )
     pilot, boundary = ruling.pilot, ruling.boundary
     tails = GaussianRule(pilot, border) if options.model == "gaussian" else None
     steps: list[Rule | Finding] = [*ruling.findings, tails or ruling.closing]
     filtered = run_filter(steps, start, room, progress=progress)
     later = {i: cut for i, cut in filtered.cuts.items() if i >= len(ruling.findings)}
-    # The trimming cuts go before the cell cut, which is always last.
+    # The trimming cuts go before the odds, which are always last.
     rounds, count = list(range(len(ruling.findings))), len(boundary.cuts)
     return Screening(
         replace(
@@ -96,6 +110,8 @@ def screen(
         _with_spectra(pilot, start, filtered),
         "budget" if ruling.saved else filtered.status,
         ruling.saved + filtered.wanted,
+        ruling.unseen,
+        ruling.rejected | (start & ~filtered.kept),
         ruling.spared,
         pilot.view(filtered.kept).gaussian if later else None,
         notes=tails.notes if tails else (),
@@ -117,9 +133,10 @@ def _with_spectra(pilot: Pilot, start: Mask, filtered: Filtered) -> tuple[Round,
 
 
 def _spherical(
-    pilot: Pilot, start: Mask, room: int, scale: Array, options: Options, progress: Callback
+    pilot: Pilot, written: Written, start: Mask, room: int, options: Options, progress: Callback
 ) -> Screening:
     """Run Theorem 3.1 or 3.2, whose spheres are round in the user's units."""
+    scale = written.preparation.working.scale
     unit = float(np.median(scale))
     stretch = np.clip(scale / unit, 1e-30, 1e30)
     rule = auto_rule(options, progress)
@@ -148,17 +165,19 @@ def _spherical(
         pruned = run_filter([suspects], kept | ~start, len(kept)).rounds[0]
         cuts[len(rounds) - 1] = far
         rounds.insert(-1, replace(pruned, spectrum=rounds[-1].spectrum))
-    cells = cell_cut(view, kept, kept, pilot.total)[0]
-    reach = np.full(len(cuts), np.inf)
+    groups = np.full(len(kept), -1)
+    lesson = Lesson(written, pilot.sample, kept, kept, groups, view.gaussian, True, pilot.total)
+    odds, unseen = learn(lesson, rule.tick)
+    reach, mistakes = np.full(len(cuts), np.inf), OddsCut(np.inf, odds)
     sigmas = [getattr(rule, "sigma", np.nan) for rule in rules]
     return Screening(
-        Boundary(
-            view.gaussian, far, tuple(cuts.values()), reach, cells, rule.cell_rule, None, far.limit
-        ),
+        Boundary(view.gaussian, tuple(cuts.values()), reach, mistakes, rule.cell_rule),
         list(cuts),
         tuple(rounds),
         filtered.status,
         filtered.wanted,
+        unseen,
+        ~kept,
         sigma=unit * next(value for value in reversed(sigmas) if np.isfinite(value)),
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from robust_nb._types import Array, Mask
-from robust_nb.core.filter.boundary import Boundary
+from robust_nb.core.filter.boundary import Judge
 from robust_nb.core.gaussian.shapes import Gaussian
 from robust_nb.core.rules.overlap.rule import TRIMMING
 from robust_nb.core.rules.theorems.restore import trimmed_tails
@@ -43,7 +43,7 @@ def trimming_notes(populations: Populations, tails: dict[int, Moments]) -> Itera
         )
 
 
-def _tails(gaussian: Gaussian, boundary: Boundary, count: int, rng: np.random.Generator) -> Moments:
+def _tails(gaussian: Gaussian, boundary: Judge, count: int, rng: np.random.Generator) -> Moments:
     cuts = [cut for cut in boundary.cuts if isinstance(cut, TRIMMING)]
 
     def is_cut(draws: Array) -> Mask:

@@ -34,7 +34,7 @@ def level_labels(result: Result) -> Array:
     layout, context = result.layout, result.context
     names = [name for name, kind in choices(layout).items() if kind == "level"]
     aside = [context_of(layout, n, "level", np.arange(layout.n_samples)).values for n in names]
-    return np.hstack([context.values[:, [c.kind == "level" for c in context.covariates]], *aside])
+    return np.hstack([context.values[:, context.level_columns], *aside])
 
 
 def learn_repairer(result: Result, rows: Rows, marks: Marks, labels: Array) -> Repairer:
@@ -54,6 +54,7 @@ def learn_repairer(result: Result, rows: Rows, marks: Marks, labels: Array) -> R
         sample,
         found["flagged"],
         found["undone"],
+        found["converted"],
         group == NO_GROUP,
         np.where(np.isin(group, together), group, NO_GROUP),
         labels[positions],
@@ -67,7 +68,7 @@ def _smallest(marks: Marks, count: int) -> Index:
 
 def _verdicts(model: Model, block: Array, context: Array, vouched: Mask) -> Part:
     cells = Cells(model.preparation, model.boundaries, block, context, vouched)
-    return Part({"flagged": cells.flagged, "undone": cells.undone})
+    return Part({"flagged": cells.flagged, "undone": cells.undone, "converted": cells.converted})
 
 
 @dataclass(frozen=True, eq=False)

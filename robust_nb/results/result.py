@@ -223,9 +223,10 @@ class Explanation:
     deviation : ndarray
         ``observed - expected`` in standard deviations of that prediction, on the column's scale.
     flagged, rival : ndarray of bool
-        The bad cells; and, if there is only one, the others that would explain the row as well.
-    slip : ndarray
-        For a bad cell, a signed power of ten by which it would fit; otherwise NaN.
+        The bad cells; and the others that could be the bad one in place of the `leading` one.
+    change : ndarray of int
+    leading, level : int
+        The feature of the worst cell. The other two are as in `Cells`.
     """
 
     position: int
@@ -235,4 +236,6 @@ class Explanation:
     deviation: Array
     flagged: Mask
     rival: Mask
-    slip: Array
+    change: Index
+    leading: int
+    level: int

@@ -142,7 +142,7 @@ def explain_row(
     cells = Cells(preparation, boundaries, row, context, vouched)
     rows = preparation(np.where(infinite, np.nan, row), context)
     cluster = boundaries.clusters(rows)[1]
-    rows = boundaries.repair(rows, ~np.atleast_1d(vouched | rejected))
+    rows = boundaries.repair(preparation, rows, ~np.atleast_1d(vouched | rejected))
     [(_, view)] = model.distance_views(rows, cluster)
     parts = np.where(np.isnan(view.block), np.nan, view.gaussian.attribute(view.filled))[0]
     # A row at the centre can still have a distance, for its gaps.
@@ -156,5 +156,7 @@ def explain_row(
         deviation=cells.deviation[0],
         flagged=cells.flagged[0],
         rival=cells.rivals[0],
-        slip=cells.slips[0],
+        change=cells.change[0],
+        leading=int(cells.leading_feature[0]),
+        level=int(cells.level[0]),
     )

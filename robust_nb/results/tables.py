@@ -71,14 +71,16 @@ def groups_table(result: Result, spared: bool = False) -> xr.Dataset:
     )
 
 
-def explanation_table(explanation: Explanation, layout: Layout) -> xr.Dataset:
-    """Label an explanation over the features."""
+def explanation_table(explanation: Explanation, result: Result, layout: Layout) -> xr.Dataset:
+    """Label an explanation over the features of a `layout`, which may be that of new samples."""
     units = {"contribution": False, "observed": True, "expected": True, "deviation": False}
     variables = {
         name: layout.wrap(getattr(explanation, name), (FEATURE,), units=with_units)
         for name, with_units in (units | {"flagged": False}).items()
     }
-    return gather(variables | {"hint": layout.wrap(cell_hints(explanation, layout), (FEATURE,))})
+    return gather(
+        variables | {"hint": layout.wrap(cell_hints(explanation, result, True), (FEATURE,))}
+    )
 
 
 def transforms_table(result: Result) -> xr.DataArray:
@@ -105,7 +107,7 @@ def sample_table(result: Result) -> pd.DataFrame:
     columns["score_distance"] = result.pca.score_distance
     columns["orthogonal_distance"] = result.pca.orthogonal_distance
     columns["spared"] = result.spared_group.astype(np.intp)
-    columns |= blame_columns(result)
+    columns |= blame_columns(result, True)
     for name, values in result.layout.extras.items():
         columns[free_name(name, columns)] = values
     return pd.DataFrame(columns, index=result.layout.sample_index, copy=True)

@@ -91,6 +91,7 @@ def _changed(result: Result, block: Array, context: Array, positions: Index) -> 
     )
     if rescored.any():
         # The score is steep at the limit, where rounding alone can move it far.
-        ratio = model.boundaries.judge(model.preparation(block[rescored], context[rescored])).ratio
+        rows = model.preparation(block[rescored], context[rescored])
+        ratio = model.boundaries.judge(model.preparation, rows).ratio
         rescored[rescored.copy()] = ~np.isclose(ratio, 1, 1e-9, 0)
     return moved | rescored

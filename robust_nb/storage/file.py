@@ -14,8 +14,9 @@ import xarray as xr
 from robust_nb.labelled.wording import free_name
 from robust_nb.results.result import Result
 from robust_nb.storage.arrays import read_arrays, text_attribute, write_arrays
-from robust_nb.storage.format_1.converting import convert
+from robust_nb.storage.format_1 import converting as format_1
 from robust_nb.storage.format_1.reading import read_tree, read_variables
+from robust_nb.storage.format_2 import converting as format_2
 from robust_nb.storage.public import public_results
 from robust_nb.storage.schema import FORMAT, from_arrays, to_arrays
 from robust_nb.storage.writing import check_target, replace_file
@@ -71,7 +72,9 @@ def _read(file: h5py.File, written_in: int) -> Result:
     if GROUP not in file:
         raise ValueError(f"the group {GROUP!r} is missing, as in a copy written by xarray")
     if written_in == 1:
-        return convert(read_tree(read_variables(file[GROUP])))
+        return format_1.convert(read_tree(read_variables(file[GROUP])))
+    if written_in == 2:
+        return format_2.convert(read_arrays(file[GROUP]))
     return from_arrays(read_arrays(file[GROUP]))
 
 

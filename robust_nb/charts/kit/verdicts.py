@@ -49,7 +49,7 @@ def blamed_features(result: Result, rows: Mask | None = None) -> Index:
 
 def cell_hint(cells: Cells, row: int, feature: int) -> str:
     """Give the likely cause of one of some cells, or ""."""
-    return hint(cells.slips[row, feature], [])
+    return hint(cells.change[row, feature], [])
 
 
 def verdicts(result: Result) -> np.ndarray:

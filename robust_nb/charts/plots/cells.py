@@ -131,7 +131,7 @@ def new_cell_chart(new: NewSamples, position: int | None, rows: int) -> Any:
     samples = _Samples(new.table.layout, found.score.values, found.flagged.values, fates, subject)
     candidates = _candidates(samples, position, rows, 0)
     each = [new.explain(row) for row in candidates.tolist()]
-    hints = [cell_hints(explanation, result.layout) for explanation in each]
+    hints = [cell_hints(explanation, result) for explanation in each]
     observed, expected, deviation, flagged = (
         np.array([getattr(explanation, name) for explanation in each])
         for name in ("observed", "expected", "deviation", "flagged")

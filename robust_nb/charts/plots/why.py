@@ -61,7 +61,7 @@ def _blame(result: Result, explanation: Explanation, features: Index) -> list[st
     count = int(explanation.flagged.sum())
     if count > MOST_TOLD:
         return [f"{count:,} cells do not fit the rest of the row."]
-    bad, hints = features[:count], cell_hints(explanation, result.layout)
+    bad, hints = features[:count], cell_hints(explanation, result)
     sentences = [
         f"{name} is {against(explanation.observed[j], explanation.expected[j])}"
         + (f": {hints[j]}." if hints[j] else ".")

@@ -1,24 +1,40 @@
-"""The frozen boundary of one population: a Gaussian, and the cuts that rows must stay within."""
+"""The frozen boundary of one population: the filter's cuts, and the odds of a mistake."""
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
-from robust_nb.core.filter.cell_cut import CellCut, CellVerdicts
-from robust_nb.core.filter.cuts import ConeCut, Cut, EllipsoidCut, RelationCut
-from robust_nb.core.gaussian.gaps import as_if_complete
-from robust_nb.core.gaussian.shapes import Gaussian, View
+from robust_nb.core.filter.cuts import ConeCut, Cut, RelationCut
+from robust_nb.core.gaussian.shapes import Gaussian
+from robust_nb.core.mistakes.blame import NAMED_SHARE, CellVerdicts, blame, named_changes
+from robust_nb.core.mistakes.changes import UNNAMED
+from robust_nb.core.mistakes.evidence import Chances
+from robust_nb.core.mistakes.measure import cut_log_odds, score_of
+from robust_nb.core.mistakes.odds import Odds
+from robust_nb.core.mistakes.written import Written
+
+# Some change maps any group roughly onto the rest, so that of a group's member is named only if it
+# has this share of the chances. The row then counts as a mistake, and not with the group.
+NAMED_IN_A_GROUP = 0.95
 
 
 class CellRule(StrEnum):
-    """What becomes of a cell past the limit: nothing, its row is rejected, or it is a gap."""
+    """What becomes of a bad cell."""
 
     IGNORE = "ignore"
     REJECT = "reject"
+    # It is a gap, and its row stays.
     REPAIR = "repair"
+    # The same in the fitted rows, since too many would go. New rows are rejected.
+    TOLERATE = "tolerate"
+
+    @property
+    def makes_gaps(self) -> bool:
+        """Whether a bad cell of a kept row counts as a gap."""
+        return self in (CellRule.REPAIR, CellRule.TOLERATE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,117 +43,196 @@ class Verdicts:
 
     Attributes
     ----------
-    ratios : ndarray, shape (cuts + 1, n)
-        Each cut's measure over its limit, and last that of the cell cut if it rejects rows.
+    ratios : ndarray, shape (tests, n)
+        The measure of each of the boundary's `limits`, over that limit.
     cut : ndarray of int
-        The position in `ratios` of the cut that accounts for each row.
+        The position in `ratios` of the test that accounts for each row.
+    score : ndarray
+        Above 1 exactly for the rows that are rejected.
+    measure : ndarray
+        What a p-value is read from: the score, had no bad cell been forgiven.
     flagged : ndarray of bool or None
         The cells that count as gaps, if any do.
     """
 
     ratios: Array
     cut: Index
+    score: Array
+    measure: Array
     flagged: Mask | None
 
     @property
     def ratio(self) -> Array:
-        """Above 1 exactly for the rows that are rejected."""
+        """The largest measure over its limit."""
         return self.ratios.max(axis=0)
+
+
+class Judge(Protocol):
+    """A `Boundary`, or what a saved report of an older format has in its place."""
+
+    @property
+    def gaussian(self) -> Gaussian:
+        """The fit of the population's body, in the working space."""
+
+    @property
+    def cuts(self) -> tuple[Cut, ...]:
+        """The filter's cuts."""
+
+    @property
+    def cell_rule(self) -> CellRule:
+        """What becomes of a bad cell."""
+
+    def judge(self, written: Written, least: Array) -> Verdicts:
+        """Measure rows. A test that lies outside the boundary has given them the ratios `least`."""
+
+    def assess(self, written: Written) -> CellVerdicts:
+        """Judge every cell."""
+
+    def widened(self, factor: float) -> Self:
+        """Multiply every limit that rejects rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class OddsCut(Cut):
+    """The score that a row's odds of a mistake give. The limit is infinite if it rejects none."""
+
+    odds: Odds
+
+    def measure(self, rows: Chances) -> Array:
+        """Give the score."""
+        return score_of(rows.log_odds)
 
 
 @dataclass(frozen=True, eq=False)
 class Boundary:
-    """A row is rejected if it is past the limit of any cut.
+    """A row is rejected if it is past a cut of the filter, or likely to hold a mistake.
 
-    The methods take the Gaussian's view of working rows, and the same rows in the linear space.
-
-    Attributes
-    ----------
-    far : EllipsoidCut
-        Measures each row's distance. It rejects rows only if it is also among `cuts`.
-    reach : ndarray
-        For each cut, the distance up to which it accounts for the rows past it.
-    core : Gaussian or None
-        In the linear space. If given, distances from it rank the rows in place of `far`.
-    unit : float
-        The ranking distance at which a row's strangeness is 1.
+    `reach` is, for each cut, the distance up to which it accounts for the rows past it.
     """
 
     gaussian: Gaussian
-    far: EllipsoidCut
     cuts: tuple[Cut, ...]
     reach: Array
-    cells: CellCut
+    mistakes: OddsCut
     cell_rule: CellRule
-    core: Gaussian | None
-    unit: float
 
-    def view(self, working: Array) -> View:
-        """See working rows."""
-        if self.cell_rule is CellRule.IGNORE:
-            return self.gaussian.view(working)
-        return self.gaussian.cell_view(working)
+    @property
+    def limits(self) -> list[float]:
+        """Those of the cuts; then that of the odds, for rows wrong as a whole and for bad cells."""
+        return [*(cut.limit for cut in self.cuts), self.mistakes.limit, self.mistakes.limit]
 
-    def judge(self, view: View, linear: Array) -> Verdicts:
-        """Measure rows against every cut."""
-        ratios, claims = self._measure(view, linear)
-        flagged = None
-        if self.cell_rule is CellRule.REJECT:
-            ratios[-1] = self.cells.measure(view, ratios.max(axis=0) > 1) / self.cells.limit
-            claims[-1] = ratios[-1] > 1
-        elif self.cell_rule is CellRule.REPAIR:
-            flagged = self.cells.flag(view) & ~self._in_groups(claims)[:, None]
-            # A row with no other cell has nothing to be repaired from.
-            others = np.count_nonzero(~(flagged | np.isnan(view.block)), axis=1)
-            rows = flagged.any(axis=1) & (others > 0)
-            if rows.any():
-                ratios[:, rows], claims[:, rows] = self._without(flagged, rows, view, linear)
-        cut = np.where(claims.any(axis=0), claims.argmax(axis=0), ratios.argmax(axis=0))
-        return Verdicts(ratios, cut, flagged)
+    def judge(self, written: Written, least: Array | float = 0.0) -> Verdicts:
+        """Measure rows. A test that lies outside the boundary has given them the ratios `least`."""
+        return _Hearing(self, written).verdicts(least)
 
-    def assess(self, view: View, linear: Array) -> CellVerdicts:
-        """Judge every cell. A member of a group has bad cells only if they account for it."""
-        found = self.cells.assess(view)
-        flagged = found.flagged & (self.cell_rule is not CellRule.IGNORE)
-        rows = np.count_nonzero(flagged, axis=1) > 0
-        if rows.any() and any(isinstance(cut, ConeCut) for cut in self.cuts):
-            rows &= self._in_groups(self._measure(view, linear)[1])
-            ratio = self._without(flagged, rows, view, linear)[0].max(axis=0)
-            flagged[rows] &= ratio[:, None] <= 1
-        return replace(found, flagged=flagged)
-
-    def strangeness(self, view: View, linear: Array) -> Array:
-        """Give the distance that ranks rows, over `unit`."""
-        if self.core is None:
-            return self.far.measure(view) / self.unit
-        if linear is not view.block:
-            return self.core.view(linear).distance / self.unit
-        squares = self.core.squared_distance(view.filled)
-        return np.sqrt(as_if_complete(squares, view.missing, linear.shape[1])) / self.unit
+    def assess(self, written: Written) -> CellVerdicts:
+        """Judge every cell."""
+        hearing = _Hearing(self, written)
+        flagged = hearing.bad & (self.cell_rule is not CellRule.IGNORE)
+        if not self.cell_rule.makes_gaps:
+            flagged &= hearing.verdicts(0.0).ratio[:, None] > 1
+        found = blame(self.mistakes.odds, written, hearing.chances, flagged, hearing.changes)
+        for cut in self.cuts:
+            if isinstance(cut, RelationCut):
+                found = _with_breaches(found, cut, written)
+        return found
 
     def widened(self, factor: float) -> Self:
         """Multiply every limit that rejects rows."""
         cuts = tuple(replace(cut, limit=factor * cut.limit) for cut in self.cuts)
-        limit = self.cells.limit * (factor if self.cell_rule is CellRule.REJECT else 1)
-        return replace(self, cuts=cuts, cells=replace(self.cells, limit=limit))
+        mistakes = replace(self.mistakes, limit=factor * self.mistakes.limit)
+        return replace(self, cuts=cuts, mistakes=mistakes)
 
-    def _measure(self, view: View, linear: Array) -> tuple[Array, Mask]:
-        """Give the ratios of the row cuts, and where a cut accounts for a row."""
-        distance = self.far.measure(view)
-        ratios = np.zeros((len(self.cuts) + 1, len(distance)))
-        for i, cut in enumerate(self.cuts):
-            if isinstance(cut, EllipsoidCut):
-                ratios[i] = distance / cut.limit
-            else:
-                ratios[i] = (
-                    cut.measure(linear if isinstance(cut, RelationCut) else view) / cut.limit
+
+class _Hearing:
+    """Some rows before a boundary: the cuts that they are past, and their bad cells."""
+
+    def __init__(self, boundary: Boundary, written: Written) -> None:
+        self.boundary, self.written = boundary, written
+        self.ratios, self.claims = self._measure(written)
+        cones = [isinstance(cut, ConeCut) for cut in boundary.cuts]
+        grouped = self.claims[np.flatnonzero(cones)].any(axis=0)
+        self.chances = chances = boundary.mistakes.odds.weigh(written, grouped)
+        rows, blamed = chances.evidence.rows, chances.bad
+        self.changes = named_changes(
+            chances, np.where(grouped[rows], NAMED_IN_A_GROUP, NAMED_SHARE)
+        )
+        named = np.bincount(rows, blamed & (self.changes != UNNAMED), len(grouped)) > 0
+        self.grouped, self.bad = grouped & ~named, chances.bad_cells(written.rows.working.shape)
+        self.claims[:, named] = False
+        # A member of a group has bad cells only if they account for it.
+        if (doubted := self.grouped & self.bad.any(axis=1)).any():
+            left = self._measure(written[doubted].without(self.bad[doubted]))[0]
+            self.bad[doubted] &= left.max(axis=0)[:, None] <= 1
+
+    def _measure(self, written: Written) -> tuple[Array, Mask]:
+        """Give the ratios of the filter's cuts, and where a cut accounts for a row."""
+        boundary, rows = self.boundary, written.rows
+        view, ratios = (
+            boundary.gaussian.view(rows.working),
+            np.zeros((len(boundary.cuts), len(rows))),
+        )
+        for i, cut in enumerate(boundary.cuts):
+            ratios[i] = (
+                cut.measure(rows.straight if isinstance(cut, RelationCut) else view) / cut.limit
+            )
+        claims = ratios > 1
+        if (bounded := claims[np.isfinite(boundary.reach)].any(axis=0)).any():
+            distance = boundary.gaussian.view(rows.working[bounded]).distance
+            claims[:, bounded] &= distance <= boundary.reach[:, None]
+        return ratios, claims
+
+    def verdicts(self, least: Array | float) -> Verdicts:
+        boundary, chances, flagged = self.boundary, self.chances, None
+        ratios, claims = self.ratios.copy(), self.claims.copy()
+        odds, has_bad = boundary.mistakes.measure(chances), self.bad.any(axis=1)
+        measure = np.maximum(odds, _cut_scores(ratios, least))
+        decisive, in_cells = odds.copy(), has_bad | (chances.whole < 0)
+        if boundary.cell_rule.makes_gaps:
+            flagged = self.bad & ~self.grouped[:, None]
+            # A row with no other cell has nothing to be repaired from.
+            others = ~(flagged | np.isnan(self.written.rows.working))
+            if (rows := flagged.any(axis=1) & others.any(axis=1)).any():
+                ratios[:, rows], claims[:, rows] = self._measure(
+                    self.written[rows].without(flagged[rows])
                 )
-        return ratios, (ratios > 1) & (distance <= np.append(self.reach, np.inf)[:, None])
+                decisive[rows], in_cells[rows] = score_of(chances.whole[rows]), False
+        decisive /= boundary.mistakes.limit
+        in_cells &= boundary.cell_rule is not CellRule.IGNORE
+        both = np.array([~in_cells, in_cells]) * decisive
+        # Rows that the odds do not reject are still ranked by them.
+        score = np.maximum.reduce([decisive, _cut_scores(ratios, least), odds / (1 + odds)])
+        ratios, claims = np.vstack([ratios, both]), np.vstack([claims, both > 1])
+        rejected = np.maximum(ratios.max(axis=0), least) > 1
+        score = np.where(rejected, np.maximum(score, np.nextafter(1, 2)), np.minimum(score, 1))
+        cut = np.where(claims.any(axis=0), claims.argmax(axis=0), ratios.argmax(axis=0))
+        return Verdicts(ratios, cut, score, measure, flagged)
 
-    def _without(self, cells: Mask, rows: Mask, view: View, linear: Array) -> tuple[Array, Mask]:
-        working, linear = (np.where(cells[rows], np.nan, x[rows]) for x in (view.block, linear))
-        return self._measure(self.gaussian.view(working), linear)
 
-    def _in_groups(self, claims: Mask) -> Mask:
-        cones = [i for i, cut in enumerate(self.cuts) if isinstance(cut, ConeCut)]
-        return np.asarray(claims[cones].any(axis=0))
+def _cut_scores(ratios: Array, least: Array | float) -> Array:
+    return score_of(cut_log_odds(np.maximum(ratios.max(axis=0, initial=0), least)))
+
+
+def _with_breaches(found: CellVerdicts, cut: RelationCut, written: Written) -> CellVerdicts:
+    """Blame a breached relation on its terms, and predict the likeliest of them from the others.
+
+    The odds are blind to a relation that a transform bends, so they may flag none of those cells.
+    """
+    linear, scaler = written.rows.linear, written.preparation.linear
+    rows, terms, residuals = cut.breaches(linear)
+    suspects = (terms != 0) & ~written.preparation.trusted
+    flagged = found.flagged[rows]
+    alone = np.count_nonzero(flagged & suspects, axis=1) == 1
+    wanted = suspects.any(axis=1) & (alone | ~flagged.any(axis=1))
+    rows, terms, residuals, suspects = (v[wanted] for v in (rows, terms, residuals, suspects))
+    columns = np.where(suspects, found.probability[rows], -1).argmax(axis=1)
+    cell, weights = (rows, columns), terms[np.arange(len(rows)), columns]
+    values = scaler.center[columns] + scaler.scale[columns] * (linear[cell] - residuals / weights)
+    found.expected[cell] = written.place(rows, columns, values)[0]
+    open_ = ~found.flagged[cell]
+    shares = suspects[open_] / np.count_nonzero(suspects[open_], axis=1, keepdims=True)
+    # They share the blame, in the order that the odds gave them.
+    found.probability[rows[open_]] += shares * (1 - found.probability[rows[open_]])
+    found.rival[rows[open_]] = suspects[open_]
+    found.rival[cell] = False
+    return found

@@ -1,7 +1,7 @@
 """The shapes of which a boundary is made. Each turns a row into a number, and has a limit.
 
 A verdict depends on nothing but the row and these stored numbers, so new rows are judged exactly
-as the fitted ones were. The formulas are in docs/methods.md, and are part of the saved format.
+as the fitted ones were. The formulas are in docs/saved-format.md, and are part of the saved format.
 """
 
 from abc import ABC, abstractmethod
@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from robust_nb._types import Array
+from robust_nb._types import Array, Index
 from robust_nb.core.gaussian.shapes import Gaussian, View
 
 
@@ -137,6 +137,13 @@ class RelationCut(Cut):
     def measure(self, rows: Array) -> Array:
         """Give the size of the largest residual."""
         return np.abs(self.residuals(rows)).max(axis=1)
+
+    def breaches(self, rows: Array) -> tuple[Index, Array, Array]:
+        """Give the rows past the limit, with the terms and the residual of their worst relation."""
+        residuals = self.residuals(rows)
+        past = np.flatnonzero(np.abs(residuals).max(axis=1) > self.limit)
+        worst = np.abs(residuals[past]).argmax(axis=1)
+        return past, self.directions.T[worst], residuals[past, worst]
 
     def residuals(self, rows: Array) -> Array:
         """Give each row's residual in each relation."""

@@ -34,6 +34,8 @@ class Finding:
         None when the rule has nothing to cut.
     rows : ndarray of bool or None
         The rows that the finding is about, if not all the kept ones.
+    distances : ndarray or None
+        The values by which to measure a separation, if not the same ones.
     """
 
     stage: str
@@ -48,6 +50,7 @@ class Finding:
     direction: Array | None = None
     spectrum: Spectrum | None = None
     reason: Reason = Reason.DIRECTION
+    distances: Array | None = None
 
 
 class Rule(Protocol):
@@ -153,6 +156,7 @@ def _record(finding: Finding, kept: Mask, doomed: Mask, cut: Cut | None) -> Roun
 
 
 def _separation(finding: Finding, survivors: Mask, doomed: Mask) -> float:
-    middle, spread = center_and_spread(finding.values[survivors])
-    apart = float(np.median(np.abs(finding.values[doomed] - middle)))
+    values = finding.values if finding.distances is None else finding.distances
+    middle, spread = center_and_spread(values[survivors])
+    apart = float(np.median(np.abs(values[doomed] - middle)))
     return apart / spread if spread else np.inf

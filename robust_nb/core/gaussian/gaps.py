@@ -43,7 +43,8 @@ class Gaps:
         return np.count_nonzero(self.missing, axis=1)
 
     @cached_property
-    def _batches(self) -> list[_Batch]:
+    def batches(self) -> list[_Batch]:
+        """The rows that have gaps, in batches with equally many."""
         counts = self.counts
         return [
             batch
@@ -74,7 +75,7 @@ class Gaps:
 
     def _factors(self, precision: Array) -> Iterator[tuple[_Batch, Array]]:
         """Give the upper Cholesky factor of each pattern's block."""
-        for batch in self._batches:
+        for batch in self.batches:
             block = precision[batch.patterns[:, :, None], batch.patterns[:, None, :]]
             # As much as rounding can have taken, so that every block is positive definite.
             np.einsum("kii->ki", block)[:] *= 1 + block.shape[1] * _EPSILON

@@ -41,15 +41,18 @@ class Prepared:
     spread: Array | None
     infinite: Mask
     blank: Mask
+    context: Array
+
+    def __len__(self) -> int:
+        return len(self.working)
 
     @property
     def straight(self) -> Array:
         """The rows for tests that want no transform. Only working rows compare across contexts."""
         return self.linear if self.centre is None else self.working
 
-    def first(self, count: int) -> Self:
-        """Give the first rows."""
-        part: dict[str, Any] = {name: v[:count] for name, v in vars(self).items() if v is not None}
+    def __getitem__(self, which: Mask | Index | slice) -> Self:
+        part: dict[str, Any] = {name: v[which] for name, v in vars(self).items() if v is not None}
         if self.working is self.linear:
             part["working"] = part["linear"]
         return replace(self, **part)
@@ -94,7 +97,7 @@ class Preparation:
             if self.is_linear
             else self.working(self.residuals(values, centre, spread, context))
         )
-        return Prepared(values, linear, working, centre, spread, infinite, blank)
+        return Prepared(values, linear, working, centre, spread, infinite, blank, context)
 
     @cached_property
     def is_linear(self) -> bool:

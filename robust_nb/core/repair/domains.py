@@ -81,11 +81,16 @@ class Domains:
         values = np.clip(values, self.low[columns], self.high[columns])
         return self._on_levels(self._rounded(values, columns), columns)
 
-    def exactly(self, values: Array, columns: Index) -> Array:
-        """Give values as their columns would write them, or NaN where those cannot hold them."""
+    def exactly(self, block: Array, converted: Mask, cells: Mask) -> Array:
+        """Give some cells as their columns would write them, or NaN where those cannot hold them.
+
+        Only values that were `converted` from another unit may lose digits.
+        """
+        values, columns = block[cells], np.nonzero(cells)[1]
         rounded = self._on_levels(self._rounded(values, columns), columns)
         with np.errstate(invalid="ignore"):
             same = np.abs(rounded - values) <= 2 * _SINGLE * np.abs(values)
+        same |= converted[cells]
         return np.where(same & self.within_reach(rounded, columns), rounded, np.nan)
 
     def beside(self, values: Array, columns: Index) -> Array:

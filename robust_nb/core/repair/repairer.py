@@ -33,6 +33,10 @@ class Verdicts(Protocol):
     def undone(self) -> Array:
         """A flagged cell's value without the named mistake that accounts for it, or NaN."""
 
+    @property
+    def converted(self) -> Mask:
+        """Where that value comes from another unit, and so may be rounded."""
+
 
 @dataclass(frozen=True, eq=False)
 class Changes:
@@ -64,6 +68,7 @@ class Repairer:
         sample: Array,
         flagged: Mask,
         undone: Array,
+        converted: Mask,
         kept: Mask,
         group: Index,
         labels: Array,
@@ -79,7 +84,7 @@ class Repairer:
         sound = np.where(flagged | doubted | ~kept[:, None], np.nan, readings)
         domains = Domains.of(sound, preparation.declared.ranges)
         suspect, mapped = flagged & ~holes & ~doubted, np.zeros_like(flagged)
-        mapped[suspect] = ~np.isnan(domains.exactly(undone[suspect], np.nonzero(suspect)[1]))
+        mapped[suspect] = ~np.isnan(domains.exactly(undone, converted, suspect))
         labelling = np.array(list(domains.levels) * (len(domains.levels) <= MOST_LABELS), np.intp)
         return cls(
             preparation,
@@ -112,7 +117,7 @@ class Repairer:
             new[ruled_out] = self.domains.beside(new[ruled_out], np.nonzero(ruled_out)[1])
         if fill == "auto" and wrong.any():
             exact = np.full(block.shape, np.nan)
-            exact[wrong] = self.domains.exactly(cells.undone[wrong], np.nonzero(wrong)[1])
+            exact[wrong] = self.domains.exactly(cells.undone, cells.converted, wrong)
             undone = ~(np.isnan(exact) | self.preparation.no_reading(exact))
             new[undone] = exact[undone]
         same = (new == block) | (as_single(new) == block) | (np.isnan(new) & np.isnan(block))

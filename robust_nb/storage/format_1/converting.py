@@ -8,8 +8,7 @@ from scipy.special import ndtri
 
 from robust_nb.core.boundaries import Boundaries
 from robust_nb.core.cells import Leading
-from robust_nb.core.filter.boundary import Boundary, CellRule
-from robust_nb.core.filter.cell_cut import CellCut
+from robust_nb.core.filter.boundary import CellRule
 from robust_nb.core.filter.cuts import BallCut, ConeCut, Cut, EllipsoidCut, QuadricCut, SlabCut
 from robust_nb.core.filter.reasons import Reason
 from robust_nb.core.filter.trace import Histogram, Round, Spectrum
@@ -26,6 +25,8 @@ from robust_nb.labelled.context import Context
 from robust_nb.results.options import Options
 from robust_nb.results.result import NO_GROUP, Blame, Clusters, Correlations, Group, Pca, Result
 from robust_nb.storage.format_1.reading import Node
+from robust_nb.storage.format_2.boundary import GaussianBoundary
+from robust_nb.storage.format_2.cell_cut import CellCut
 
 # The cell cut rejects nothing here. It only says which cells are too far out to predict the others
 # in `explain`: those that a Gaussian table of this size would show with this probability.
@@ -50,7 +51,7 @@ def convert(old: Node) -> Result:
         groups=tuple(Group(**group.fields()) for group in old.groups),
         spared_group=np.full(len(old.group), NO_GROUP),
         spared=(),
-        blame=Blame(rows, Leading(rows, values, values, rows, values, rows)),
+        blame=Blame(rows, Leading(rows, values, values, rows, rows, rows, rows)),
         rounds=tuple(map(_round, old.rounds)),
         pca=Pca(**old.pca.fields()),
         classical_pca=Pca(**old.classical_pca.fields()),
@@ -117,18 +118,17 @@ def _model(old: Node) -> Model:
     mixture = old.panel.mixture and Mixture(
         **{name.replace("spare", "clump"): v for name, v in old.panel.mixture.fields().items()}
     )
-    # The score jumped at the boundary, which an infinite sharpness repeats.
-    boundaries = Boundaries(tuple(map(_boundary, old.panel.judges)), np.inf, mixture)
+    boundaries = Boundaries(tuple(map(_boundary, old.panel.judges)), mixture)
     projection = Projection(**old.projection.fields())
     # When the budget ran out, rows were rejected only past `leniency` times each limit.
     return Model(preparation, boundaries.widened(old.leniency), _gaussian(old.frame), projection)
 
 
-def _boundary(old: Node) -> Boundary:
+def _boundary(old: Node) -> GaussianBoundary:
     gaussian = _gaussian(old.frame)
     width = len(gaussian.mean)
     limit = -ndtri(_CELL_CHANCE / (2 * gaussian.count * width))
-    return Boundary(
+    return GaussianBoundary(
         gaussian=gaussian,
         far=EllipsoidCut(**old.far.fields()),
         cuts=tuple(map(_cut, old.cuts)),
@@ -137,6 +137,8 @@ def _boundary(old: Node) -> Boundary:
         cell_rule=CellRule.IGNORE,
         core=old.core and _gaussian(old.core),
         unit=old.far.limit / (old.core_weight if old.core else 1.0),
+        # The score jumped at the boundary, which this repeats.
+        sharpness=np.inf,
     )
 
 

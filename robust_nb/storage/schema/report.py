@@ -73,8 +73,9 @@ _WORST_CELLS = Record(
     observed=REALS,
     expected=REALS,
     flagged=WHOLES,
-    slip=REALS,
+    change=WHOLES,
     rival=WHOLES,
+    level=WHOLES,
 )
 _ROUND = Record(
     trace.Round,

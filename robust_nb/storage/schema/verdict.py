@@ -1,11 +1,17 @@
 """All that judges a row: boundaries, cuts, the mixture, and the laws behind p-values."""
 
+from typing import Any
+
 import numpy as np
 
 from robust_nb.core.boundaries import Boundaries
+from robust_nb.core.density.density import Density
+from robust_nb.core.density.shapes import DenseShapes, LowRankShape
 from robust_nb.core.filter import cuts
-from robust_nb.core.filter.boundary import Boundary, CellRule
-from robust_nb.core.filter.cell_cut import CellCut
+from robust_nb.core.filter.boundary import Boundary, CellRule, OddsCut
+from robust_nb.core.levels import Levels
+from robust_nb.core.mistakes.odds import Odds
+from robust_nb.core.mistakes.rates import Rates
 from robust_nb.core.mixture.model import Mixture
 from robust_nb.core.monitoring import Law, Monitor
 from robust_nb.storage.fields import (
@@ -13,12 +19,16 @@ from robust_nb.storage.fields import (
     REALS,
     TEXT,
     TRUTH,
+    WHOLE,
+    WHOLES,
     Converted,
     Many,
     OneOf,
     Record,
     optional,
 )
+from robust_nb.storage.format_2.boundary import GaussianBoundary
+from robust_nb.storage.format_2.cell_cut import CellCut
 from robust_nb.storage.schema.estimates import GAUSSIAN
 from robust_nb.storage.schema.options import ARGUMENT
 from robust_nb.storage.schema.preparation import REPEATS
@@ -45,16 +55,44 @@ _CUT = OneOf(
     ),
     relation=Record(cuts.RelationCut, limit=REAL, directions=REALS, offsets=REALS),
 )
-_BOUNDARY = Record(
-    Boundary,
-    gaussian=GAUSSIAN,
-    distance=("far", _ELLIPSOID),
-    cut=("cuts", Many(_CUT)),
-    reach=REALS,
-    cells=Record(CellCut, limit=REAL, allowance=REALS, typical=REAL, steadiness=REAL),
-    cell_rule=Converted(TEXT, str, CellRule),
-    ranking=("core", optional(GAUSSIAN)),
-    unit=REAL,
+_SHAPES = OneOf(
+    dense=Record(DenseShapes, means=REALS, scatters=REALS, count=WHOLE),
+    low_rank=Record(LowRankShape, mean=REALS, loadings=REALS, noise=REALS),
+)
+_ODDS = Record(
+    Odds,
+    density=Record(
+        Density, shapes=("folds", Many(_SHAPES)), log_weights=REALS, freedom=REAL, stretch=REAL
+    ),
+    rates=Record(
+        Rates,
+        common=REALS,
+        columns=WHOLES,
+        own=REALS,
+        swap=REAL,
+        pairs=WHOLES,
+        swaps=REALS,
+        row=REAL,
+    ),
+)
+_FILTER: dict[str, Any] = {
+    "gaussian": GAUSSIAN,
+    "cut": ("cuts", Many(_CUT)),
+    "reach": REALS,
+    "cell_rule": Converted(TEXT, str, CellRule),
+}
+_BOUNDARY = OneOf(
+    odds=Record(Boundary, **_FILTER, mistakes=Record(OddsCut, limit=REAL, odds=_ODDS)),
+    gaussian=Record(
+        GaussianBoundary,
+        **_FILTER,
+        distance=("far", _ELLIPSOID),
+        cells=Record(CellCut, limit=REAL, allowance=REALS, typical=REAL, steadiness=REAL),
+        ranking=("core", optional(GAUSSIAN)),
+        unit=REAL,
+        sharpness=REAL,
+        ruler=optional(GAUSSIAN),
+    ),
 )
 _MIXTURE = Record(
     Mixture,
@@ -71,15 +109,15 @@ _MIXTURE = Record(
 VERDICT = Record(
     Boundaries,
     boundary=("each", Many(_BOUNDARY)),
-    sharpness=REAL,
     mixture=optional(_MIXTURE),
     clump_limit=REAL,
+    levels=optional(Record(Levels, columns=WHOLES, keys=REALS, own=WHOLE)),
 )
 
 _LAW = Record(Law, log_distances=REALS, log_chances=REALS)
 MONITOR = Record(
     Monitor,
-    distance=("distances", Many(_LAW)),
+    distance=("scores", Many(_LAW)),
     score_distance=_LAW,
     orthogonal_distance=_LAW,
     reasons=Many(ARGUMENT),

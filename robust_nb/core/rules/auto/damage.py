@@ -1,28 +1,34 @@
 """The test for a table in which bad cells touch too many rows to be rejected with them."""
 
 import numpy as np
+from scipy.special import stdtrit
 
 from robust_nb._types import Mask
-from robust_nb.core.filter.cell_cut import MOST_FLAGGED
-from robust_nb.core.rules.auto.body import fit_body
-from robust_nb.core.rules.auto.cells import column_outliers
-from robust_nb.core.rules.auto.gross import gross_cut
+from robust_nb.core.mistakes.odds import MOST_BLAMED
+from robust_nb.core.robust_scale import sorted_columns
 from robust_nb.core.rules.auto.pilot import Pilot
+from robust_nb.core.rules.auto.tails import FALSE_ALARM, TAIL_ROWS, tail_limits
+from robust_nb.rows import in_pieces
 
-# Fitting without the flagged cells and flagging again alternate this often.
-REPAIR_STEPS = 2
-# A bad cell left in a small table's fit hides itself, so the first fit is without all cells this
-# many deviations from their column's median. The good ones come back.
+# The share of the rows in which Student columns may have a stray cell, all together.
+STRAY_LOSS = 0.005
+# A bad cell left in a small table's fit hides itself, so the filter and the first density go without
+# all cells this many deviations from their column's median. The good ones come back.
 FIRST_GAPS = 3.0
 
 
 def stray_cells(pilot: Pilot) -> Mask:
     """Mark the cells that are strange in their own column, in rows that are mostly not."""
-    return _few(column_outliers(pilot.sample, pilot.blur, pilot.total))
+    sample, spread = pilot.sample, np.sqrt(1 + pilot.blur)
+    least = -stdtrit(max(len(sample) // 3, 1), FALSE_ALARM / (2 * pilot.total * len(spread)))
+    ordered = sorted_columns(np.abs(sample[:TAIL_ROWS]))
+    ordered /= spread[:, None]
+    limits = tail_limits(ordered, 1, STRAY_LOSS / len(spread), least) * spread
+    return _few(in_pieces(lambda piece: np.abs(piece) > limits, sample))
 
 
 def _few(cells: Mask) -> Mask:
-    return cells & (cells.mean(axis=1, keepdims=True) <= MOST_FLAGGED)
+    return cells & (cells.mean(axis=1, keepdims=True) <= MOST_BLAMED)
 
 
 def is_riddled(strays: Mask, room: int) -> bool:
@@ -30,17 +36,6 @@ def is_riddled(strays: Mask, room: int) -> bool:
     return bool(np.count_nonzero(strays.any(axis=1)) > room >= strays.sum(axis=0).max())
 
 
-def without_bad_cells(pilot: Pilot, strays: Mask, among: Mask, heavy_tails: bool) -> Pilot:
-    """Give the pilot with gaps for its bad cells, starting from the stray ones."""
-    flagged = strays | _few(np.abs(pilot.sample) > FIRST_GAPS * np.sqrt(1 + pilot.blur))
-    nobody = np.zeros_like(among)
-    for _ in range(REPAIR_STEPS):
-        trial = pilot.without(flagged)
-        gross, lengths = gross_cut(trial.sample)
-        rows = among & (lengths <= gross.limit)
-        body = fit_body(trial, rows, rows, nobody, heavy_tails=heavy_tails, cells=True)
-        assert body.cells is not None
-        before, flagged = flagged, body.cells.flag(body.view.gaussian.view(pilot.sample))
-        if np.array_equal(flagged, before):
-            return trial
-    return pilot.without(flagged)
+def without_strays(pilot: Pilot, strays: Mask) -> Pilot:
+    """Give the pilot with gaps for the cells that may be bad."""
+    return pilot.without(strays | _few(np.abs(pilot.sample) > FIRST_GAPS * np.sqrt(1 + pilot.blur)))

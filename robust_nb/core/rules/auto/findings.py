@@ -1,12 +1,12 @@
 """A boundary's cuts as findings for the filter loop, in the words that the trace shows."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from robust_nb._types import Array, Mask
-from robust_nb.core.filter.boundary import Boundary, CellRule, Verdicts
-from robust_nb.core.filter.cell_cut import CellCut
+from robust_nb.core.filter.boundary import Boundary, Verdicts
 from robust_nb.core.filter.cuts import BallCut, ConeCut, Cut, EllipsoidCut, RelationCut
 from robust_nb.core.filter.loop import Finding
 from robust_nb.core.filter.reasons import Reason
@@ -16,26 +16,40 @@ _WORDS: dict[type, tuple[Reason, str, str]] = {
     BallCut: (Reason.GROSS, "largest distance from the medians", "distance (deviations)"),
     EllipsoidCut: (Reason.FAR, "largest robust distance", FAR_AXIS),
     RelationCut: (Reason.RELATION, "largest breach of an exact relation", "breach (deviations)"),
-    CellCut: (Reason.CELL, "largest deviation of a cell", "worst cell (deviations)"),
+}
+_ODDS_TESTS = {
+    Reason.FAR: "highest score of a whole sample",
+    Reason.CELL: "highest score of a cell",
 }
 
 
 def findings_of(
-    boundary: Boundary, verdicts: Verdicts, rows: Mask, evidence: Mapping[int, float]
+    boundary: Boundary,
+    verdicts: Verdicts,
+    rows: Mask,
+    evidence: Mapping[int, float],
+    distances: Array,
 ) -> list[Finding]:
-    """Give one finding a cut, on the `rows` that it keeps or accounts for.
+    """Give one finding a test that rejects rows, on the `rows` that it keeps or accounts for.
 
     `evidence` is that for each group, by the position of its cut.
     """
-    cuts = [*boundary.cuts, boundary.cells][: None if boundary.cell_rule is CellRule.REJECT else -1]
-    findings = []
-    for i, cut in enumerate(cuts):
+    findings, mistakes = [], boundary.mistakes
+
+    def seen_by(i: int) -> tuple[Array, Mask]:
         own = rows & ((verdicts.ratio <= 1) | (verdicts.cut == i))
-        values = verdicts.ratios[i] * cut.limit
+        return verdicts.ratios[i] * boundary.limits[i], own
+
+    for i, cut in enumerate(boundary.cuts):
         if isinstance(cut, ConeCut):
-            findings.append(group_finding(cut, values, own, evidence[i]))
+            findings.append(group_finding(cut, *seen_by(i), evidence[i]))
         else:
-            findings.append(distance_finding(cut, values, own))
+            findings.append(distance_finding(cut, *seen_by(i)))
+    for reason, test in _ODDS_TESTS.items() if np.isfinite(mistakes.limit) else ():
+        scores, own = seen_by(len(findings))
+        scores = np.where(verdicts.ratio <= 1, verdicts.score * mistakes.limit, scores)
+        found = Finding("prune", test, scores[own].max(), mistakes.limit, "score", scores, mistakes)
+        findings.append(replace(found, rows=own, reason=reason, distances=distances))
     return findings
 
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from robust_nb._types import Array, Index, Mask
+from robust_nb._types import Array, Mask
 from robust_nb.core.gaussian.fitting import (
     GAP_STEPS,
     dense_gaussian,
@@ -43,8 +43,6 @@ class Pilot:
         self.linear = linear
         self.rounding = rounding
         self.total = total
-        # The share of the cells that were taken out as bad.
-        self.damage = 0.0
         self.rng = rng
         # The rows' order is set by their content, so these draws depend on nothing else.
         self.draws = np.random.default_rng(0)
@@ -63,13 +61,6 @@ class Pilot:
         self._summed: tuple[Mask, Moments, Array] | None = None
 
     @cached_property
-    def seen(self) -> Index:
-        """The number of cells that each row has."""
-        if self._gaps:
-            return np.count_nonzero(~self._gaps.missing, axis=1)
-        return np.full(len(self.sample), self.sample.shape[1])
-
-    @cached_property
     def straight(self) -> "Pilot":
         """The same rows in the linear space."""
         if self.linear is self.sample:
@@ -80,9 +71,7 @@ class Pilot:
         """Give the same rows with gaps in some cells."""
         sample = np.where(cells, np.nan, self.sample)
         linear = sample if self.linear is self.sample else np.where(cells, np.nan, self.linear)
-        pilot = Pilot(sample, linear, self.rounding, self.total, self.rng)
-        pilot.damage = float(cells.mean())
-        return pilot
+        return Pilot(sample, linear, self.rounding, self.total, self.rng)
 
     def view(self, fitted: Mask) -> View:
         """See every row from the Gaussian of the `fitted` ones."""

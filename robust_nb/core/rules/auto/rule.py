@@ -1,43 +1,41 @@
 """The default rule: a short list of tests, in order, that ends in one frozen boundary.
 
-1. `damage`: do bad cells touch so many rows that they must be repaired instead?
+1. `damage`: do bad cells touch so many rows that the filter must go without them?
 2. `gross`: rows that would swamp any covariance.
 3. `scouting`: groups beyond a valley in the density. `sparing` decides which of them go.
-4. `far` and `cells`: single rows and cells, against the `body` that remains.
-5. `relations`: breaches of exact sums, which a transform would hide.
+4. `relations`: breaches of exact sums, which a transform would hide.
+5. The odds of a mistake, against a density of the rows that remain.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
 from robust_nb._types import Array, Mask
-from robust_nb.core.filter.boundary import Boundary, CellRule, Verdicts
+from robust_nb.core.filter.boundary import Boundary, CellRule, OddsCut, Verdicts
 from robust_nb.core.filter.budget import within_budget
 from robust_nb.core.filter.cuts import ConeCut, Cut
 from robust_nb.core.filter.loop import Finding
 from robust_nb.core.filter.reasons import Sparing
-from robust_nb.core.rules.auto.body import Body, fit_body, hidden_handful, suspects
-from robust_nb.core.rules.auto.cells import cell_cut
-from robust_nb.core.rules.auto.damage import is_riddled, stray_cells, without_bad_cells
+from robust_nb.core.mistakes.learning import Lesson, learn
+from robust_nb.core.mistakes.measure import cut_log_odds
+from robust_nb.core.mistakes.written import Written
+from robust_nb.core.rules.auto.body import Body, fit_body
+from robust_nb.core.rules.auto.damage import is_riddled, stray_cells, without_strays
 from robust_nb.core.rules.auto.findings import distance_finding, findings_of, group_finding
 from robust_nb.core.rules.auto.gappy_relations import relation_cut_through_gaps
 from robust_nb.core.rules.auto.gross import gross_cut
 from robust_nb.core.rules.auto.pilot import Pilot
-from robust_nb.core.rules.auto.ranking import ranking_core
 from robust_nb.core.rules.auto.scouting import Candidate, Scouted, final_cut, scout
 from robust_nb.core.rules.auto.sparing import sparings
 
 # A group's cut accounts for rows up to this many times the distance of its furthest member.
 # Further ones are called far, since they merely lie on the same side.
 GROUP_REACH = 1.2
-# A spared group of this share stays in the Gaussian, so that the other tests spare it too.
+# A spared group of this share stays in the Gaussian of the body.
 PINNED_SHARE = 0.03
-# Where there are such subpopulations there are also smaller ones, of a few rows each, which no tail
-# foretells. The limit for far rows is then this much wider.
-STRUCTURE_MARGIN = 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +54,14 @@ class Ruling:
     Attributes
     ----------
     findings : list of Finding
-        One for each cut, in order, then one for the cell cut if it rejects rows.
+        One for each cut, in order, then two for the odds if they reject rows.
     closing : Finding
         What came nearest to another cut.
     saved : int
         Rows that only the budget saved.
+    unseen : ndarray
+        The log odds of honest rows, each as if it were new.
+    rejected : ndarray of bool
     pilot : Pilot
         With gaps for the cells that were repaired before the fit.
     """
@@ -70,6 +71,8 @@ class Ruling:
     closing: Finding
     spared: list[SparedGroup]
     saved: int
+    unseen: Array
+    rejected: Mask
     pilot: Pilot
 
 
@@ -81,6 +84,8 @@ class AutoRule:
     ----------
     gaussian : bool
         The user vouches that honest rows are Gaussian, so no tail or group is spared.
+    share : float
+        The largest share of the rows that may be rejected.
     tick : callable
         Called at each step. It may raise to cancel.
     is_subgroup : callable
@@ -89,48 +94,62 @@ class AutoRule:
 
     cell_rule: CellRule
     gaussian: bool
+    share: float
     tick: Callable[[], object]
     is_subgroup: Callable[[Mask], bool] | None = None
 
-    def rule(self, pilot: Pilot, eligible: Mask, room: int) -> Ruling:
-        """Draw a boundary that rejects at most `room` of the `eligible` rows."""
-        whole, (pilot, cell_rule) = pilot, self.repaired(pilot, eligible, room)
+    def rule(self, pilot: Pilot, written: Written, eligible: Mask, room: int) -> Ruling:
+        """Draw a boundary that rejects at most `room` of the `eligible` rows.
+
+        The pilot holds the `written` rows, but with any known mistakes undone.
+        """
+        pilot, cell_rule = self.repaired(pilot, eligible, room)
         among, scouted, reasons = self._groups(pilot, eligible, room)
         verdicts = list(zip(scouted.groups, reasons, strict=True))
         rejected = [group for group, reason in verdicts if reason is None]
-        body = self._body(pilot, among, verdicts)
-        boundary = _boundary(pilot, body, eligible, among, rejected, cell_rule)
-
-        view = body.view if pilot is whole else body.view.gaussian.view(whole.sample)
+        left, body = self._body(pilot, among, verdicts)
+        cuts = _cuts(pilot, body, (eligible & ~among).any(), rejected, self.gaussian)
+        spared = np.full(len(left), -1)
+        for i, (group, reason) in enumerate(verdicts):
+            spared[group.members & (reason is not None)] = i
+        plain = self.gaussian or (body.is_gaussian and spared.max() < 0)
+        usable, guide = body.fitted if plain else left, body.view.gaussian
+        lesson = Lesson(written, pilot.sample, left, usable, spared, guide, plain, pilot.total)
+        odds, unseen = learn(lesson, self.tick)
+        # The user who vouches for a Gaussian has its own limit for far rows among the cuts.
+        mistakes = OddsCut(np.inf if self.gaussian else 1.0, odds)
+        boundary = Boundary(guide, tuple(cuts), np.array([*cuts.values()]), mistakes, cell_rule)
 
         @cache
         def judge(trial: Boundary) -> tuple[Array, Verdicts]:
-            found = trial.judge(view, whole.linear)
+            found = trial.judge(written)
             return found.ratio[eligible], found
 
         if cell_rule is CellRule.REJECT and np.count_nonzero(judge(boundary)[0] > 1) > room:
-            boundary = replace(boundary, cell_rule=CellRule.REPAIR)
+            boundary = replace(boundary, cell_rule=CellRule.TOLERATE)
         boundary, judged, saved = within_budget(boundary, judge, room)
         cones = [i for i, cut in enumerate(boundary.cuts) if isinstance(cut, ConeCut)]
         evidence = {i: group.strength for i, group in zip(cones, rejected, strict=True)}
-        kept = eligible & (judged.ratio <= 1)
+        nearest = judged.ratios[: len(cuts), : len(unseen)].max(axis=0, initial=0)
         return Ruling(
             boundary,
-            findings_of(boundary, judged, eligible, evidence),
-            _closing(scouted, body, kept),
+            findings_of(boundary, judged, eligible, evidence, body.view.distance),
+            _closing(scouted, body, eligible & (judged.ratio <= 1)),
             [SparedGroup(g.cut, reason, g.separation) for g, reason in verdicts if reason],
             saved + sum(int(g.members.sum()) for g, reason in verdicts if reason is Sparing.LARGE),
+            np.maximum(unseen, cut_log_odds(nearest)),
+            judged.ratio > 1,
             pilot,
         )
 
     def repaired(self, pilot: Pilot, eligible: Mask, room: int) -> tuple[Pilot, CellRule]:
-        """Put gaps in the bad cells, if that was asked for or they touch too many rows."""
+        """Put gaps in the stray cells, if repairs were asked for or they touch too many rows."""
         if self.cell_rule is not CellRule.IGNORE:
             strays = stray_cells(pilot) & eligible[:, None]
-            if self.cell_rule is CellRule.REPAIR or is_riddled(strays, room):
-                return without_bad_cells(
-                    pilot, strays, eligible, not self.gaussian
-                ), CellRule.REPAIR
+            if self.cell_rule is CellRule.REPAIR:
+                return without_strays(pilot, strays), CellRule.REPAIR
+            if is_riddled(strays, min(room, int(self.share * eligible.sum()))):
+                return without_strays(pilot, strays), CellRule.TOLERATE
         return pilot, self.cell_rule
 
     def set_aside(self, pilot: Pilot, room: int) -> Mask:
@@ -141,8 +160,7 @@ class AutoRule:
         # If the search never came to an end, there is no main body to tell spared groups from.
         reasons = [None if scouted.miss else reason for reason in reasons]
         groups = list(zip(scouted.groups, reasons, strict=True))
-        rule = replace(self, cell_rule=CellRule.IGNORE)
-        fitted = rule._body(pilot, among, groups).fitted
+        fitted = self._body(pilot, among, groups)[1].fitted
         return (np.isnan(pilot.sample) | ~fitted[:, None]) & ~gaps
 
     def _groups(
@@ -162,50 +180,31 @@ class AutoRule:
 
     def _body(
         self, pilot: Pilot, among: Mask, groups: list[tuple[Candidate, Sparing | None]]
-    ) -> Body:
+    ) -> tuple[Mask, Body]:
+        """Give the rows that the rejected groups leave, and their body."""
         left, pinned = among.copy(), np.zeros_like(among)
         for group, reason in groups:
             if reason is None:
                 left &= ~group.members
             elif group.members.sum() >= PINNED_SHARE * among.sum():
                 pinned |= group.members
-        start, cells = left & ~suspects(pilot, left), self.cell_rule is not CellRule.IGNORE
-        fit = partial(fit_body, pilot, left, heavy_tails=not self.gaussian, cells=cells)
-        body = fit(start, pinned)
-        if (handful := hidden_handful(pilot, left, body, not self.gaussian)) is not None:
-            body = fit(body.fitted & ~handful, pinned)
-        if not pinned.any():
-            return body
-        return replace(body, far=replace(body.far, limit=STRUCTURE_MARGIN * body.far.limit))
+        return left, fit_body(pilot, left, left, pinned, not self.gaussian)
 
 
-def _boundary(
-    pilot: Pilot,
-    body: Body,
-    eligible: Mask,
-    among: Mask,
-    groups: list[Candidate],
-    cell_rule: CellRule,
-) -> Boundary:
-    cuts: list[tuple[Cut, float]] = []
-    if (eligible & ~among).any():
-        cuts.append((gross_cut(pilot.sample)[0], np.inf))
+def _cuts(
+    pilot: Pilot, body: Body, gross: bool, groups: list[Candidate], gaussian: bool
+) -> dict[Cut, float]:
+    """Give the filter's cuts in order, each with its reach."""
+    cuts: dict[Cut, float] = {gross_cut(pilot.sample)[0]: np.inf} if gross else {}
     for group in groups:
-        reach = max(GROUP_REACH * body.distance[group.members].max(), body.far.limit)
-        cuts.append((final_cut(pilot, body, group), reach))
-    cuts.append((body.far, np.inf))
+        furthest = body.view.gaussian.view(pilot.sample[group.members]).distance.max()
+        cuts[final_cut(pilot, body, group)] = GROUP_REACH * furthest
+    if gaussian:
+        cuts[body.far] = np.inf
     if pilot.tall and pilot.linear is not pilot.sample:
         relations = relation_cut_through_gaps(pilot.linear, body.fitted, pilot.rounding[1])
-        cuts += [(relations, np.inf)] if relations else []
-    return Boundary(
-        body.view.gaussian,
-        body.far,
-        tuple(cut for cut, _ in cuts),
-        np.array([reach for _, reach in cuts]),
-        body.cells or cell_cut(body.view, body.fitted, body.fitted, pilot.total)[0],
-        cell_rule,
-        *ranking_core(pilot, body),
-    )
+        cuts |= {relations: np.inf} if relations else {}
+    return cuts
 
 
 def _closing(scouted: Scouted, body: Body, kept: Mask) -> Finding:

@@ -66,7 +66,7 @@ def scout(pilot: Pilot, among: Mask, heavy_tails: bool, tick: Callable[[], objec
     left, start, nobody = among, among, np.zeros_like(among)
     while True:
         tick()
-        body = fit_body(pilot, left, start, nobody, heavy_tails=heavy_tails, cells=False)
+        body = fit_body(pilot, left, start, nobody, heavy_tails)
         if len(groups) == MOST_GROUPS or 2 * left.sum() <= among.sum():
             return Scouted(tuple(groups), body, None)
         best = _best_candidate(pilot, body.view, body.fitted)

@@ -13,7 +13,6 @@ from robust_nb.core.filter.budget import affords
 from robust_nb.core.filter.reasons import Sparing
 from robust_nb.core.prepare.repeats import MANY_LEVELS
 from robust_nb.core.rules.auto.body import Body
-from robust_nb.core.rules.auto.cells import cell_cut
 from robust_nb.core.rules.auto.groups import separation_of
 from robust_nb.core.rules.auto.pilot import Pilot
 from robust_nb.core.rules.auto.scouting import Candidate, Scouted
@@ -33,6 +32,8 @@ PEERS = 3
 SHARED_CUT = 0.5
 # A group is a category's rows if the two share this much of their union.
 LEVEL_MATCH = 0.9
+# One Gaussian cell in two million lies this many errors from what its row predicts.
+BAD_CELL = 5.0
 
 
 def sparings(
@@ -47,7 +48,7 @@ def sparings(
     count, sizes = int(among.sum()), [int(group.members.sum()) for group in scouted.groups]
     few = scouted.miss is not None and affords(max(room, int(FEW_SHARE * count)), sum(sizes))
     # Beside a Gaussian body any group is foreign.
-    foreign = gaussian or (few and _leaves_a_gaussian(pilot, scouted.body))
+    foreign = gaussian or (few and _leaves_a_gaussian(scouted.body))
     alone = few or len(sizes) == 1
     found, spared = list[Sparing | None](), np.zeros_like(among)
     for group, size in zip(scouted.groups, sizes, strict=True):
@@ -73,12 +74,11 @@ def sparings(
     return found
 
 
-def _leaves_a_gaussian(pilot: Pilot, body: Body) -> bool:
+def _leaves_a_gaussian(body: Body) -> bool:
     """Look past the few rows with a bad cell that the search has left in the body."""
     if body.is_gaussian:
         return True
-    cut, sizes = cell_cut(body.view, body.fitted, body.fitted, pilot.total)
-    sound = body.fitted & (sizes <= cut.limit)
+    sound = body.fitted & (np.abs(body.view.cell_deviations).max(axis=1) <= BAD_CELL)
     return bool(sound.any()) and replace(body, fitted=sound).is_gaussian
 
 

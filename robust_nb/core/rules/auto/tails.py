@@ -16,7 +16,7 @@ HEAVIEST_TAIL = 2.0
 # Rows from which a tail is read: its ninth decile then has an error under 2%.
 TAIL_ROWS = 4_000
 # The tail is read first where a fifth of outliers cannot reach, then further out without them.
-_LEVELS = (0.75, 0.9)
+_LEVELS = (0.75, 0.9, 0.9)
 # The log of such a quantile over the median has at most this variance over n, in Gaussian cells.
 _RATIO_VARIANCE = 1.5
 # Far past any honest tail. Tied columns, whose median is next to 0, stop here.
@@ -30,17 +30,14 @@ def _log_ratios(width: int, level: float) -> Array:
     return np.log(fdtri(width, _FREEDOMS, level) / fdtri(width, _FREEDOMS, 0.5)) / 2
 
 
-def tail_limits(
-    ordered: Array, width: int, loss: float, least: Array | float, last: float = 0.9
-) -> Array:
+def tail_limits(ordered: Array, width: int, loss: float, least: Array | float) -> Array:
     """Give a limit for each of the `sorted_columns` of some distances in `width` dimensions.
 
     It is where a Student law with the same median and upper quantile loses the share `loss`, or
     else `least`. The limit grows from below, so that detached outliers have no say in it.
-    The tail is read for the `last` time at that quantile.
     """
     counts = sorted_counts(ordered)
-    for level in (*_LEVELS, last):
+    for level in _LEVELS:
         middle, upper = np.where(
             counts > 0, sorted_quantiles(ordered, [0.5, level], counts), np.nan
         )

@@ -1,4 +1,4 @@
-"""The cut on single cells: each is compared with what its row's unflagged cells predict."""
+"""How reports of format 2 cut on single cells: each against what its row's others predict."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ _QUARTILE = 0.3186
 
 
 @dataclass(frozen=True, eq=False)
-class CellVerdicts:
+class Assessment:
     """For each cell of some rows: the verdict, the prediction, and the signed excess over it.
 
     `error` is the unit of `deviation`, and `aside` marks the cells that predict no others.
@@ -79,7 +79,7 @@ class CellCut(Cut):
         weights = (1 / self.allowance).astype(deviations.dtype)
         return in_pieces(lambda piece: np.abs(piece * weights).argmax(axis=1), deviations)
 
-    def assess(self, rows: View) -> CellVerdicts:
+    def assess(self, rows: View) -> Assessment:
         """Set aside the fewest cells that leave each row ordinary; predict all from the rest."""
         aside = np.zeros(rows.block.shape, dtype=bool)
         expected, deviation, error = (np.empty(aside.shape) for _ in range(3))
@@ -92,7 +92,7 @@ class CellCut(Cut):
             expected[own], error[own] = rest.filled[done] - sizes * errors, unit * errors
             deviation[own] = sizes / unit
         deviation[aside] = (rows.block[aside] - expected[aside]) / error[aside]
-        return CellVerdicts(np.abs(deviation) > self.limit, expected, deviation, error, aside)
+        return Assessment(np.abs(deviation) > self.limit, expected, deviation, error, aside)
 
     def row_noise(self, squares: Array, seen: Index, own: Array) -> Array:
         """Give each row's noise, from 1 up, without a cell whose squared error is `own`.

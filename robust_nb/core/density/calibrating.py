@@ -1,0 +1,59 @@
+"""Choosing the members' weights, the tail and the stretch, by how well they suit unseen rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from robust_nb._types import Array, Index, Mask
+from robust_nb.core.density.density import Density, log_anything, log_student, log_sum, shares_of
+
+# The tails that are tried, in degrees of freedom. The last is Gaussian.
+FREEDOMS = (3.0, 4.0, 6.0, 9.0, 14.0, 24.0, 48.0, 150.0, 1e4)
+# The members share this much of the weight equally, so that none is lost to chance.
+SHARED_WEIGHT = 0.1
+# Rows enough to tell neighbouring tails apart, and the components that hold nearly all of a row.
+_ROWS, _NEAREST = 1_500, 3
+_WEIGHT_STEPS, _STRETCH_STEPS = 10, 4
+
+
+def calibrated(density: Density, sizes: list[int], rows: Array, usable: Mask) -> Density:
+    """Calibrate on the `usable` rows. The components belong to members of the given `sizes`."""
+    positions = np.flatnonzero(usable)[:_ROWS]
+    found = density.condition(rows[positions], positions)
+    seen = np.count_nonzero(~np.isnan(rows[positions]), axis=1)
+    parts = density.log_parts(found.squares, found.log_dets, seen)
+    weights = np.log(np.repeat(_stacked(np.split(parts, np.cumsum(sizes)[:-1])), sizes))
+    nearest = np.argsort(-parts - weights[:, None], axis=0)[:_NEAREST]
+    squares, log_dets = (np.take_along_axis(v, nearest, 0) for v in (found.squares, found.log_dets))
+    weights += density.log_weights
+    anything = log_anything(found.squares[0], found.log_dets[0], seen)
+    fits = [_fit(f, squares, weights[nearest] - log_dets / 2, seen, anything) for f in FREEDOMS]
+    _, freedom, stretch = max(fits)
+    return replace(density, log_weights=weights, freedom=freedom, stretch=stretch)
+
+
+def _stacked(members: list[Array]) -> Array:
+    """Give the weights under which the members' densities suit the rows best."""
+    logs, weights = np.array([log_sum(parts) for parts in members]), np.ones(len(members))
+    for _ in range(_WEIGHT_STEPS):
+        weights = shares_of(logs + np.log(weights)[:, None]).mean(axis=1)
+    return (1 - SHARED_WEIGHT) * weights + SHARED_WEIGHT / len(weights)
+
+
+def _fit(
+    freedom: float, squares: Array, heights: Array, seen: Index, anything: Array
+) -> tuple[float, float, float]:
+    """Give the log likelihood of a tail, the tail, and its best stretch.
+
+    Rows that could be anything are fitted beside it, or scattered junk would make the tail heavy.
+    """
+    stretch, junk = max(float(np.median(squares[0] / np.maximum(seen, 1))), 1e-3), 0.01
+    for _ in range(_STRETCH_STEPS):
+        logs = heights + log_student(squares / stretch, seen, freedom) - seen / 2 * np.log(stretch)
+        logs = np.vstack([logs + np.log1p(-junk), anything + np.log(junk)])
+        shares = shares_of(logs)
+        junk = float(np.clip(shares[-1].mean(), 0.1 / len(seen), 0.5))
+        trust = shares[:-1] * (freedom + seen) / (freedom + squares / stretch)
+        stretch = max(float(np.sum(trust * squares) / max(np.sum(trust * seen), 1e-9)), 1e-3)
+    # Rounded columns lie nearer than their blur says, which must not narrow the others.
+    return float(log_sum(logs).sum()), freedom, max(stretch, 1.0)

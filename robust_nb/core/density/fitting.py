@@ -1,0 +1,164 @@
+"""Fitting the components by EM: on all the rows, and without each fold of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robust_nb._types import Array, Index, Mask
+from robust_nb.core.density.density import log_student, shares_of
+from robust_nb.core.density.shapes import DenseShapes, LowRankShape, Shapes
+from robust_nb.core.gaussian.fitting import principal_axes, subspace_size
+
+# The sizes of the mixtures that are averaged, beside one component for all the rows.
+SIZES = (4, 12)
+# A mixture's component needs this many rows a feature, and this many more.
+ROWS_PER_FEATURE, SPARE_ROWS = 4, 10
+# The tail with which components are fitted. It bounds each row's pull, and is light enough to lose
+# under a tenth of the efficiency on Gaussian rows. The tail that judges is learnt afterwards.
+FITTING_FREEDOM = 5.0
+# A component with a smaller share of the rows, or fewer, could be a few like mistakes.
+LEAST_SHARE, LEAST_ROWS = 0.015, 5
+# One whose variance is over this many times that of all the rows, in the median direction, holds
+# scattered junk. Honest components are narrower than the whole.
+WIDEST = 3.0
+# Added to each variance, as a share of it, so that exact relations can be factored.
+RIDGE = 1e-8
+# A wide table's columns each borrow this many rows of the typical noise, so that none collapses.
+BORROWED_ROWS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """One mixture, as the way it shares out the rows. Both arrays have the shape (k, n).
+
+    `trust` is the Student weight, which falls as a row lies further from a component.
+    """
+
+    shares: Array
+    trust: Array
+
+    def __len__(self) -> int:
+        return len(self.shares)
+
+    def log_weights(self, usable: Mask) -> Array:
+        """Give the log of each component's share of some rows."""
+        return np.log((self.shares @ usable + 1) / (np.count_nonzero(usable) + len(self)))
+
+
+def first_members(rows: Array, usable: Mask, groups: Index) -> list[Member]:
+    """Start each mixture from some usable rows, which are in random order.
+
+    Each of the `groups`, which are -1 for most rows, starts a further component.
+    """
+    width, clipped = rows.shape[1], np.clip(rows, -3, 3)
+    most = max(np.count_nonzero(usable) // (ROWS_PER_FEATURE * width + SPARE_ROWS), 1)
+    sizes = sorted({min(size, most) for size in SIZES} - {1})
+    each = [np.zeros(len(rows), dtype=np.intp)]
+    for seeds in np.split(clipped[usable], np.cumsum(sizes))[: len(sizes)]:
+        nearest = (np.square(seeds).sum(axis=1) - 2 * clipped @ seeds.T).argmin(axis=1)
+        each.append(np.where(groups < 0, nearest, len(seeds) + groups))
+    trust = np.minimum(_trust(np.square(rows).sum(axis=1), width), 1)
+    shares = [(labels == np.unique(labels)[:, None]).astype(np.float64) for labels in each]
+    return [Member(own, np.broadcast_to(trust, own.shape)) for own in shares]
+
+
+def improved(
+    members: list[Member], rows: Array, usable: Mask, blur: Array, steps: int
+) -> list[Member]:
+    """Take some steps of EM on the `usable` ones of some complete rows, and share out all."""
+    found, whole = [], None
+    for member in members:
+        for _ in range(steps):
+            counts, products = _sums(member, rows, usable)
+            good = counts >= max(LEAST_SHARE * counts.sum(), LEAST_ROWS)
+            shapes = _shapes(counts, products, blur)
+            if whole is not None:
+                good &= np.median(np.linalg.eigvalsh(whole @ shapes.scatters @ whole.T), 1) < WIDEST
+            good |= counts == counts.max()
+            squares, log_dets = (each[good] for each in shapes.distances(rows))
+            logs = log_student(squares, len(blur), FITTING_FREEDOM) - log_dets / 2
+            member = Member(
+                shares_of(logs + np.log(counts[good] + 1)[:, None]), _trust(squares, len(blur))
+            )
+        found.append(member)
+        whole = np.linalg.inv(np.linalg.cholesky(shapes.scatters[0])) if whole is None else whole
+    return found
+
+
+def _trust(squares: Array, width: int) -> Array:
+    return (FITTING_FREEDOM + width) / (FITTING_FREEDOM + squares)
+
+
+def _sums(
+    member: Member, rows: Array, usable: Mask, part: slice = slice(None)
+) -> tuple[Array, Array]:
+    """Give the rows in each component, and the weighted sum of ``outer([1, *row], [1, *row])``."""
+    chosen = np.arange(len(rows))[part][usable[part]]
+    shares, padded = member.shares[:, chosen], np.c_[np.ones(len(chosen)), rows[chosen]]
+    weighted = padded * np.sqrt(shares * member.trust[:, chosen])[:, :, None]
+    return shares.sum(axis=1), np.array([each.T @ each for each in weighted])
+
+
+def _shapes(counts: Array, products: Array, blur: Array) -> DenseShapes:
+    """Give one mixture's components, each drawn towards their pooled scatter."""
+    width, counts = len(blur), np.maximum(counts, 1e-9)
+    weights = np.maximum(products[:, :1, :1], 1e-9)
+    means = products[:, :1, 1:] / weights
+    # Dividing by the weights, and not the rows, reaches the same fit in fewer steps.
+    scatters = products[:, 1:, 1:] / weights - means.swapaxes(1, 2) * means
+    pooled = np.tensordot(counts / counts.sum(), scatters, 1)
+    prior = (width / 2 + 2) / (width / 2 + 2 + counts)
+    scatters += prior[:, None, None] * (pooled - scatters)
+    # Few rows understate the thinnest directions. The cube leaves the exact relations of many.
+    doubt = min(width / counts.sum(), 1) ** 3 * np.maximum(np.diag(pooled), 0)
+    squares = np.maximum(np.einsum("kii->ki", scatters) + means[:, 0] ** 2, 1)
+    ridge = (blur + doubt + RIDGE * squares)[:, :, None] * np.eye(width)
+    return DenseShapes(means[:, 0], scatters + ridge, round(counts.sum()))
+
+
+def dense_shapes(
+    members: list[Member], rows: Array, usable: Mask, blur: Array, folds: int
+) -> list[Shapes]:
+    """Give the components of all members: without each fold in turn, and last with all rows."""
+    each = []
+    for member in members:
+        parts = [_sums(member, rows, usable, slice(i, None, folds)) for i in range(folds)]
+        counts, products = (np.array(side) for side in zip(*parts, strict=True))
+        # The others are added, since taking a fold away from all could cancel every digit.
+        others = 1 - np.eye(folds + 1, folds)
+        sums = zip(others @ counts, np.tensordot(others, products, 1), strict=True)
+        each.append([_shapes(*one, blur) for one in sums])
+    return [
+        DenseShapes(
+            np.concatenate([one.means for one in alike]),
+            np.concatenate([one.scatters for one in alike]),
+            alike[0].count,
+        )
+        for alike in zip(*each, strict=True)
+    ]
+
+
+def low_rank_shapes(rows: Array, usable: Mask, blur: Array, folds: int) -> list[Shapes]:
+    """Give one component of a wide table: without each fold in turn, and last with all rows."""
+    fold, rank = np.arange(len(rows)) % folds, subspace_size(int(usable.sum()), rows.shape[1])
+    squares = np.einsum("ij,ij->i", rows, rows)
+    trust = np.minimum(WIDEST * max(np.median(squares[usable]), len(blur)) / (squares + 1e-9), 1)
+    chosen = [usable & (fold != i) for i in range(folds + 1)]
+    return [_low_rank(rows[own], trust[own], blur, rank) for own in chosen]
+
+
+def _low_rank(rows: Array, trust: Array, blur: Array, rank: int) -> LowRankShape:
+    count, width = rows.shape
+    if count < 2:
+        return LowRankShape(np.zeros(width), np.zeros((width, 1)), np.ones(width))
+    mean = trust @ rows / trust.sum()
+    rows -= mean
+    rows *= np.sqrt(trust)[:, None]
+    variances, axes = principal_axes(rows, min(rank, count - 1))
+    rows -= rows @ axes @ axes.T
+    spare = max(count - 1 - len(variances), 1)
+    noise = np.einsum("ij,ij->j", rows, rows) / spare
+    noise += BORROWED_ROWS / (BORROWED_ROWS + spare) * np.maximum(np.median(noise) - noise, 0)
+    return LowRankShape(
+        mean, axes * np.sqrt(variances), noise + blur + RIDGE * max(variances[0], 1)
+    )

@@ -1,0 +1,173 @@
+"""The centres and shapes of some components, and what each predicts for a row's cells."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robust_nb._types import Array, Index
+from robust_nb.core.caching import cached_property
+from robust_nb.core.gaussian.gaps import Gaps, has_gaps
+
+# From this many fitted cells on, products take most of a fit and run in single precision, provided
+# that no variance inflation factor exceeds the second figure. Distances then keep four digits.
+SINGLE_CELLS, SINGLE_INFLATION = 250_000, 1e3
+# No cell's precision given a row's other cells is rounded below this share of its largest.
+_RESOLUTION = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Conditioned:
+    """How n rows stand to k components, over the cells that each row has.
+
+    Attributes
+    ----------
+    squares, log_dets : ndarray, shape (k, n)
+        The squared Mahalanobis distance, and the log determinant of the scatter.
+    excess, stiffness : ndarray, shape (k, n, d)
+        Each cell less what the row's other cells predict, and one over the variance of that
+        prediction. A gap counts as a cell of 0.
+    """
+
+    squares: Array
+    log_dets: Array
+    excess: Array
+    stiffness: Array
+
+
+@dataclass(frozen=True, eq=False)
+class DenseShapes:
+    """Components with full scatter matrices, fitted to `count` rows."""
+
+    means: Array
+    scatters: Array
+    count: int
+
+    @cached_property
+    def _inverses(self) -> tuple[Array, Array]:
+        spread = np.sqrt(np.einsum("kii->ki", self.scatters))
+        outer = spread[:, :, None] * spread[:, None, :]
+        factors = np.linalg.cholesky(self.scatters / outer)
+        whiteners = np.linalg.inv(factors)
+        log_dets = 2 * np.log(np.einsum("kii->ki", factors) * spread).sum(axis=1)
+        return whiteners.swapaxes(1, 2) @ whiteners / outer, log_dets
+
+    @cached_property
+    def _product(self) -> np.ndarray:
+        precisions = self._inverses[0]
+        inflation = np.einsum("kii,kii->ki", precisions, self.scatters).max()
+        large = self.count * self.means.shape[1] >= SINGLE_CELLS
+        return (
+            precisions.astype(np.float32) if large and inflation < SINGLE_INFLATION else precisions
+        )
+
+    def distances(self, rows: Array) -> tuple[Array, Array]:
+        """Give only the `squares` of complete rows, and `log_dets` in a shape that broadcasts."""
+        centred = rows - self.means[:, None]
+        squares = np.einsum("knj,knj->kn", centred @ self._inverses[0], centred)
+        return np.maximum(squares, 0), self._inverses[1][:, None]
+
+    def condition(self, rows: Array) -> Conditioned:
+        """See rows, which may have gaps."""
+        precisions, log_dets = self._inverses
+        gaps = Gaps(np.isnan(rows)) if has_gaps(rows) else None
+        product = precisions if gaps else self._product
+        centred = np.empty((len(precisions), *rows.shape), product.dtype)
+        np.subtract(rows, self.means[:, None], out=centred)
+        stiffness = np.broadcast_to(np.einsum("kii->ki", product)[:, None], centred.shape)
+        log_dets = np.repeat(log_dets[:, None], len(rows), axis=1)
+        if gaps:
+            stiffness = stiffness.copy()
+            self._fill(gaps, centred, stiffness, log_dets)
+        excess = centred @ product
+        squares = np.einsum("knj,knj->kn", excess, centred).astype(np.float64, copy=False)
+        excess /= stiffness
+        if gaps:
+            np.copyto(excess, -(centred + self.means[:, None]), where=gaps.missing)
+        return Conditioned(np.maximum(squares, 0), log_dets, excess, stiffness)
+
+    def _fill(self, gaps: Gaps, centred: Array, stiffness: Array, log_dets: Array) -> None:
+        """Put expectations in the gaps, and take the gaps out of the other two, all in place."""
+        precisions = self._inverses[0]
+        whole = np.einsum("kii->ki", precisions)[:, None]
+        centred[:, gaps.missing] = 0
+        pull = centred @ precisions
+        for batch in gaps.batches:
+            patterns, which = batch.patterns, batch.which
+            # As in `Gaps`, the block's inverse is applied one triangular root at a time.
+            upper = np.linalg.cholesky(precisions[:, patterns[:, :, None], patterns[:, None, :]]).mT
+            root = np.linalg.inv(upper)
+            cells = slice(None), batch.rows[:, None], patterns[which]
+            own = root if len(patterns) == 1 else root[:, which]
+            centred[cells] = -(own @ (own.mT @ pull[cells][..., None]))[..., 0]
+            log_dets[:, batch.rows] += (
+                2 * np.log(np.einsum("kpii->kpi", upper)).sum(axis=2)[:, which]
+            )
+            links = root.mT @ precisions[:, patterns]
+            left = np.maximum(
+                whole - np.einsum("kpij,kpij->kpj", links, links), _RESOLUTION * whole
+            )
+            left[:, np.arange(len(patterns))[:, None], patterns] = 1 / np.vecdot(root, root)
+            stiffness[:, batch.rows] = left[:, which]
+
+
+@dataclass(frozen=True, eq=False)
+class LowRankShape:
+    """One component whose scatter is ``loadings @ loadings.T + diag(noise)``: no d x d matrix."""
+
+    mean: Array
+    loadings: Array
+    noise: Array
+
+    @cached_property
+    def _weighted(self) -> Array:
+        return self.loadings / self.noise[:, None]
+
+    @cached_property
+    def _factor_precision(self) -> Array:
+        return np.eye(self.loadings.shape[1]) + self.loadings.T @ self._weighted
+
+    @cached_property
+    def _factor_spread(self) -> tuple[Array, Array]:
+        """The factors' covariance given a complete row, and what that leaves of each cell."""
+        spread = np.linalg.inv(self._factor_precision)
+        return spread, np.einsum("jq,jq->j", self.loadings @ spread, self.loadings)
+
+    def condition(self, rows: Array) -> Conditioned:
+        """See rows, which may have gaps.
+
+        A row's cells predict one another only through its few factors, so the doubt about those
+        is taken from a complete row, and scaled by the share of the cells that the row has.
+        """
+        missing, (spread, doubt) = np.isnan(rows), self._factor_spread
+        centred = np.where(missing, 0.0, rows - self.mean)
+        pulls = centred @ self._weighted
+        factors = pulls @ spread
+        log_dets = np.full(len(rows), np.linalg.slogdet(self._factor_precision)[1])
+        gappy: Index = np.flatnonzero(missing.any(axis=1))
+        if len(gappy):
+            holes = [np.flatnonzero(row) for row in missing[gappy]]
+            known = self._factor_precision - [self.loadings[h].T @ self._weighted[h] for h in holes]
+            factors[gappy] = np.linalg.solve(known, pulls[gappy, :, None])[..., 0]
+            log_dets[gappy] = np.linalg.slogdet(known)[1]
+        fitted = factors @ self.loadings.T
+        excess = centred - fitted
+        excess[missing] = 0
+        squares = np.square(excess) @ (1 / self.noise) + np.square(factors).sum(axis=1)
+        # A cell pulls the factors towards itself by this share of its excess.
+        free = np.maximum(1 - doubt / self.noise, self.noise / self._variances)
+        excess /= free
+        stiffness = np.broadcast_to(free / self.noise, rows.shape)
+        if len(gappy):
+            np.copyto(excess, -(fitted + self.mean), where=missing)
+            lacking = rows.shape[1] / np.maximum(np.count_nonzero(~missing, axis=1), 1)
+            variances = np.minimum(self.noise + lacking[:, None] * doubt, self._variances)
+            stiffness = np.where(missing, 1 / variances, stiffness)
+        log_dets += ~missing @ np.log(self.noise)
+        return Conditioned(squares[None], log_dets[None], excess[None], stiffness[None])
+
+    @cached_property
+    def _variances(self) -> Array:
+        return self.noise + np.einsum("jq,jq->j", self.loadings, self.loadings)
+
+
+Shapes = DenseShapes | LowRankShape

@@ -1,0 +1,209 @@
+"""Many like mistakes in one column, which would otherwise pass for a population of their own.
+
+A density gives any sizeable group a component, so this test comes before it, and before the scales
+are chosen. A group is a mistake if one named change lays it exactly over the other rows, or if it
+holds one value that the rows' other cells contradict. Its size does not matter.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from robust_nb._types import Array, Index, Mask
+from robust_nb.core.mistakes.changes import FACTORS, OFFSETS, WEIGHTS
+from robust_nb.core.prepare.repeats import MANY_LEVELS, Repeats
+from robust_nb.core.prepare.scaling import Scaler
+from robust_nb.core.robust_scale import center_and_spread, sorted_columns
+
+# A column is examined if this many of its cells, and this share, lie three deviations out. A
+# Gaussian column has a quarter of that share. Fewer like mistakes are left to the odds.
+STRAY, LEAST_ROWS, LEAST_SHARE = 3.0, 5, 0.01
+# Only the columns with the most such cells are examined, and each is predicted from a few others.
+MOST_COLUMNS, PREDICTORS = 50, 5
+# A group lies this many errors of prediction from the other rows, so that a valley parts them.
+# A whole level needs less, since its label says which rows belong to it.
+DETACHED, LEVEL_DETACHED = 5.0, 3.0
+# Rows with a mistake may truly differ from the others: in their centre by about this many errors,
+# and in the log of their spread by about this much.
+CENTRE_SLACK, SPREAD_SLACK = 0.1, 0.15
+# The prior odds of a mistake, for a group that differs in one column alone; and the weight of a
+# swap among the named changes.
+PRIOR_ODDS, SWAP_WEIGHT = 10.0, 0.1
+# An honest group's distance from the rest, and the log of its spread, are flat over these ranges:
+# the first in multiples of that distance.
+HONEST_SHIFTS, HONEST_SPREADS = 4.0, 2.0
+# No other column sets the group apart by more than this many deviations, beyond chance. Rows without
+# a reading are often a stretch of time, in which other columns may drift.
+ALIKE, ALIKE_WITHOUT_READING = 1.0, 2.0
+# A value is contradicted if other columns explain this share of its column's variance, and predict
+# something this many errors away, in the data's units.
+EXPLAINED, CONTRADICTED = 0.75, 6.0
+
+
+@dataclass(frozen=True, eq=False)
+class _Mend:
+    """The `values` that some `rows` of a column should have had. NaN is no reading."""
+
+    column: int
+    rows: Mask
+    values: Array
+    log_odds: float
+
+
+def mended(values: Array, heaps: Repeats, levels: Index, trusted: Mask) -> Array:
+    """Give rows in the data's units with such mistakes undone, or `values` itself if there are none.
+
+    `levels` holds a number for each row's label under ``by``.
+    """
+    table = _Table(heaps.blank(values), levels)
+    found = [
+        mend
+        for j in table.suspects()
+        if not trusted[j] and len(np.unique(table.values[:, j])) >= MANY_LEVELS
+        for mend in table.changed_groups(j)
+    ]
+    heaped = heaps.cells(values)
+    for j, value in zip(heaps.columns[:MOST_COLUMNS], heaps.values, strict=False):
+        rows = values[:, j] == value
+        if not trusted[j] and table.contradicts(j, rows, value):
+            found.append(_Mend(j, rows, np.full(len(rows), np.nan), np.inf))
+    while found:
+        trial = values.copy()
+        for mend in found:
+            trial[mend.rows, mend.column] = mend.values[mend.rows]
+        scores = np.clip(table.scores_of(np.where(heaped, np.nan, trial)), -10, 10)
+        alike = [mend for mend in found if _is_alike(scores, mend)]
+        if len(alike) == len(found):
+            return trial
+        found = alike
+    return values
+
+
+def _is_alike(scores: Array, mend: _Mend) -> bool:
+    """Say whether a group's rows, with all mends made, are like the others in every column."""
+    seen, scores = ~np.isnan(scores), np.nan_to_num(scores)
+    inside, outside = (np.maximum(side @ seen.astype(float), 1) for side in (mend.rows, ~mend.rows))
+    centre = ~mend.rows @ scores / outside
+    spread = np.sqrt(np.maximum(~mend.rows @ scores**2 / outside - centre**2, 0))
+    allowed = ALIKE if np.isfinite(mend.log_odds) else ALIKE_WITHOUT_READING
+    allowed += np.sqrt(2 * np.log(20 * scores.shape[1]) / inside)
+    apart = np.abs(mend.rows @ scores / inside - centre) > allowed * spread + 1e-9
+    return not (apart & seen[mend.rows].any(axis=0)).any()
+
+
+class _Table:
+    """Columns as robust scores: of their logs if they are positive, so that a factor is a shift."""
+
+    def __init__(self, values: Array, levels: Index) -> None:
+        self.values, self.levels = values, levels
+        self.logged = np.fmin.reduce(values, initial=np.inf) > 0
+        self.scaler = Scaler.fit(sorted_columns(self._bent(values)))
+        self.scores = self.scores_of(values)
+        self.strays = np.abs(self.scores) > STRAY
+
+    def _bent(self, values: Array, columns: int | slice = slice(None)) -> Array:
+        if not self.logged[columns].any():
+            return values
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.where(self.logged[columns], np.log(values), values)
+
+    def scores_of(self, values: Array, columns: int | slice = slice(None)) -> Array:
+        """Score all columns, or other values of one."""
+        scaler = Scaler(self.scaler.center[columns], self.scaler.scale[columns])
+        return scaler(self._bent(values, columns))
+
+    def suspects(self) -> list[int]:
+        """Give the columns with enough stray cells."""
+        counts = np.count_nonzero(self.strays, axis=0)
+        order = np.argsort(-counts, kind="stable")[:MOST_COLUMNS]
+        return order[counts[order] >= max(LEAST_ROWS, LEAST_SHARE * len(self.values))].tolist()
+
+    def _predict(self, j: int, odd: Mask) -> tuple[Array, Mask]:
+        """Predict a column's scores without its `odd` rows, from columns that are not odd there.
+
+        Also marks the rows that were fitted.
+        """
+        own, fitted = self.scores[:, j], ~odd & ~np.isnan(self.scores[:, j]) & ~self.strays[:, j]
+        known = np.abs(self.scores[odd]) <= STRAY
+        columns = np.setdiff1d(np.flatnonzero(known.mean(axis=0) > 0.5), j)
+        others = np.clip(np.nan_to_num(self.scores[:, columns]), -2 * STRAY, 2 * STRAY)
+        centred = others[fitted] - others[fitted].mean(axis=0)
+        links = np.abs(own[fitted] @ centred) / (np.linalg.norm(centred, axis=0) + 1e-9)
+        most = min(PREDICTORS, np.count_nonzero(fitted) // 10)
+        design = np.c_[np.ones(len(own)), others[:, np.argsort(-links, kind="stable")[:most]]]
+        for _ in range(2):
+            predicted = design @ np.linalg.lstsq(design[fitted], own[fitted])[0]
+            middle, spread = center_and_spread((own - predicted)[fitted])
+            fitted = fitted & (np.abs(own - predicted - middle) <= STRAY * spread + 1e-9)
+        return predicted + middle, fitted
+
+    def changed_groups(self, j: int) -> Iterator[_Mend]:
+        """Give the groups of a column that a named change, or a swap, lays over the other rows."""
+        predicted, fitted = self._predict(j, self.strays[:, j])
+        excess, written = self.scores[:, j] - predicted, self.values[:, j]
+        error = center_and_spread(excess[fitted])[1]
+        shared = self.strays[self.strays[:, j]].mean(axis=0) > 0.5
+        partners = np.setdiff1d(np.flatnonzero(shared), j)[:PREDICTORS]
+        with np.errstate(over="ignore"):
+            tries = [*(written * FACTORS[:, None] + OFFSETS[:, None]), *self.values[:, partners].T]
+        found, taken = [], np.zeros(len(written), dtype=bool)
+        for values, weight in zip(tries, [*WEIGHTS, *[SWAP_WEIGHT] * len(partners)], strict=True):
+            left = self.scores_of(values, j) - predicted
+            rows = (np.abs(left) < np.abs(excess) / 2) & (np.abs(excess) > STRAY * error)
+            if np.count_nonzero(rows) >= LEAST_ROWS and error > 0:
+                rows, log_ratio = self._weigh(rows, excess, left)
+                found.append(_Mend(j, rows, values, np.log(PRIOR_ODDS * weight) + log_ratio))
+        for mend in sorted(found, key=lambda mend: -mend.log_odds):
+            if mend.log_odds > 0 and not (taken & mend.rows).any():
+                taken |= mend.rows
+                yield mend
+
+    def _weigh(self, rows: Mask, excess: Array, left: Array) -> tuple[Mask, float]:
+        """Compare what is `left` of some rows' `excess` after a change with the others' excess.
+
+        Gives the rows, widened to whole levels if they are most of those, and the log of how much
+        likelier their centre and spread are under the change than for an honest group.
+        """
+        seen, detached, between = ~np.isnan(excess), DETACHED, 0.0
+        levels = np.unique(self.levels[rows])
+        whole = np.isin(self.levels, levels) & seen & ~np.isnan(left)
+        if 2 * np.count_nonzero(rows) > np.count_nonzero(whole):
+            others = np.setdiff1d(self.levels[seen], levels)
+            # Beside one other level, nothing says how far honest levels lie apart.
+            if len(others) < 2:
+                return rows, -np.inf
+            centres = [np.median(excess[seen & (self.levels == i)]) for i in others[:MOST_COLUMNS]]
+            rows, detached, between = whole, LEVEL_DETACHED, float(np.std(centres, ddof=1))
+        rest, count = seen & ~rows, np.count_nonzero(rows)
+        if np.count_nonzero(rest) <= count:
+            return rows, -np.inf
+        (middle, error), (centre, spread) = map(center_and_spread, (excess[rest], left[rows]))
+        shift = np.median(np.abs(excess[rows] - middle))
+        if not (shift > detached * max(error, between) and error * spread > 0):
+            return rows, -np.inf
+        # A median has pi / 2 of a mean's variance, and the log of a range of quartiles 1.36 / n.
+        chance = 1 / count + 1 / np.count_nonzero(rest)
+        variances = np.array(
+            [
+                error**2 * (CENTRE_SLACK**2 + np.pi / 2 * chance) + between**2,
+                SPREAD_SLACK**2 + 1.36 * chance,
+            ]
+        )
+        misses = np.array([centre - middle, np.log(spread / error)])
+        mistaken = -np.sum(misses**2 / variances + np.log(2 * np.pi * variances)) / 2
+        return rows, float(mistaken + np.log(HONEST_SHIFTS * shift * HONEST_SPREADS))
+
+    def contradicts(self, j: int, rows: Mask, value: float) -> bool:
+        """Say whether the other cells of the `rows` that hold a heap rule its `value` out."""
+        if not 0 < 2 * np.count_nonzero(rows) < np.count_nonzero(~np.isnan(self.scores[:, j])):
+            return False
+        predicted, _ = self._predict(j, rows)
+        seen = ~np.isnan(self.scores[:, j])
+        error = center_and_spread((self.scores[:, j] - predicted)[seen])[1]
+        if error**2 > (1 - EXPLAINED) * center_and_spread(self.scores[seen, j])[1] ** 2:
+            return False
+        with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
+            usual = self.scaler.center[j] + self.scaler.scale[j] * predicted[rows]
+            away = 1 - value / np.exp(usual) if self.logged[j] else usual - value
+            return bool(np.median(np.abs(away)) > CONTRADICTED * error * self.scaler.scale[j])

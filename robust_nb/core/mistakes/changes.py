@@ -1,0 +1,88 @@
+"""The named changes of one cell: what each does, how to undo it, and how likely it is."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from robust_nb._types import Array, Index, Mask
+
+
+@dataclass(frozen=True)
+class Change:
+    """The true value is ``factor * written + offset``. `weight` is its prior among the changes.
+
+    `mistake` names it, and `undoing` completes "fits if ...".
+    """
+
+    factor: float
+    offset: float
+    weight: float
+    mistake: str
+    undoing: str
+
+
+# By the places that the point has moved: one is a slip of the finger, two are per cent or cents,
+# and three are grams for kilograms. Changes without a weight are too rare to be worth trying.
+_PLACE_WEIGHTS = {1: 0.25, 2: 0.05, 3: 0.05, 4: 0.003, 5: 0, 6: 0.003}
+_SIGN_WEIGHT, _UNIT_WEIGHT = 0.1, 0.01
+_POINT, _SIGN = "a misplaced decimal point", "a wrong sign"
+
+
+def _powers_of_ten() -> Iterator[Change]:
+    for places, weight in _PLACE_WEIGHTS.items():
+        for sign, verb in ((-1, "divided"), (1, "multiplied")):
+            factor, undoing = 10.0 ** (sign * places), f"it is {verb} by {10**places:,}"
+            yield Change(factor, 0, weight, _POINT, undoing)
+            yield Change(
+                -factor, 0, 0, f"{_SIGN} and {_POINT}", f"its sign is changed and {undoing}"
+            )
+
+
+def _units(one: str, other: str, factor: float, offset: float = 0) -> Iterator[Change]:
+    """Give both directions between two units. The factor and offset take `one` to the `other`."""
+    for written, meant in ((one, other), (other, one)):
+        undoing = f"it is converted from {written} to {meant}"
+        yield Change(factor, offset, _UNIT_WEIGHT, f"{written} in place of {meant}", undoing)
+        factor, offset = 1 / factor, -offset / factor
+
+
+# Saved reports hold positions in this list, so it grows only at its end.
+CHANGES = (
+    *_powers_of_ten(),
+    Change(-1, 0, _SIGN_WEIGHT, _SIGN, "its sign is changed"),
+    *_units("°F", "°C", 1 / 1.8, -32 / 1.8),
+    *_units("K", "°C", 1, -273.15),
+    *_units("pounds", "kilograms", 0.45359237),
+    *_units("inches", "centimetres", 2.54),
+    *_units("feet", "metres", 0.3048),
+    *_units("miles", "kilometres", 1.609344),
+)
+# In place of such a position: the cell has no named mistake, or was swapped with another.
+UNNAMED, SWAPPED = -1, -2
+# The positions of the changes that are tried, and their numbers.
+TRIED = np.flatnonzero([change.weight for change in CHANGES])
+_NUMBERS = np.array([(change.factor, change.offset, change.weight) for change in CHANGES])
+FACTORS, OFFSETS, WEIGHTS = _NUMBERS[TRIED].T
+
+
+def undo(values: Array, changes: Index) -> Array:
+    """Give the true values, for positions in `CHANGES`."""
+    factors, offsets, _ = _NUMBERS[changes].T
+    # A tenth is no exact float, so the point moves left by a division.
+    divisors = np.rint(1 / factors)
+    exact = np.abs(divisors * factors - 1) < 1e-12
+    with np.errstate(over="ignore"):
+        return np.where(exact, values / np.where(exact, divisors, 1), values * factors) + offsets
+
+
+def rounds(changes: Index) -> Mask:
+    """Mark the changes of unit, whose undoing gives more digits than were measured."""
+    return np.array([*(change.weight == _UNIT_WEIGHT for change in CHANGES), False, False])[changes]
+
+
+def mistake_names(changes: Index) -> np.ndarray:
+    """Name some changes, `SWAPPED` among them. `UNNAMED` has no words."""
+    return np.array([*(change.mistake for change in CHANGES), "two cells swapped", ""], object)[
+        changes
+    ]

@@ -1,0 +1,143 @@
+"""Learning the odds: the density and the rates in turn, each row judged by fits that lack it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import expit
+
+from robust_nb._types import Array, Index, Mask
+from robust_nb.core.density.calibrating import calibrated
+from robust_nb.core.density.density import FARTHEST, Density
+from robust_nb.core.density.fitting import (
+    FITTING_FREEDOM,
+    Member,
+    dense_shapes,
+    first_members,
+    improved,
+    low_rank_shapes,
+)
+from robust_nb.core.gaussian.fitting import draw_gaps
+from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian
+from robust_nb.core.mistakes.evidence import NO_PAIR, Chances, Evidence
+from robust_nb.core.mistakes.odds import Odds
+from robust_nb.core.mistakes.rates import Exposure, Rates
+from robust_nb.core.mistakes.written import Written
+
+# The odds are learnt from this many rows, or this many a feature if that is more.
+MOST_ROWS, ROWS_PER_FEATURE = 5_000, 25
+# Steps of EM in each round. The second round leaves out what the first found to be mistakes.
+STEPS = (10, 3)
+# The second is skipped if it would change less than this share of the rows.
+NEGLIGIBLE_CHANGE = 0.002
+# A fold holds out about this share of the rows for each row a feature, within these many folds:
+# a third of ample rows costs the others' fit nothing, but few rows can spare only a tenth.
+HELD_OUT, FOLDS = 0.025, (3, 10)
+# A wide table is refitted for each fold, so its folds are few.
+WIDE_FOLDS = 4
+# The share of the cells from which the rates start, and the steps of EM that they take.
+FIRST_RATE, RATE_STEPS = 0.003, 12
+# Past this share of rows with bad cells, the others are too few to show what is ordinary.
+MOST_LEFT_OUT = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """The rows from which the odds are learnt, in random order.
+
+    Attributes
+    ----------
+    written : Written
+    start : ndarray
+        The working rows, with mistakes that are already known undone or made gaps.
+    among, usable : ndarray of bool
+        The rows that the filter left, and those of them that the first fit takes for honest.
+    groups : ndarray of int
+        The spared group of each row, or -1.
+    guide : Gaussian
+        A robust fit, from which to fill gaps.
+    gaussian : bool
+        Whether the usable rows are Gaussian, so that one plain component will do.
+    total : int
+        The rows of the table that these stand for.
+    """
+
+    written: Written
+    start: Array
+    among: Mask
+    usable: Mask
+    groups: Index
+    guide: Gaussian
+    gaussian: bool
+    total: int
+
+    def shortened(self) -> "Lesson":
+        """Keep as many rows as are worth their cost."""
+        count = max(MOST_ROWS, ROWS_PER_FEATURE * self.start.shape[1])
+        part = {
+            name: getattr(self, name)[:count] for name in ("start", "among", "usable", "groups")
+        }
+        return replace(self, written=self.written[:count], **part)
+
+
+def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
+    """Give the odds, and the log odds of the first rows as if each were new.
+
+    Those are NaN for the rows of rejected groups, and for those that are mistakes.
+    """
+    lesson = lesson.shortened()
+    written, among, usable, blur = lesson.written, lesson.among, lesson.usable, lesson.guide.blur
+    working, start = (np.clip(x, -FARTHEST, FARTHEST) for x in (written.rows.working, lesson.start))
+    seen = np.count_nonzero(~np.isnan(working[among]), axis=0)
+    exposure = Exposure(int(among.sum()), lesson.total, seen, written.preparation.trusted)
+    rates, cleaned, members = exposure.first_rates(FIRST_RATE), start, list[Member]()
+    known = (start != working) & ~np.isnan(working)
+    for steps in STEPS:
+        tick()
+        rows = draw_gaps(lesson.guide, cleaned, np.random.default_rng(0))
+        rows = np.clip(rows, -FARTHEST, FARTHEST)
+        if not isinstance(lesson.guide, DenseGaussian):
+            shapes = low_rank_shapes(rows, usable, blur, WIDE_FOLDS)
+            members = [Member(*np.ones((2, 1, len(rows))))]
+        else:
+            if lesson.gaussian:
+                members = [Member(*np.ones((2, 1, len(rows))))]
+            else:
+                members = members or first_members(rows, usable, lesson.groups)
+                members = improved(members, rows, usable, blur, steps)
+            folds = np.clip(round(len(blur) / (HELD_OUT * np.count_nonzero(usable))), *FOLDS)
+            shapes = dense_shapes(members, rows, usable, blur, int(folds))
+        weights = np.concatenate([member.log_weights(usable) for member in members])
+        density = Density(tuple(shapes[:-1]), weights, FITTING_FREEDOM, 1.0)
+        density = calibrated(density, [len(member) for member in members], cleaned, usable)
+        evidence = Odds(density, rates).weigh(written, ~among).evidence
+        rates = _settled_rates(evidence, rates, exposure, among)
+        chances = Chances(evidence, rates)
+        bad, was_usable, was_cleaned = chances.bad_cells(working.shape), usable, cleaned
+        # A row that is wrong in no particular cell is left out whole.
+        usable = among & np.where(bad.any(axis=1), chances.whole < 0, ~chances.mistaken)
+        usable = usable if 2 * usable.sum() > max(among.sum(), 2) else was_usable
+        cleaned = np.where(bad, np.where(known, start, np.nan), working)
+        changed = (usable != was_usable) | (usable & (bad != known).any(axis=1))
+        if changed.mean() <= NEGLIGIBLE_CHANGE:
+            break
+    log_odds = np.where(among & ~chances.mistaken, chances.log_odds, np.nan)
+    if np.mean(bad[among].any(axis=1)) > MOST_LEFT_OUT:
+        left = Odds(density, rates).weigh(written.without(bad), True)
+        log_odds = np.where(usable, left.log_odds, np.nan)
+    return Odds(replace(density, folds=(shapes[-1],)), rates), log_odds
+
+
+def _settled_rates(evidence: Evidence, rates: Rates, exposure: Exposure, among: Mask) -> Rates:
+    """Take steps of EM from some rates, counting the mistakes of the rows `among`."""
+    cells, pairs = among[evidence.rows], among & (evidence.pair != NO_PAIR)
+    for _ in range(RATE_STEPS):
+        found = Chances(evidence, rates)
+        rates = exposure.rates(
+            evidence.columns[cells],
+            found.accounts[cells],
+            evidence.pair[pairs],
+            found.swapped[pairs],
+            expit(found.whole[among]),
+        )
+    return rates

@@ -1,0 +1,106 @@
+"""The frozen odds of one population, and the search for each row's likeliest account."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robust_nb._types import Array, Index, Mask
+from robust_nb.core.density.density import FARTHEST, Density
+from robust_nb.core.mistakes.accounts import Scene
+from robust_nb.core.mistakes.evidence import Chances, Evidence
+from robust_nb.core.mistakes.rates import Rates
+from robust_nb.core.mistakes.written import Written
+
+# So many of a row's worst cells are weighed. All of them add under 0.005 to the precision.
+WEIGHED_CELLS = 3
+# A row is searched for several bad cells while some account has these log odds.
+SUSPECT = -3.0
+# Bad cells hide one another, so the search sets aside this many more that gain nothing. After as
+# many single cells it takes half as many again at each step, so that a long bad stretch costs few.
+PATIENCE = 3
+# Several bad cells must explain a row this much better, in logs, than any one does.
+MARGIN = np.log(3)
+# Bad cells that agree can outvote a good one. So a second search starts without all cells this
+# many deviations from their column's centre.
+STRAY = 3.5
+# A row with more bad cells than this share, and than two, is strange as a whole. The search also
+# ends at the second figure, since a step costs the cube of their number.
+MOST_BLAMED, MOST_SEARCHED = 0.5, 256
+
+
+@dataclass(frozen=True, eq=False)
+class Odds:
+    """The density of the honest rows, and the rates of mistakes."""
+
+    density: Density
+    rates: Rates
+
+    def scene(self, written: Written, positions: Index, aside: Mask | None = None) -> Scene:
+        """See some of the written rows, without some of their cells."""
+        rows = written.rows.working
+        rows = rows if len(positions) == len(rows) else rows[positions]
+        with np.errstate(over="ignore", invalid="ignore"):
+            if not np.vdot(rows, rows) < FARTHEST**2:
+                rows = np.clip(rows, -FARTHEST, FARTHEST)
+        return Scene(self.density, written, positions, rows, aside)
+
+    def weigh(self, written: Written, settled: Mask | bool = False) -> Chances:
+        """Find the likeliest account of each row. The `settled` ones get at most one bad cell."""
+        scene = self.scene(written, np.arange(len(written.rows.working)))
+        best = first = Chances(Evidence.of(scene, *scene.worst(WEIGHED_CELLS)), self.rates)
+        suspects = np.flatnonzero(_is_suspect(first) & np.logical_not(settled))
+        if not len(suspects):
+            return first
+        search = _Search(self, written, first, np.clip(MOST_BLAMED * scene.seen, 2, MOST_SEARCHED))
+        search.run(suspects, _next_cells(first, 1, scene.rows.shape[1])[suspects])
+        strays = np.abs(scene.rows[suspects]) > STRAY
+        several = np.count_nonzero(strays, axis=1) > 1
+        search.run(suspects[several], strays[several])
+        return best if search.evidence is first.evidence else Chances(search.evidence, self.rates)
+
+
+class _Search:
+    """The best evidence so far on each row, and the density that other evidence must beat."""
+
+    def __init__(self, odds: Odds, written: Written, first: Chances, most: Array) -> None:
+        self.odds, self.written, self.most = odds, written, most
+        self.evidence, self.mark = first.evidence, first.log_density + MARGIN
+
+    def run(self, rows: Index, aside: Mask) -> None:
+        """Set more and more cells of some rows aside, while that may explain them better."""
+        waited, step = np.zeros(len(rows), dtype=np.intp), 0
+        going = np.ones(len(rows), dtype=bool)
+        while (going := going & (np.count_nonzero(aside, axis=1) <= self.most[rows])).any():
+            rows, aside, waited, step = rows[going], aside[going], waited[going], step + 1
+            count = 1 if step < PATIENCE else int(1.5 ** (step - 1))
+            scene = self.odds.scene(self.written, rows, aside)
+            evidence = Evidence.of(scene, *scene.worst(max(count, WEIGHED_CELLS)))
+            chances = Chances(evidence, self.odds.rates)
+            better = chances.log_density > self.mark[rows]
+            self.evidence = self.evidence.revised(rows, evidence, better)
+            self.mark[rows[better]] = chances.log_density[better] + MARGIN
+            waited = np.where(better, 0, waited + 1)
+            more = _next_cells(chances, count, aside.shape[1])
+            # The other half of a swapped pair may be only mildly odd.
+            going = (waited < PATIENCE) & more.any(axis=1) & (_is_suspect(chances) | (step == 1))
+            aside = aside | more
+
+
+def _is_suspect(chances: Chances) -> Mask:
+    """Mark the rows that are odd in the cells that they have left."""
+    evidence, suspect = chances.evidence, chances.whole > SUSPECT
+    suspect[evidence.rows[(chances.oddness > SUSPECT) & ~evidence.aside]] = True
+    return suspect
+
+
+def _next_cells(chances: Chances, count: int, width: int) -> Mask:
+    """Mark the oddest cell that each row has left, and up to `count` in all if they are suspect."""
+    evidence, oddness = chances.evidence, chances.oddness
+    order = np.lexsort((-oddness, evidence.rows))
+    order = order[~evidence.aside[order]]
+    rows = evidence.rows[order]
+    ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    chosen = order[(ranks == 0) | ((ranks < count) & (oddness[order] > SUSPECT))]
+    cells = np.zeros((len(evidence.honest), width), dtype=bool)
+    cells[evidence.rows[chosen], evidence.columns[chosen]] = True
+    return cells

@@ -1,0 +1,44 @@
+"""Rows as they are written, and where other values in their cells would lie."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robust_nb._types import Array, Index, Mask
+from robust_nb.core.precision import LARGEST_CELL
+from robust_nb.core.prepare.preparation import Preparation, Prepared
+
+
+@dataclass(frozen=True, eq=False)
+class Written:
+    """Some prepared rows, with the preparation that made them."""
+
+    preparation: Preparation
+    rows: Prepared
+
+    def __getitem__(self, which: Mask | Index | slice) -> "Written":
+        return Written(self.preparation, self.rows[which])
+
+    def without(self, cells: Mask) -> "Written":
+        """Give the same rows with gaps in some cells."""
+        return Written(self.preparation, self.rows.without(cells))
+
+    def place(self, rows: Index, columns: Index, values: Array) -> tuple[Array, Array]:
+        """Give the working values of other `values` in some cells, and the logs of their slopes.
+
+        The three arguments broadcast.
+        """
+        transforms, scaler = self.preparation.transforms, self.preparation.working
+        origin, width = transforms.origin[columns], transforms.width[columns]
+        with np.errstate(all="ignore"):
+            slopes = np.broadcast_to(-np.log(scaler.scale[columns]), values.shape)
+            if len(transforms.bent):
+                widths = np.arcsinh((values - origin) / width)
+                slopes = slopes - np.where(width > 0, np.log(np.hypot(values - origin, width)), 0)
+                values = np.where(width > 0, widths, values)
+            if self.rows.centre is not None and self.rows.spread is not None:
+                spread = self.rows.spread[rows, columns]
+                values = (values - self.rows.centre[rows, columns]) / spread
+                slopes = slopes - np.log(spread)
+            working = (values - scaler.center[columns]) / scaler.scale[columns]
+        return np.clip(working, -LARGEST_CELL, LARGEST_CELL), slopes
