@@ -1,5 +1,6 @@
 """Giving a loaded result its data back, after checking that it is the fitted data."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,10 @@ def reunite(result: Result, data: Any) -> Source:
     layout = result.layout
     try:
         table = read(data, layout.sample_dims, result.context.columns)
+        if table.layout.n_features < layout.n_features:
+            # The fit may have used columns that reading now sets aside, such as flags.
+            with suppress(ValueError):
+                table = layout.align(data, result.context.columns)
         _check_samples(layout, table.layout)
         values = _in_fitted_order(layout, table, data)
         table = Table(values, layout, table.notes)

@@ -73,6 +73,15 @@ def test_a_stored_index_is_no_feature(table, name):
     assert report.repair()[name].equals(data[name])
 
 
+def test_a_report_that_fitted_a_flag_reunites_with_its_data(table, tmp_path):
+    data = xr.Dataset.from_dataframe(table.assign(qc=np.arange(120) % 3))
+    rn.RobustReport(data).save(tmp_path / "report.nc")
+    data.qc.attrs["flag_values"] = [0, 1, 2]
+    loaded = rn.RobustReport.load(tmp_path / "report.nc", data=data)
+    assert list(loaded.mean) == [*"abc", "qc"]
+    assert loaded.repair().b[7] < 100
+
+
 def test_an_arrow_table_names_its_index(pa, table):
     data = pa.Table.from_pandas(table.set_index(pd.Index(np.arange(120) ** 2, name="key")))
     assert rn.RobustReport(data).mean.size == 3
