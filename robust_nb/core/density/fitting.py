@@ -16,6 +16,9 @@ ROWS_PER_FEATURE, SPARE_ROWS = 4, 10
 # The tail with which components are fitted. It bounds each row's pull, and is light enough to lose
 # under a tenth of the efficiency on Gaussian rows. The tail that judges is learnt afterwards.
 FITTING_FREEDOM = 5.0
+# The mixtures start from the trust that one component has in each row after this many steps, so
+# that a few mistakes do not draw a component to themselves.
+FIRST_STEPS = 5
 # A component with a smaller share of the rows, or fewer, could be a few like mistakes.
 LEAST_SHARE, LEAST_ROWS = 0.015, 5
 # One whose variance is over this many times that of all the rows, in the median direction, holds
@@ -45,21 +48,22 @@ class Member:
         return np.log((self.shares @ usable + 1) / (np.count_nonzero(usable) + len(self)))
 
 
-def first_members(rows: Array, usable: Mask, groups: Index) -> list[Member]:
-    """Start each mixture from some usable rows, which are in random order.
+def first_members(rows: Array, usable: Mask, groups: Index, blur: Array) -> list[Member]:
+    """Fit one component, and start each mixture from some usable rows, which are in random order.
 
     Each of the `groups`, which are -1 for most rows, starts a further component.
     """
     width, clipped = rows.shape[1], np.clip(rows, -3, 3)
+    trust = np.minimum(_trust(np.square(rows).sum(axis=1), width), 1)[None]
+    members = improved([Member(np.ones_like(trust), trust)], rows, usable, blur, FIRST_STEPS)
     most = max(np.count_nonzero(usable) // (ROWS_PER_FEATURE * width + SPARE_ROWS), 1)
     sizes = sorted({min(size, most) for size in SIZES} - {1})
-    each = [np.zeros(len(rows), dtype=np.intp)]
     for seeds in np.split(clipped[usable], np.cumsum(sizes))[: len(sizes)]:
         nearest = (np.square(seeds).sum(axis=1) - 2 * clipped @ seeds.T).argmin(axis=1)
-        each.append(np.where(groups < 0, nearest, len(seeds) + groups))
-    trust = np.minimum(_trust(np.square(rows).sum(axis=1), width), 1)
-    shares = [(labels == np.unique(labels)[:, None]).astype(np.float64) for labels in each]
-    return [Member(own, np.broadcast_to(trust, own.shape)) for own in shares]
+        labels = np.where(groups < 0, nearest, len(seeds) + groups)
+        shares = (labels == np.unique(labels)[:, None]).astype(np.float64)
+        members.append(Member(shares, np.broadcast_to(members[0].trust, shares.shape)))
+    return members
 
 
 def improved(
@@ -70,8 +74,8 @@ def improved(
     for member in members:
         for _ in range(steps):
             counts, products = _sums(member, rows, usable)
-            good = counts >= max(LEAST_SHARE * counts.sum(), LEAST_ROWS)
             shapes = _shapes(counts, products, blur)
+            good = counts >= max(LEAST_SHARE * counts.sum(), LEAST_ROWS)
             if whole is not None:
                 good &= np.median(np.linalg.eigvalsh(whole @ shapes.scatters @ whole.T), 1) < WIDEST
             good |= counts == counts.max()

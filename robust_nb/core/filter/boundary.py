@@ -9,16 +9,11 @@ import numpy as np
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.filter.cuts import ConeCut, Cut, RelationCut
 from robust_nb.core.gaussian.shapes import Gaussian
-from robust_nb.core.mistakes.blame import NAMED_SHARE, CellVerdicts, blame, named_changes
-from robust_nb.core.mistakes.changes import UNNAMED
-from robust_nb.core.mistakes.evidence import Chances
+from robust_nb.core.mistakes.blame import CellVerdicts, blame
+from robust_nb.core.mistakes.evidence import CLEAR_SHARE, NAMED_SHARE, Chances
 from robust_nb.core.mistakes.measure import cut_log_odds, score_of
 from robust_nb.core.mistakes.odds import Odds
 from robust_nb.core.mistakes.written import Written
-
-# Some change maps any group roughly onto the rest, so that of a group's member is named only if it
-# has this share of the chances. The row then counts as a mistake, and not with the group.
-NAMED_IN_A_GROUP = 0.95
 
 
 class CellRule(StrEnum):
@@ -123,15 +118,18 @@ class Boundary:
 
     def judge(self, written: Written, least: Array | float = 0.0) -> Verdicts:
         """Measure rows. A test that lies outside the boundary has given them the ratios `least`."""
-        return _Hearing(self, written).verdicts(least)
+        return _Hearing(self, written, False).verdicts(least)
 
     def assess(self, written: Written) -> CellVerdicts:
         """Judge every cell."""
-        hearing = _Hearing(self, written)
+        hearing = _Hearing(self, written, True)
         flagged = hearing.bad & (self.cell_rule is not CellRule.IGNORE)
         if not self.cell_rule.makes_gaps:
             flagged &= hearing.verdicts(0.0).ratio[:, None] > 1
-        found = blame(self.mistakes.odds, written, hearing.chances, flagged, hearing.changes)
+        shares = np.where(hearing.grouped, CLEAR_SHARE, NAMED_SHARE)[hearing.chances.evidence.rows]
+        found = blame(
+            self.mistakes.odds, written, hearing.chances, flagged, hearing.chances.changes(shares)
+        )
         for cut in self.cuts:
             if isinstance(cut, RelationCut):
                 found = _with_breaches(found, cut, written)
@@ -145,19 +143,18 @@ class Boundary:
 
 
 class _Hearing:
-    """Some rows before a boundary: the cuts that they are past, and their bad cells."""
+    """Some rows before a boundary: the cuts that they are past, and their bad cells.
 
-    def __init__(self, boundary: Boundary, written: Written) -> None:
+    The members of a group go anyway, so only a `thorough` hearing seeks several bad cells in them.
+    """
+
+    def __init__(self, boundary: Boundary, written: Written, thorough: bool) -> None:
         self.boundary, self.written = boundary, written
         self.ratios, self.claims = self._measure(written)
         cones = [isinstance(cut, ConeCut) for cut in boundary.cuts]
         grouped = self.claims[np.flatnonzero(cones)].any(axis=0)
-        self.chances = chances = boundary.mistakes.odds.weigh(written, grouped)
-        rows, blamed = chances.evidence.rows, chances.bad
-        self.changes = named_changes(
-            chances, np.where(grouped[rows], NAMED_IN_A_GROUP, NAMED_SHARE)
-        )
-        named = np.bincount(rows, blamed & (self.changes != UNNAMED), len(grouped)) > 0
+        self.chances = chances = boundary.mistakes.odds.weigh(written, grouped & (not thorough))
+        named = grouped & chances.clearly_named if grouped.any() else grouped
         self.grouped, self.bad = grouped & ~named, chances.bad_cells(written.rows.working.shape)
         self.claims[:, named] = False
         # A member of a group has bad cells only if they account for it.

@@ -23,7 +23,11 @@ ANYTHING_WIDTH = 2.0
 NAMED_FROM = 1.0
 # They are tried if they bring the cell within this many deviations of its prediction.
 NAMED_WITHIN = 8.0
-IMPOSSIBLE = -1e30
+# Any value shrinks to fit a prediction that could be zero. So a factor is tried only if zero lies
+# this many deviations from it.
+CLEAR_OF_ZERO = 2.5
+# A log chance that nothing outweighs, yet small enough to be added and taken away again.
+IMPOSSIBLE = -1e4
 
 
 class Scene:
@@ -107,6 +111,12 @@ class Scene:
             np.abs(places - predicted.expected[tried, None])
             < NAMED_WITHIN * predicted.error[tried, None]
         )
+        zero = self.written.place(*cell, np.zeros(written.shape))[0]
+        clear = (
+            np.abs(zero - predicted.expected[tried, None])
+            > CLEAR_OF_ZERO * predicted.error[tried, None]
+        )
+        near &= clear | (OFFSETS != 0) | (FACTORS < 0)
         which, change = np.nonzero(near & (written != 0) & np.isfinite(slopes))
         densities = predicted.log_density(places[which, change], tried[which])
         logs[tried[which], NAMED + change] = densities + slopes[which, change]

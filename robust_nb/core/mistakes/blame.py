@@ -7,14 +7,12 @@ import numpy as np
 from scipy.special import expit
 
 from robust_nb._types import Array, Index, Mask
-from robust_nb.core.mistakes.accounts import ANYTHING, NAMED, log_anything_cell
-from robust_nb.core.mistakes.changes import SWAPPED, TRIED, UNNAMED
+from robust_nb.core.mistakes.accounts import ANYTHING, log_anything_cell
+from robust_nb.core.mistakes.changes import SWAPPED, UNNAMED
 from robust_nb.core.mistakes.evidence import Chances
 from robust_nb.core.mistakes.odds import Odds
 from robust_nb.core.mistakes.written import Written
 
-# A bad cell's mistake is named if one change has this share of all its mistakes' chances.
-NAMED_SHARE = 0.6
 # Another cell is a rival for the blame if it is at least this likely to be the bad one.
 RIVAL_CHANCE = 0.05
 # The density is only roughly right far out, so log odds beyond this many grow as their logarithm.
@@ -64,21 +62,10 @@ class CellVerdicts:
         return cls(*arrays)
 
 
-def named_changes(chances: Chances, share: Array) -> Index:
-    """Name the mistake of each listed cell, if one change has this `share` of their chances."""
-    accounts, evidence = chances.accounts, chances.evidence
-    swapped = chances.swapped[evidence.rows] * evidence.aside
-    least = share * (accounts[:, ANYTHING:].sum(axis=1) + swapped)
-    best = TRIED[accounts[:, NAMED:].argmax(axis=1)]
-    return np.select(
-        [swapped > least, accounts[:, NAMED:].max(axis=1) > least], [SWAPPED, best], UNNAMED
-    )
-
-
 def blame(
     odds: Odds, written: Written, chances: Chances, flagged: Mask, changes: Index
 ) -> CellVerdicts:
-    """Describe every cell. Only the `flagged` are shown as bad, with their `named_changes`."""
+    """Describe every cell. Only the `flagged` are shown as bad, with their `changes`."""
     evidence, (count, width) = chances.evidence, flagged.shape
     listed, everyone = (evidence.rows, evidence.columns), np.arange(count)
     scene = odds.scene(written, everyone, chances.bad_cells(flagged.shape))

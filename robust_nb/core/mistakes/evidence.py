@@ -8,27 +8,34 @@ import numpy as np
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.caching import cached_property
 from robust_nb.core.density.density import log_sum
-from robust_nb.core.mistakes.accounts import ANYTHING, FIT, IMPOSSIBLE, TAIL, Scene
+from robust_nb.core.mistakes.accounts import ANYTHING, FIT, IMPOSSIBLE, NAMED, TAIL, Scene
+from robust_nb.core.mistakes.changes import SWAPPED, TRIED, UNNAMED
 from robust_nb.core.mistakes.rates import Rates
 
 # A row is a mistake from these log odds on, and a cell of such a row is bad from the second. So a
 # row in which two cells are about as likely to be the bad one has no bad cell.
 ROW_LIMIT, CELL_LIMIT = float(np.log(5)), float(np.log(2))
+# A bad cell's mistake is named if one change has this share of its mistakes' chances. Some change
+# maps any group roughly onto the rest, so that of a group's member must have the second share.
+NAMED_SHARE, CLEAR_SHARE = 0.6, 0.95
 NO_PAIR = -1
-_PER_ROW = ("honest", "anything", "pair", "swap")
+_PER_ROW = ("honest", "anything", "sound", "pair", "swap")
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
     """Log densities of n rows, and of m of their cells.
 
-    The cells that are `aside` were each predicted without all the others that are. Of a row's
-    other listed cells at most one is odd, so they compete.
+    The cells that are `aside` were each predicted without all the others that are, which is right
+    if those are mistakes; so at most one of them is honest. Of a row's other listed cells at most
+    one is odd.
 
     Attributes
     ----------
     honest, anything : ndarray, shape (n,)
         Of the cells that are not aside, if the row is honest and if it could be anything.
+    sound : ndarray, shape (n,)
+        Of the whole row without any mistake, as far as earlier evidence showed it.
     pair, swap : ndarray, shape (n,)
         Where just two cells are aside: their columns as in `Rates`, and their density if swapped.
     rows, columns, aside : ndarray, shape (m,)
@@ -37,6 +44,7 @@ class Evidence:
 
     honest: Array
     anything: Array
+    sound: Array
     pair: Index
     swap: Array
     rows: Index
@@ -45,7 +53,7 @@ class Evidence:
     accounts: Array
 
     @classmethod
-    def of(cls, scene: Scene, rows: Index, columns: Index) -> Self:
+    def of(cls, scene: Scene, rows: Index, columns: Index, sound: Array) -> Self:
         """Weigh some cells, and all that the scene sets aside."""
         count, width = scene.rows.shape
         gone = np.empty((2, 0), np.intp) if scene.aside is None else np.nonzero(scene.aside)
@@ -64,7 +72,7 @@ class Evidence:
             pair[rows[cells[::2]]] = columns[cells[::2]] * width + columns[cells[1::2]]
         aside = np.arange(len(rows)) < len(gone[0])
         accounts = scene.accounts(rows, columns, predicted)
-        return cls(scene.honest, scene.anything, pair, swap, rows, columns, aside, accounts)
+        return cls(scene.honest, scene.anything, sound, pair, swap, rows, columns, aside, accounts)
 
     def revised(self, places: Index, other: "Evidence", which: Mask) -> Self:
         """Take `which` rows of some other evidence, whose rows stand at `places` here."""
@@ -89,31 +97,35 @@ class Chances:
         self.evidence = evidence
         count, rows, aside = len(evidence.honest), evidence.rows, evidence.aside
         self._logs = logs = evidence.accounts + rates.of_cells(evidence.columns)
-        self._wrong = log_sum(logs[:, ANYTHING:], axis=1)
-        self._right = np.logaddexp(logs[:, FIT], logs[:, TAIL])
+        self._wrong = wrong = log_sum(logs[:, ANYTHING:], axis=1)
+        self._right = right = np.logaddexp(logs[:, FIT], logs[:, TAIL])
 
-        def product(values: Array) -> Array:
-            return np.bincount(rows[aside], values[aside], count)
-
-        def total(values: Array) -> Array:
-            found = np.full(count, IMPOSSIBLE)
-            np.logaddexp.at(found, rows[~aside], (values - logs[:, FIT])[~aside])
+        def total(values: Array, cells: Mask, start: float) -> Array:
+            found = np.full(count, start)
+            np.logaddexp.at(found, rows[cells], values[cells])
             return found
 
-        # All that follows is relative to the row with its cells aside being honest in the rest.
-        self._either = np.logaddexp(self._right, self._wrong)
-        self._apart, sound = product(self._either), product(self._right)
+        # The cells aside: all mistakes, or all but one; or else a swapped pair.
+        self._all_wrong = np.bincount(rows[aside], wrong[aside], count)
+        one_right = total(right - wrong, aside, IMPOSSIBLE)
+        self._apart = self._all_wrong + np.logaddexp(0, one_right)
         self._swapped = evidence.swap + rates.of_swaps(evidence.pair)
         self._gone = np.logaddexp(self._apart, self._swapped)
-        tails, mistakes = np.logaddexp(0, total(logs[:, TAIL])), total(self._wrong)
+        # The cells that are left, over their density if all of them fit.
+        tails = total(logs[:, TAIL] - logs[:, FIT], ~aside, 0.0)
+        mistakes = total(wrong - logs[:, FIT], ~aside, IMPOSSIBLE)
         self._listed = np.logaddexp(tails, mistakes)
         self._whole = evidence.anything + rates.row - evidence.honest
         self._left = np.logaddexp(self._listed, self._whole)
-        with np.errstate(divide="ignore"):
-            some_gone = np.log(-np.expm1(np.minimum(sound - self._gone, 0))) + self._gone - sound
-        some_left = np.logaddexp(mistakes, self._whole) - tails
-        self.log_odds = np.logaddexp(some_gone + np.logaddexp(0, some_left), some_left)
         self.log_density = evidence.honest + self._gone + self._left
+        some = np.logaddexp(mistakes, self._whole)
+        cases = [(counts := np.bincount(rows[aside], minlength=count)) == 0, counts == 1]
+        alone = self._all_wrong + one_right
+        sound = evidence.honest + tails + np.select(cases, [0, alone], -np.inf)
+        unsound = [some, np.logaddexp(self._all_wrong + self._left, alone + some)]
+        self.log_sound = np.maximum(sound, evidence.sound)
+        self.log_odds = evidence.honest - self.log_sound
+        self.log_odds += np.select(cases, unsound, self._gone + self._left)
 
     @property
     def mistaken(self) -> Mask:
@@ -131,10 +143,31 @@ class Chances:
         cells[self.evidence.rows[bad], self.evidence.columns[bad]] = True
         return cells
 
+    def changes(self, share: Array | float) -> Index:
+        """Name the mistake of each listed cell, if one change has this `share` of their chances."""
+        named, swapped = (
+            self.accounts[:, NAMED:],
+            self.swapped[self.evidence.rows] * self.evidence.aside,
+        )
+        least = share * (self.accounts[:, ANYTHING:].sum(axis=1) + swapped)
+        cases = [swapped > least, named.max(axis=1) > least]
+        return np.select(cases, [SWAPPED, TRIED[named.argmax(axis=1)]], UNNAMED)
+
+    @property
+    def clearly_named(self) -> Mask:
+        """The rows with a bad cell whose mistake is named, even if they belong to a group."""
+        cells = self.bad & (self.changes(CLEAR_SHARE) != UNNAMED)
+        return np.bincount(self.evidence.rows, cells, len(self.log_odds)) > 0
+
     @property
     def whole(self) -> Array:
         """The log odds that each row could be anything, even without its bad cells."""
         return self._whole - self._listed
+
+    @property
+    def fits_alone(self) -> Mask:
+        """The cells that are likelier honest than not, whatever the other listed ones are."""
+        return self._right > self._wrong
 
     @property
     def oddness(self) -> Array:
@@ -147,28 +180,35 @@ class Chances:
         return np.exp(self._swapped - self._gone)
 
     @cached_property
-    def _unit(self) -> Array:
-        rows = self.evidence.rows
-        unswapped = self._either + (self._gone - self._apart)[rows]
-        return np.where(self.evidence.aside, unswapped, self._logs[:, FIT] + self._left[rows])
+    def _log_rights(self) -> Array:
+        """For each cell aside, the log chance that it is the honest one."""
+        return self._right - self._wrong + (self._all_wrong - self._gone)[self.evidence.rows]
 
     @cached_property
     def accounts(self) -> Array:
         """The chance of each account of each cell. That of a cell that fits is left at 0."""
-        chances = np.exp(np.clip(self._logs - self._unit[:, None], -200, 0))
+        rows, aside = self.evidence.rows, self.evidence.aside
+        logs = self._logs - (self._logs[:, FIT] + self._left[rows])[:, None]
+        rights = self._log_rights[aside]
+        wrongs = np.log(np.maximum(1 - self.swapped[rows[aside]] - np.exp(rights), 1e-300))
+        logs[aside] = self._logs[aside] + (wrongs - self._wrong[aside])[:, None]
+        logs[aside, TAIL] = (self._logs[:, TAIL] - self._right)[aside] + rights
+        chances = np.exp(np.clip(logs, -200, 0))
         chances[:, FIT] = 0
         return chances
 
     @cached_property
     def cell_log_odds(self) -> Array:
         """The log odds that each cell is a mistake."""
-        rows, aside = self.evidence.rows, self.evidence.aside
-        wrong = self._wrong - self._unit
-        wrong = np.where(aside, np.logaddexp(wrong, (self._swapped - self._gone)[rows]), wrong)
+        rows, fit = self.evidence.rows, self._logs[:, FIT]
         # Near certainty the difference from 1 is lost, but the nearest other account is known.
-        least = np.where(
-            aside, self._right, np.logaddexp(self._right, self._logs[:, FIT] + self._whole[rows])
-        )
-        with np.errstate(divide="ignore"):
-            right = np.log(-np.expm1(np.minimum(wrong, 0)) * (wrong < -1e-9))
-        return wrong - np.maximum(right, least - self._unit)
+        nearest = np.logaddexp(self._right - fit, self._whole[rows]) - self._left[rows]
+        left = self._wrong - fit - self._left[rows]
+        left -= np.maximum(_log_complement(left), nearest)
+        gone = np.maximum(_log_complement(self._log_rights), (self._all_wrong - self._gone)[rows])
+        return np.where(self.evidence.aside, gone - self._log_rights, left)
+
+
+def _log_complement(logs: Array) -> Array:
+    """Give the log of one less some chances, or `IMPOSSIBLE` where rounding hides it."""
+    return np.where(logs < -1e-9, np.log(-np.expm1(np.minimum(logs, -1e-9))), IMPOSSIBLE)

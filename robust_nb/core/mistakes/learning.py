@@ -27,7 +27,7 @@ from robust_nb.core.mistakes.written import Written
 # The odds are learnt from this many rows, or this many a feature if that is more.
 MOST_ROWS, ROWS_PER_FEATURE = 5_000, 25
 # Steps of EM in each round. The second round leaves out what the first found to be mistakes.
-STEPS = (10, 3)
+STEPS = (8, 3)
 # The second is skipped if it would change less than this share of the rows.
 NEGLIGIBLE_CHANGE = 0.002
 # A fold holds out about this share of the rows for each row a feature, within these many folds:
@@ -37,6 +37,8 @@ HELD_OUT, FOLDS = 0.025, (3, 10)
 WIDE_FOLDS = 4
 # The share of the cells from which the rates start, and the steps of EM that they take.
 FIRST_RATE, RATE_STEPS = 0.003, 12
+# Gaps are drawn with so many rows of noise added, for each feature and unit of missing share.
+DOUBT_ROWS = 30.0
 # Past this share of rows with bad cells, the others are too few to show what is ordinary.
 MOST_LEFT_OUT = 0.2
 
@@ -94,7 +96,8 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
     known = (start != working) & ~np.isnan(working)
     for steps in STEPS:
         tick()
-        rows = draw_gaps(lesson.guide, cleaned, np.random.default_rng(0))
+        lacking = np.isnan(cleaned[usable]).mean(axis=0)
+        rows = draw_gaps(_cautious(lesson.guide, lacking), cleaned, np.random.default_rng(0))
         rows = np.clip(rows, -FARTHEST, FARTHEST)
         if not isinstance(lesson.guide, DenseGaussian):
             shapes = low_rank_shapes(rows, usable, blur, WIDE_FOLDS)
@@ -103,7 +106,7 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
             if lesson.gaussian:
                 members = [Member(*np.ones((2, 1, len(rows))))]
             else:
-                members = members or first_members(rows, usable, lesson.groups)
+                members = members or first_members(rows, usable, lesson.groups, blur)
                 members = improved(members, rows, usable, blur, steps)
             folds = np.clip(round(len(blur) / (HELD_OUT * np.count_nonzero(usable))), *FOLDS)
             shapes = dense_shapes(members, rows, usable, blur, int(folds))
@@ -111,7 +114,8 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
         density = Density(tuple(shapes[:-1]), weights, FITTING_FREEDOM, 1.0)
         density = calibrated(density, [len(member) for member in members], cleaned, usable)
         evidence = Odds(density, rates).weigh(written, ~among).evidence
-        rates = _settled_rates(evidence, rates, exposure, among)
+        counted = among | Chances(evidence, rates).clearly_named
+        rates = _settled_rates(evidence, rates, exposure, counted)
         chances = Chances(evidence, rates)
         bad, was_usable, was_cleaned = chances.bad_cells(working.shape), usable, cleaned
         # A row that is wrong in no particular cell is left out whole.
@@ -125,7 +129,21 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
     if np.mean(bad[among].any(axis=1)) > MOST_LEFT_OUT:
         left = Odds(density, rates).weigh(written.without(bad), True)
         log_odds = np.where(usable, left.log_odds, np.nan)
-    return Odds(replace(density, folds=(shapes[-1],)), rates), log_odds
+    # The error of a fit lengthens a complete row's distance more than that of a row with gaps.
+    spare = max(np.count_nonzero(usable) - len(blur), len(blur))
+    stretch = density.stretch * (1 + lacking.sum() / spare)
+    return Odds(replace(density, folds=(shapes[-1],), stretch=stretch), rates), log_odds
+
+
+def _cautious(guide: Gaussian, lacking: Array) -> Gaussian:
+    """Weaken a fit's predictions by the doubt about them, if columns lack these shares of cells.
+
+    It has seen every row, so its accidents would reach each held-out row through the filled gaps.
+    """
+    if not isinstance(guide, DenseGaussian) or not lacking.any():
+        return guide
+    doubt = DOUBT_ROWS * len(lacking) * lacking / guide.count / guide.cell_precisions(None)
+    return replace(guide, blur=guide.blur + np.minimum(doubt, guide.column_variances))
 
 
 def _settled_rates(evidence: Evidence, rates: Rates, exposure: Exposure, among: Mask) -> Rates:

@@ -47,16 +47,17 @@ class Odds:
     def weigh(self, written: Written, settled: Mask | bool = False) -> Chances:
         """Find the likeliest account of each row. The `settled` ones get at most one bad cell."""
         scene = self.scene(written, np.arange(len(written.rows.working)))
-        best = first = Chances(Evidence.of(scene, *scene.worst(WEIGHED_CELLS)), self.rates)
+        unknown = np.full(len(scene.rows), -np.inf)
+        first = Chances(Evidence.of(scene, *scene.worst(WEIGHED_CELLS), unknown), self.rates)
         suspects = np.flatnonzero(_is_suspect(first) & np.logical_not(settled))
         if not len(suspects):
             return first
         search = _Search(self, written, first, np.clip(MOST_BLAMED * scene.seen, 2, MOST_SEARCHED))
-        search.run(suspects, _next_cells(first, 1, scene.rows.shape[1])[suspects])
+        search.run(suspects, _next_cells(first, 1, scene.rows.shape[1])[suspects], False)
         strays = np.abs(scene.rows[suspects]) > STRAY
         several = np.count_nonzero(strays, axis=1) > 1
-        search.run(suspects[several], strays[several])
-        return best if search.evidence is first.evidence else Chances(search.evidence, self.rates)
+        search.run(suspects[several], strays[several], True)
+        return first if search.evidence is first.evidence else Chances(search.evidence, self.rates)
 
 
 class _Search:
@@ -65,17 +66,22 @@ class _Search:
     def __init__(self, odds: Odds, written: Written, first: Chances, most: Array) -> None:
         self.odds, self.written, self.most = odds, written, most
         self.evidence, self.mark = first.evidence, first.log_density + MARGIN
+        self.sound = first.log_sound.copy()
 
-    def run(self, rows: Index, aside: Mask) -> None:
-        """Set more and more cells of some rows aside, while that may explain them better."""
+    def run(self, rows: Index, aside: Mask, guessed: bool) -> None:
+        """Set more and more cells of some rows aside, while that may explain them better.
+
+        If the first ones are only `guessed`, those of them that prove honest are put back.
+        """
         waited, step = np.zeros(len(rows), dtype=np.intp), 0
         going = np.ones(len(rows), dtype=bool)
         while (going := going & (np.count_nonzero(aside, axis=1) <= self.most[rows])).any():
             rows, aside, waited, step = rows[going], aside[going], waited[going], step + 1
             count = 1 if step < PATIENCE else int(1.5 ** (step - 1))
             scene = self.odds.scene(self.written, rows, aside)
-            evidence = Evidence.of(scene, *scene.worst(max(count, WEIGHED_CELLS)))
+            evidence = Evidence.of(scene, *scene.worst(max(count, WEIGHED_CELLS)), self.sound[rows])
             chances = Chances(evidence, self.odds.rates)
+            self.sound[rows] = chances.log_sound
             better = chances.log_density > self.mark[rows]
             self.evidence = self.evidence.revised(rows, evidence, better)
             self.mark[rows[better]] = chances.log_density[better] + MARGIN
@@ -84,6 +90,9 @@ class _Search:
             # The other half of a swapped pair may be only mildly odd.
             going = (waited < PATIENCE) & more.any(axis=1) & (_is_suspect(chances) | (step == 1))
             aside = aside | more
+            if guessed and step == 1:
+                back = evidence.aside & chances.fits_alone
+                aside[evidence.rows[back], evidence.columns[back]] = False
 
 
 def _is_suspect(chances: Chances) -> Mask:
