@@ -6,7 +6,11 @@ from playwright.sync_api import expect
 
 import robust_nb as rn
 from tests.charts import inputs
-from tests.dashboard.lab import Tab
+from tests.dashboard.lab import BROWSER, Tab
+
+on_a_phone = pytest.mark.skipif(
+    BROWSER == "firefox", reason="Playwright gives a stock Firefox no touch and no dark setting"
+)
 
 # The share of a chart's pixels that are painted nearly white.
 PALE = """(host) => {
@@ -81,6 +85,7 @@ def test_the_page_is_interactive_and_keeps_markup_as_text(browser, address):
     page.close()
 
 
+@on_a_phone
 def test_the_page_reads_on_a_dark_phone(browser, address):
     tab = visit(browser, address, viewport={"width": 390, "height": 800}, color_scheme="dark")
     boxes = tab.page.locator("html, figure, .scroll")
@@ -96,6 +101,7 @@ def test_the_page_reads_on_a_dark_phone(browser, address):
     tab.page.close()
 
 
+@on_a_phone
 def test_a_phone_has_legible_labels_and_a_tooltip_for_a_tap(browser, tmp_path):
     names = [f"measurement {i}" for i in range(24)]
     rn.RobustReport(inputs.table(120, 6, names)).to_html(tmp_path / "wide.html")
