@@ -147,11 +147,9 @@ def test_a_skewed_column_is_drawn_on_its_scale_and_labelled_in_its_units(origin)
 
 def test_an_axis_says_when_its_column_is_bent_the_other_way():
     data = inputs.table(bad=0)
-    data["a"] = 100 - 5 * np.exp(data.a)
-    assert (
-        "a, log scale down from"
-        in Drawing(rn.RobustReport(data, by="site").plot.baseline("a")).words
-    )
+    data["a"] = 100 - 8 * np.exp(data.a)
+    words = Drawing(rn.RobustReport(data, by="site").plot.baseline("a")).words
+    assert "a, log scale down from" in words and "e-1" not in words
 
 
 def line_of(html, label):

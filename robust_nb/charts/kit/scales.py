@@ -58,7 +58,9 @@ def feature_ruler(
     start, end = (bend.undo(np.array([low, high])) - bend.origin).tolist()
     ticks = (_round_ticks(bend, low, high) - bend.origin).tolist()
     grouping = "," * (max(abs(start + bend.origin), abs(end + bend.origin)) >= safe.GROUPED_FROM)
-    label = f"format(datum.value + {bend.origin!r}, '{grouping}.8~g')"
+    # Shifting back leaves a speck in place of zero.
+    back = f"(datum.value + {bend.origin!r})"
+    label = f"format(abs{back} < {abs(bend.origin) * 1e-12!r} ? 0 : {back}, '{grouping}.8~g')"
     # A column with a long tail downwards is bent around its top, so its ticks spread upwards.
     mirrored = f" down from {safe.number(bend.origin, 4)}" if low + high < 0 else ""
     return Ruler(
