@@ -75,7 +75,9 @@ def _rows_html(result: Result) -> str:
     if not len(rows):
         return ""
     first = rows[:MOST_ROWS]
-    table = table_html(fault_columns(result, first, worst_cell_columns(result)), first)
+    table = table_html(
+        fault_columns(result, first, worst_cell_columns(result, shows_levels=True)), first
+    )
     return table + _more(len(rows) - MOST_ROWS, "more row", "to_dataframe()")
 
 

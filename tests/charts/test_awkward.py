@@ -100,7 +100,9 @@ def test_gross_rows_do_not_squash_the_others():
     plot = rn.RobustReport(data).plot
     for chart in (plot.rejected(), plot.scatter(0, 1)):
         drawing = Drawing(chart)
-        kept = [p["y"] for p in drawing.marks("symbol")[0] if p["shape"] == "circle"]
+        # The last panel has distances or values. Honest rows' scores are all much alike.
+        *_, points = (layer for layer in drawing.marks("symbol") if len(layer) > 100)
+        kept = [p["y"] for p in points if p["shape"] == "circle"]
         assert np.ptp(kept) > 50
         assert "boxed at its edge: 2 rows" in drawing.words
         assert "Not drawn: 1 row with no measurements" in drawing.words

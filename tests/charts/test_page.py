@@ -85,3 +85,13 @@ def test_the_page_draws_nothing_twice_and_speaks_of_no_dashboard(tmp_path):
     html = written(rn.RobustReport(inputs.shifted(5000)), tmp_path)
     assert html.count('"Eigenvalues by round"') == 1
     assert "Thinned" in html and "dashboard" not in html[: html.index('<script type="module">')]
+
+
+def test_the_level_that_a_mislabelled_row_fits_is_named_in_the_notebook_only():
+    data = inputs.table(bad=0).replace({"south": "PRIVATE"})
+    data.loc[data.site == "PRIVATE", list("abcde")] += 9
+    data.loc["s1", "site"] = "north"
+    report = rn.RobustReport(data, by="site")
+    assert "fits site = &#x27;PRIVATE" in report._repr_html_()
+    html = page.page_html(report._result, report._source)
+    assert "fits another site" in html and "PRIVATE" not in html

@@ -170,6 +170,17 @@ def test_a_kind_and_a_search_narrow_the_list_and_a_click_explains(board):
     assert board.selection == [70] and "Sample 70" in board._views.canvas.scene["spec"]
 
 
+def test_both_halves_of_a_swap_are_one_kind():
+    true = parcels().round(2).drop(index=[7, 70])
+    data = true.copy()
+    data.loc[[3, 9], ["width", "height"]] = true.loc[[3, 9], ["height", "width"]].to_numpy()
+    board = rn.RobustReport(data).dashboard()
+    open_view(board, "Changes")
+    assert [line["Probability"] for line in lines(board._changes.cells)] == ["over 99%"] * 4
+    press(board._changes.kinds, act=0, name="accepted")
+    assert board.repaired.equals(true)
+
+
 def as_dataset(data):
     return xr.Dataset({name: ("parcel", column.to_numpy()) for name, column in data.items()})
 

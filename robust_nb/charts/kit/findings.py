@@ -137,7 +137,7 @@ def _cells(result: Result) -> Iterator[str]:
         verb = "counts" if count == 1 else "count"
         yield f"In the kept rows, {safe.count(count, 'bad cell')} {verb} as missing.{where}"
     cells = result.blame.cells
-    if slips := int(np.sum(cells.change != UNNAMED)):
+    if slips := int(np.sum((cells.change != UNNAMED) & (cells.flagged > 0))):
         yield (
             f"In {safe.count(slips, 'row')}, the worst cell would fit with another decimal point, "
             "sign, unit or column."

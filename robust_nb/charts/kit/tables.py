@@ -24,6 +24,7 @@ from robust_nb.charts.kit.verdicts import (
     unexplained,
     verdicts,
 )
+from robust_nb.core.levels import NO_LEVEL
 from robust_nb.labelled.wording import text
 from robust_nb.results.hints import blame_columns
 from robust_nb.results.result import Result
@@ -92,9 +93,15 @@ def label_column(result: Result) -> Column:
     return Column("Sample", layout.sample_index, lambda rows: sample_names(layout, rows))
 
 
-def worst_cell_columns(result: Result) -> list[Column]:
-    """Give the worst of each sample's bad cells: its column, values and hint."""
-    found, bad = blame_columns(result), bad_cell_counts(result)
+def worst_cell_columns(result: Result, shows_levels: bool = False) -> list[Column]:
+    """Give the worst of each sample's bad cells: its column, values and hint.
+
+    A sample with no bad cell has a hint only if it fits another level of its context. That level
+    may be private, so it is named only with `shows_levels`.
+    """
+    found, bad = blame_columns(result, shows_levels), bad_cell_counts(result)
+    hinted = bad > 0
+    hinted[result.blame.rows[result.blame.cells.level != NO_LEVEL]] = True
     rows = np.flatnonzero(bad)
     observed, expected = (np.where(bad, found[n], np.nan) for n in ("observed", "expected"))
     names = np.where(unexplained(result), NO_CELL, np.full(len(bad), None))
@@ -113,7 +120,7 @@ def worst_cell_columns(result: Result) -> list[Column]:
         replace(worst, write=write_names),
         column("Value", observed, safe.reading),
         Column("Expected", pd.Index(expected), write_expected),
-        words("Hint", [h if h and n else None for h, n in zip(found["hint"], bad, strict=True)]),
+        words("Hint", [h if h and n else None for h, n in zip(found["hint"], hinted, strict=True)]),
     ]
 
 

@@ -12,6 +12,7 @@ from robust_nb._types import Index
 from robust_nb.charts.kit import safe, tables
 from robust_nb.charts.kit.naming import sample_names, short_names
 from robust_nb.charts.kit.verdicts import LONGEST_NAME
+from robust_nb.core.mistakes.changes import SWAPPED, mistake_names
 from robust_nb.dashboard.kit import parts
 from robust_nb.dashboard.kit.paged_table import NO_ROWS, Action, Listable, Marked, PagedTable
 from robust_nb.dashboard.kit.typed import typed_number, typed_numbers
@@ -20,6 +21,7 @@ from robust_nb.dashboard.review.decisions import ACCEPTED, DECLINED, OPEN, TYPED
 KINDS_A_PAGE, CELLS_A_PAGE = 4, 8
 # With more features than this, as on a grid, one kind of change runs across them.
 MOST_KIND_FEATURES = 60
+(SWAP,) = mistake_names(np.array([SWAPPED]))
 BLANKS = ("missing", "nan", "na", "none")
 KEYS = "On a line: A accepts, D declines, T types a value, U undoes, and Enter shows why."
 
@@ -104,7 +106,9 @@ class ReviewPanel:
         table, layout = self._review.table, self._review.source.result.layout
         features, which = np.unique(table.column, return_inverse=True)
         self._names = np.array(short_names(layout, features, LONGEST_NAME), dtype=object)[which]
-        keys = ["reason"] + ["column"] * (layout.n_features <= MOST_KIND_FEATURES)
+        # Half a swap would leave one value in both cells, so swaps are one kind in any column.
+        across = (table.reason == SWAP) | (layout.n_features > MOST_KIND_FEATURES)
+        keys = [table.reason, table.column.mask(across, -1)]
         kinds = table.groupby(keys, sort=False).ngroup().to_numpy(dtype=np.intp)
         self._kinds = np.argsort(np.argsort(-np.bincount(kinds), kind="stable"))[kinds]
         self._sizes = np.bincount(self._kinds)

@@ -50,7 +50,7 @@ class RowColumns:
         rest = [column for column in rest if column.title not in LEFT_OUT]
         if result.groups or result.spared:
             rest.insert(0, _why_column(result))
-        *blame, hint = tables.worst_cell_columns(result)
+        *blame, hint = tables.worst_cell_columns(result, shows_levels=True)
         blame = [column for column in blame if column.values.notna().any()]
         self._numbers = blame[1:2]
         hints = [hint] if hint.values.notna().any() else []
