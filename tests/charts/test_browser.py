@@ -44,7 +44,7 @@ OVERPRINTED = """(host) => {
 @pytest.fixture(scope="module")
 def address(tmp_path_factory):
     data = inputs.table(columns=["a", "b", inputs.MARKUP]).rename(index={"s3": inputs.MARKUP})
-    data.loc["s5", "b"] = 33_000
+    data.loc["s50", "b"] = 33_000
     path = tmp_path_factory.mktemp("page") / "report.html"
     rn.RobustReport(data).to_html(path, title=inputs.MARKUP, columns="site")
     return path.as_uri()
@@ -63,7 +63,8 @@ def test_the_page_is_interactive_and_keeps_markup_as_text(browser, address):
     assert all(len(tab.marks(figure)) > 3 for figure in page.locator("figure").all())
 
     scores, pca = page.locator("#rows figure").first, page.locator("#estimates figure").nth(1)
-    tab.drag_around([m for m in tab.marks(scores) if m["layer"].startswith("samples0")][-20:])
+    points = [mark for mark in tab.marks(scores) if mark["layer"].startswith("samples0")]
+    tab.drag_around([point for point in points if point["row"] < 20])
     bright = {m["row"] for m in tab.marks(pca) if m["kind"] == "symbol" and m["opacity"] > 0.5}
     assert bright == set(range(20))
     expect(page.locator("#rows tr.chosen")).to_have_count(20)
@@ -79,7 +80,7 @@ def test_the_page_is_interactive_and_keeps_markup_as_text(browser, address):
     expect(labels).to_have_count(10)
     for typed in ("33000", "33 000", "3.3e4"):
         page.get_by_role("searchbox").first.fill(typed)
-        expect(labels).to_have_text(["s5"])
+        expect(labels).to_have_text(["s50"])
     assert tab.errors == tab.blocked == []
     assert page.title() == inputs.MARKUP
     page.close()
