@@ -9,14 +9,18 @@ import numpy as np
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.filter.boundary import Boundary, CellRule, Judge
 from robust_nb.core.filter.cuts import Cut
-from robust_nb.core.levels import Levels
+from robust_nb.core.levels import NO_LEVEL, Levels
+from robust_nb.core.mistakes.measure import score_of
 from robust_nb.core.mistakes.written import Written
 from robust_nb.core.mixture.model import Mixture
 from robust_nb.core.prepare.preparation import Preparation, Prepared
+from robust_nb.core.relabelling import label_odds
 
 # Stands for a cut in the rows of a clump that the mixture set apart.
 CLUMP = -1
 NO_MARKER = -1
+# Other labels are tried on rows from this score on, which about one honest row in twenty has.
+RELABELLED_FROM = 0.38
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +35,9 @@ class Judged:
         The test that accounts for the row, and the population to which that test belongs.
     marker : ndarray of int
         The first of its population's markers that the row is past, or `NO_MARKER`.
+    level : ndarray of int
+        For a rejected row whose label is likelier wrong than right, the position of its likeliest
+        level; otherwise `NO_LEVEL`.
     flagged : ndarray of bool or None
         The cells of kept rows that count as gaps, if any do.
     """
@@ -44,6 +51,8 @@ class Judged:
     marker: Index
     probabilities: Array | None
     flagged: Mask | None
+    level: Index
+    log_density: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +60,7 @@ class Boundaries:
     """One boundary a population. The `mixture` or the `levels`, if any, send each row to its own.
 
     A row is in a clump when ``1 + log1p(x)`` exceeds `clump_limit`, where x > 0 is its log odds.
+    The same limit holds for the score of a wrong label.
     """
 
     each: tuple[Judge, ...]
@@ -62,7 +72,43 @@ class Boundaries:
         self, preparation: Preparation, rows: Prepared, markers: Sequence[Sequence[Cut]] = ()
     ) -> Judged:
         """Judge rows. `markers` are further cuts for each population, which reject nothing."""
-        clumped, ratio, score, measure = np.zeros((4, len(rows)))
+        judged = self._judge(preparation, rows, markers)
+        if self.levels is None:
+            return judged
+        odd = np.flatnonzero((judged.measure > RELABELLED_FROM) & ~rows.infinite)
+        if not len(odd):
+            return judged
+
+        def weigh(other: Prepared) -> Array:
+            found = self._judge(preparation, other, ())
+            return np.where(found.measure <= 1, found.log_density, -np.inf)
+
+        level, log_odds = label_odds(
+            self.levels, preparation, rows[odd], judged.log_density[odd], weigh
+        )
+        likely, level, scores = (
+            odd[log_odds > 0],
+            level[log_odds > 0],
+            score_of(log_odds[log_odds > 0]),
+        )
+        # Such a row is wrong as a whole, which is the first test after its population's cuts.
+        whole = np.array([len(judge.cuts) for judge in self.each])[judged.cluster[likely]]
+        judged.cut[likely] = np.where(
+            judged.rejected[likely], np.minimum(judged.cut[likely], whole), whole
+        )
+        judged.measure[likely] = np.maximum(judged.measure[likely], scores)
+        for values in (judged.ratio, judged.score):
+            values[likely] = np.maximum(values[likely], scores / self.clump_limit)
+        judged.rejected[likely] = judged.ratio[likely] > 1
+        judged.level[likely] = np.where(judged.rejected[likely], level, NO_LEVEL)
+        if judged.flagged is not None:
+            judged.flagged[judged.rejected] = False
+        return judged
+
+    def _judge(
+        self, preparation: Preparation, rows: Prepared, markers: Sequence[Sequence[Cut]]
+    ) -> Judged:
+        clumped, ratio, score, measure, logs = np.zeros((5, len(rows)))
         cut, marker = np.full((2, len(rows)), NO_MARKER, dtype=np.intp)
         probabilities, cluster = self.clusters(rows)
         if self.mixture:
@@ -72,7 +118,7 @@ class Boundaries:
         for judge, own, written in self.parts(preparation, rows, cluster):
             found = judge.judge(written, clumped[own])
             ratio[own], cut[own] = found.ratio, found.cut
-            score[own], measure[own] = found.score, found.measure
+            score[own], measure[own], logs[own] = found.score, found.measure, found.log_density
             if markers and (cuts := markers[cluster[own][0]]):
                 view = judge.gaussian.view(written.rows.working)
                 past = np.array([each.measure(view) > each.limit for each in cuts])
@@ -84,7 +130,20 @@ class Boundaries:
         for values in (score, measure):
             values[rows.infinite], values[rows.blank] = np.inf, np.nan
         flagged = None if flagged is None else flagged & ~rejected[:, None]
-        return Judged(rejected, score, measure, ratio, cut, cluster, marker, probabilities, flagged)
+        level = np.full(len(rows), NO_LEVEL)
+        return Judged(
+            rejected,
+            score,
+            measure,
+            ratio,
+            cut,
+            cluster,
+            marker,
+            probabilities,
+            flagged,
+            level,
+            logs,
+        )
 
     @property
     def makes_gaps(self) -> bool:

@@ -12,7 +12,6 @@ from robust_nb.core.mistakes.blame import CellVerdicts
 from robust_nb.core.mistakes.changes import SWAPPED, UNNAMED, mistake_names, rounds, undo
 from robust_nb.core.mistakes.written import Written
 from robust_nb.core.prepare.preparation import Preparation
-from robust_nb.core.relabelling import likelier_levels
 
 NO_FEATURE = -1
 
@@ -72,7 +71,9 @@ class Cells:
                 for judge, own, part in boundaries.parts(preparation, self._rows)
             ],
         )
-        self.level = likelier_levels(preparation, boundaries, usable, context)
+        self.level = np.full(len(block), NO_LEVEL)
+        if boundaries.levels:
+            self.level = boundaries.judge(preparation, self._rows).level
         excused = np.broadcast_to(vouched, len(block)) | (self.level != NO_LEVEL)
         found.flagged[excused], found.rival[excused], found.change[excused] = False, False, UNNAMED
         found.probability[excused] *= 0

@@ -1,46 +1,41 @@
-"""One more account of a rejected row: its cells are right, and its label under ``by`` is wrong."""
+"""One more account of a row: its cells are right, and its label under ``by`` is wrong."""
+
+from collections.abc import Callable
 
 import numpy as np
 
 from robust_nb._types import Array, Index
-from robust_nb.core.boundaries import Boundaries
-from robust_nb.core.filter.boundary import Boundary
-from robust_nb.core.levels import NO_LEVEL
-from robust_nb.core.prepare.preparation import Preparation
+from robust_nb.core.levels import NO_LEVEL, Levels
+from robust_nb.core.mistakes.written import Written
+from robust_nb.core.prepare.preparation import Preparation, Prepared
 
-# The prior odds of any one wrong label. Published audits of labelled data find a few per cent wrong
-# in all, over about ten labels.
+# The prior odds of any one wrong label: a few per cent of wrong labels, over about ten levels.
 LABEL_RATE = 0.003
 
 
-def likelier_levels(
-    preparation: Preparation, boundaries: Boundaries, block: Array, context: Array
-) -> Index:
-    """Give the level that would keep a rejected row and explains it best; else `NO_LEVEL`."""
-    levels, found = boundaries.levels, np.full(len(block), NO_LEVEL)
-    if levels is None:
-        return found
-    rows = np.flatnonzero(boundaries.judge(preparation, preparation(block, context)).rejected)
-    block, context = block[rows], context[rows]
-    best = _log_densities(preparation, boundaries, block, context) - np.log(LABEL_RATE)
-    for level in range(len(levels.keys) if len(rows) else 0):
-        other = levels.relabelled(context, level)
-        kept = np.flatnonzero(boundaries.judge(preparation, preparation(block, other)).measure <= 1)
-        logs = _log_densities(preparation, boundaries, block[kept], other[kept])
-        better = kept[logs > best[kept]]
-        found[rows[better]], best[kept] = level, np.maximum(logs, best[kept])
-    return found
+def label_odds(
+    levels: Levels,
+    preparation: Preparation,
+    rows: Prepared,
+    own: Array,
+    weigh: Callable[[Prepared], Array],
+) -> tuple[Index, Array]:
+    """Give each row's likeliest other level, and its log odds against all the row's `own` accounts.
+
+    `own` and `weigh` give log densities of working rows; the second -inf for those it rejects.
+    """
+    block, best = preparation.spread_out(rows.values), np.full(len(rows), NO_LEVEL)
+    found, current = np.full(len(rows), -np.inf), levels.level(rows.context)
+    for level in range(len(levels.keys)):
+        other = preparation(block, levels.relabelled(rows.context, level))
+        logs = weigh(other) + _log_slopes(preparation, other)
+        better = (logs > found) & (current != level)
+        best[better], found[better] = level, logs[better]
+    return best, found + np.log(LABEL_RATE) - own - _log_slopes(preparation, rows)
 
 
-def _log_densities(
-    preparation: Preparation, boundaries: Boundaries, block: Array, context: Array
-) -> Array:
-    """Give the density of rows in the data's units, under their likeliest accounts."""
-    rows, logs = preparation(block, context), np.empty(len(block))
-    for judge, own, written in boundaries.parts(preparation, rows):
-        assert isinstance(judge, Boundary)
-        cells = np.arange(len(written.rows))[:, None], np.arange(rows.working.shape[1])
-        slopes = written.place(*cells, written.rows.values)[1]
-        logs[own] = np.sum(slopes, axis=1, where=~np.isnan(written.rows.working))
-        logs[own] += judge.mistakes.odds.weigh(written).log_density
-    return logs
+def _log_slopes(preparation: Preparation, rows: Prepared) -> Array:
+    """Give what takes a log density from the working space to the data's units."""
+    cells = np.arange(len(rows))[:, None], np.arange(rows.working.shape[1])
+    slopes = Written(preparation, rows).place(*cells, rows.values)[1]
+    return np.sum(slopes, axis=1, where=~np.isnan(rows.working))

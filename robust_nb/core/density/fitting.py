@@ -7,7 +7,7 @@ import numpy as np
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.density.density import log_student, shares_of
 from robust_nb.core.density.shapes import DenseShapes, LowRankShape, Shapes
-from robust_nb.core.gaussian.fitting import principal_axes, subspace_size
+from robust_nb.core.gaussian.fitting import principal_axes
 
 # The sizes of the mixtures that are averaged, beside one component for all the rows.
 SIZES = (4, 12)
@@ -28,6 +28,8 @@ WIDEST = 3.0
 RIDGE = 1e-8
 # A wide table's columns each borrow this many rows of the typical noise, so that none collapses.
 BORROWED_ROWS = 4
+# Its component has an axis for this many rows, up to the second figure. Smooth spectra need many.
+ROWS_PER_AXIS, MOST_AXES = 3, 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +146,10 @@ def dense_shapes(
 
 def low_rank_shapes(rows: Array, usable: Mask, blur: Array, folds: int) -> list[Shapes]:
     """Give one component of a wide table: without each fold in turn, and last with all rows."""
-    fold, rank = np.arange(len(rows)) % folds, subspace_size(int(usable.sum()), rows.shape[1])
+    fold, rank = (
+        np.arange(len(rows)) % folds,
+        max(min(int(usable.sum()) // ROWS_PER_AXIS, MOST_AXES, rows.shape[1] // 2), 1),
+    )
     squares = np.einsum("ij,ij->i", rows, rows)
     trust = np.minimum(WIDEST * max(np.median(squares[usable]), len(blur)) / (squares + 1e-9), 1)
     chosen = [usable & (fold != i) for i in range(folds + 1)]

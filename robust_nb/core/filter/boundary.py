@@ -48,6 +48,8 @@ class Verdicts:
         What a p-value is read from: the score, had no bad cell been forgiven.
     flagged : ndarray of bool or None
         The cells that count as gaps, if any do.
+    log_density : ndarray or float
+        Of each working row, over all its accounts; NaN if the boundary has no density.
     """
 
     ratios: Array
@@ -55,6 +57,7 @@ class Verdicts:
     score: Array
     measure: Array
     flagged: Mask | None
+    log_density: Array | float = np.nan
 
     @property
     def ratio(self) -> Array:
@@ -203,7 +206,7 @@ class _Hearing:
         rejected = np.maximum(ratios.max(axis=0), least) > 1
         score = np.where(rejected, np.maximum(score, np.nextafter(1, 2)), np.minimum(score, 1))
         cut = np.where(claims.any(axis=0), claims.argmax(axis=0), ratios.argmax(axis=0))
-        return Verdicts(ratios, cut, score, measure, flagged)
+        return Verdicts(ratios, cut, score, measure, flagged, chances.log_density)
 
 
 def _cut_scores(ratios: Array, least: Array | float) -> Array:

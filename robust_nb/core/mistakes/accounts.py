@@ -10,7 +10,7 @@ from robust_nb._types import Array, Index, Mask
 from robust_nb.core.caching import cached_property
 from robust_nb.core.density.density import Density, log_anything, log_sum, shares_of
 from robust_nb.core.density.predictions import Predictions
-from robust_nb.core.mistakes.changes import FACTORS, OFFSETS
+from robust_nb.core.mistakes.changes import CLEAR_OF_ZERO, FACTORS, OFFSETS
 from robust_nb.core.mistakes.written import Written
 
 FIT, TAIL, ANYTHING, NAMED = range(4)
@@ -23,9 +23,6 @@ ANYTHING_WIDTH = 2.0
 NAMED_FROM = 1.0
 # They are tried if they bring the cell within this many deviations of its prediction.
 NAMED_WITHIN = 8.0
-# Any value shrinks to fit a prediction that could be zero. So a factor is tried only if zero lies
-# this many deviations from it.
-CLEAR_OF_ZERO = 2.5
 # A log chance that nothing outweighs, yet small enough to be added and taken away again.
 IMPOSSIBLE = -1e4
 
@@ -92,6 +89,11 @@ class Scene:
             self.seen[rows] - ~gap,
         )
 
+    def could_be_zero(self, rows: Index, columns: Index, predicted: Predictions) -> Mask:
+        """Mark the cells whose predictions are not clear of zero."""
+        zero = self.written.place(self.positions[rows], columns, np.zeros(len(rows)))[0]
+        return np.abs(zero - predicted.expected) < CLEAR_OF_ZERO * predicted.error
+
     def accounts(self, rows: Index, columns: Index, predicted: Predictions) -> Array:
         """Give the log density of some cells under each account, with the accounts last."""
         values = self.rows[rows, columns]
@@ -111,12 +113,6 @@ class Scene:
             np.abs(places - predicted.expected[tried, None])
             < NAMED_WITHIN * predicted.error[tried, None]
         )
-        zero = self.written.place(*cell, np.zeros(written.shape))[0]
-        clear = (
-            np.abs(zero - predicted.expected[tried, None])
-            > CLEAR_OF_ZERO * predicted.error[tried, None]
-        )
-        near &= clear | (OFFSETS != 0) | (FACTORS < 0)
         which, change = np.nonzero(near & (written != 0) & np.isfinite(slopes))
         densities = predicted.log_density(places[which, change], tried[which])
         logs[tried[which], NAMED + change] = densities + slopes[which, change]

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
-from robust_nb.core.mistakes.changes import FACTORS, OFFSETS, WEIGHTS
+from robust_nb.core.mistakes.changes import CLEAR_OF_ZERO, FACTORS, OFFSETS, SCALINGS, WEIGHTS
 from robust_nb.core.prepare.repeats import MANY_LEVELS, Repeats
 from robust_nb.core.prepare.scaling import Scaler
 from robust_nb.core.robust_scale import center_and_spread, sorted_columns
@@ -147,11 +147,15 @@ class _Table:
         partners = np.setdiff1d(np.flatnonzero(shared), j)[:PREDICTORS]
         with np.errstate(over="ignore"):
             tries = [*(written * FACTORS[:, None] + OFFSETS[:, None]), *self.values[:, partners].T]
+        zero = np.median(np.abs(self.scores_of(np.zeros(1), j) - predicted))
+        possible = (zero > CLEAR_OF_ZERO * error) | ~SCALINGS
         found, taken = [], np.zeros(len(written), dtype=bool)
-        for values, weight in zip(tries, [*WEIGHTS, *[SWAP_WEIGHT] * len(partners)], strict=True):
+        for values, weight in zip(
+            tries, [*WEIGHTS * possible, *[SWAP_WEIGHT] * len(partners)], strict=True
+        ):
             left = self.scores_of(values, j) - predicted
             rows = (np.abs(left) < np.abs(excess) / 2) & (np.abs(excess) > STRAY * error)
-            if np.count_nonzero(rows) >= LEAST_ROWS and error > 0:
+            if np.count_nonzero(rows) >= LEAST_ROWS and error * weight > 0:
                 rows, log_ratio = self._weigh(rows, excess, left)
                 found.append(_Mend(j, rows, values, np.log(PRIOR_ODDS * weight) + log_ratio))
         for mend in sorted(found, key=lambda mend: -mend.log_odds):

@@ -64,6 +64,9 @@ UNNAMED, SWAPPED = -1, -2
 TRIED = np.flatnonzero([change.weight for change in CHANGES])
 _NUMBERS = np.array([(change.factor, change.offset, change.weight) for change in CHANGES])
 FACTORS, OFFSETS, WEIGHTS = _NUMBERS[TRIED].T
+# Any value shrinks to fit a prediction that could be zero. So the changes that only scale are named
+# only if zero lies this many errors from it.
+SCALINGS, CLEAR_OF_ZERO = (OFFSETS == 0) & (FACTORS > 0), 2.5
 
 
 def undo(values: Array, changes: Index) -> Array:

@@ -9,7 +9,7 @@ from robust_nb._types import Array, Index, Mask
 from robust_nb.core.caching import cached_property
 from robust_nb.core.density.density import log_sum
 from robust_nb.core.mistakes.accounts import ANYTHING, FIT, IMPOSSIBLE, NAMED, TAIL, Scene
-from robust_nb.core.mistakes.changes import SWAPPED, TRIED, UNNAMED
+from robust_nb.core.mistakes.changes import SCALINGS, SWAPPED, TRIED, UNNAMED
 from robust_nb.core.mistakes.rates import Rates
 
 # A row is a mistake from these log odds on, and a cell of such a row is bad from the second. So a
@@ -19,7 +19,7 @@ ROW_LIMIT, CELL_LIMIT = float(np.log(5)), float(np.log(2))
 # maps any group roughly onto the rest, so that of a group's member must have the second share.
 NAMED_SHARE, CLEAR_SHARE = 0.6, 0.95
 NO_PAIR = -1
-_PER_ROW = ("honest", "anything", "sound", "pair", "swap")
+_PER_ROW = ("honest", "anything", "pair", "swap")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,33 +27,30 @@ class Evidence:
     """Log densities of n rows, and of m of their cells.
 
     The cells that are `aside` were each predicted without all the others that are, which is right
-    if those are mistakes; so at most one of them is honest. Of a row's other listed cells at most
-    one is odd.
+    if those are mistakes. Of a row's other listed cells at most one is odd, so they compete.
 
     Attributes
     ----------
     honest, anything : ndarray, shape (n,)
         Of the cells that are not aside, if the row is honest and if it could be anything.
-    sound : ndarray, shape (n,)
-        Of the whole row without any mistake, as far as earlier evidence showed it.
     pair, swap : ndarray, shape (n,)
         Where just two cells are aside: their columns as in `Rates`, and their density if swapped.
-    rows, columns, aside : ndarray, shape (m,)
+    rows, columns, aside, could_be_zero : ndarray, shape (m,)
     accounts : ndarray, shape (m, accounts)
     """
 
     honest: Array
     anything: Array
-    sound: Array
     pair: Index
     swap: Array
     rows: Index
     columns: Index
     aside: Mask
+    could_be_zero: Mask
     accounts: Array
 
     @classmethod
-    def of(cls, scene: Scene, rows: Index, columns: Index, sound: Array) -> Self:
+    def of(cls, scene: Scene, rows: Index, columns: Index) -> Self:
         """Weigh some cells, and all that the scene sets aside."""
         count, width = scene.rows.shape
         gone = np.empty((2, 0), np.intp) if scene.aside is None else np.nonzero(scene.aside)
@@ -71,8 +68,11 @@ class Evidence:
             swap[rows[cells[::2]]] = np.fmax(logs[::2] + logs[1::2], IMPOSSIBLE)
             pair[rows[cells[::2]]] = columns[cells[::2]] * width + columns[cells[1::2]]
         aside = np.arange(len(rows)) < len(gone[0])
-        accounts = scene.accounts(rows, columns, predicted)
-        return cls(scene.honest, scene.anything, sound, pair, swap, rows, columns, aside, accounts)
+        weighed = (
+            scene.could_be_zero(rows, columns, predicted),
+            scene.accounts(rows, columns, predicted),
+        )
+        return cls(scene.honest, scene.anything, pair, swap, rows, columns, aside, *weighed)
 
     def revised(self, places: Index, other: "Evidence", which: Mask) -> Self:
         """Take `which` rows of some other evidence, whose rows stand at `places` here."""
@@ -100,32 +100,29 @@ class Chances:
         self._wrong = wrong = log_sum(logs[:, ANYTHING:], axis=1)
         self._right = right = np.logaddexp(logs[:, FIT], logs[:, TAIL])
 
-        def total(values: Array, cells: Mask, start: float) -> Array:
+        def product(values: Array) -> Array:
+            return np.bincount(rows[aside], values[aside], count)
+
+        def total(values: Array, start: float) -> Array:
             found = np.full(count, start)
-            np.logaddexp.at(found, rows[cells], values[cells])
+            np.logaddexp.at(found, rows[~aside], (values - logs[:, FIT])[~aside])
             return found
 
-        # The cells aside: all mistakes, or all but one; or else a swapped pair.
-        self._all_wrong = np.bincount(rows[aside], wrong[aside], count)
-        one_right = total(right - wrong, aside, IMPOSSIBLE)
-        self._apart = self._all_wrong + np.logaddexp(0, one_right)
         self._swapped = evidence.swap + rates.of_swaps(evidence.pair)
+        self._apart = product(np.logaddexp(right, wrong))
         self._gone = np.logaddexp(self._apart, self._swapped)
         # The cells that are left, over their density if all of them fit.
-        tails = total(logs[:, TAIL] - logs[:, FIT], ~aside, 0.0)
-        mistakes = total(wrong - logs[:, FIT], ~aside, IMPOSSIBLE)
+        tails, mistakes = total(logs[:, TAIL], 0.0), total(wrong, IMPOSSIBLE)
         self._listed = np.logaddexp(tails, mistakes)
         self._whole = evidence.anything + rates.row - evidence.honest
         self._left = np.logaddexp(self._listed, self._whole)
-        self.log_density = evidence.honest + self._gone + self._left
-        some = np.logaddexp(mistakes, self._whole)
-        cases = [(counts := np.bincount(rows[aside], minlength=count)) == 0, counts == 1]
-        alone = self._all_wrong + one_right
-        sound = evidence.honest + tails + np.select(cases, [0, alone], -np.inf)
-        unsound = [some, np.logaddexp(self._all_wrong + self._left, alone + some)]
-        self.log_sound = np.maximum(sound, evidence.sound)
-        self.log_odds = evidence.honest - self.log_sound
-        self.log_odds += np.select(cases, unsound, self._gone + self._left)
+        some_left, gain = np.logaddexp(mistakes, self._whole) - tails, self._gone - product(right)
+        some_gone = gain + _log_complement(-gain)
+        self.log_odds = np.logaddexp(some_gone + np.logaddexp(0, some_left), some_left)
+        # That of the whole row, if all its cells that are aside are mistakes.
+        self.log_density = (
+            evidence.honest + np.logaddexp(product(wrong), self._swapped) + self._left
+        )
 
     @property
     def mistaken(self) -> Mask:
@@ -150,6 +147,7 @@ class Chances:
             self.swapped[self.evidence.rows] * self.evidence.aside,
         )
         least = share * (self.accounts[:, ANYTHING:].sum(axis=1) + swapped)
+        named = named * ~(self.evidence.could_be_zero[:, None] & SCALINGS)
         cases = [swapped > least, named.max(axis=1) > least]
         return np.select(cases, [SWAPPED, TRIED[named.argmax(axis=1)]], UNNAMED)
 
@@ -180,33 +178,34 @@ class Chances:
         return np.exp(self._swapped - self._gone)
 
     @cached_property
-    def _log_rights(self) -> Array:
-        """For each cell aside, the log chance that it is the honest one."""
-        return self._right - self._wrong + (self._all_wrong - self._gone)[self.evidence.rows]
+    def _unit(self) -> Array:
+        """For each cell, the sum of the accounts with which its own compete."""
+        rows, either = self.evidence.rows, np.logaddexp(self._right, self._wrong)
+        gone, left = (
+            either + (self._gone - self._apart)[rows],
+            self._logs[:, FIT] + self._left[rows],
+        )
+        return np.where(self.evidence.aside, gone, left)
 
     @cached_property
     def accounts(self) -> Array:
         """The chance of each account of each cell. That of a cell that fits is left at 0."""
-        rows, aside = self.evidence.rows, self.evidence.aside
-        logs = self._logs - (self._logs[:, FIT] + self._left[rows])[:, None]
-        rights = self._log_rights[aside]
-        wrongs = np.log(np.maximum(1 - self.swapped[rows[aside]] - np.exp(rights), 1e-300))
-        logs[aside] = self._logs[aside] + (wrongs - self._wrong[aside])[:, None]
-        logs[aside, TAIL] = (self._logs[:, TAIL] - self._right)[aside] + rights
-        chances = np.exp(np.clip(logs, -200, 0))
-        chances[:, FIT] = 0
-        return chances
+        logs = self._logs - self._unit[:, None]
+        # A row may have many cells in the tail, so these are counted as if they did not compete.
+        logs[:, TAIL] = self._logs[:, TAIL] - np.logaddexp(self._right, self._wrong)
+        logs[:, FIT] = IMPOSSIBLE
+        return np.exp(np.clip(logs, -200, 0))
 
     @cached_property
     def cell_log_odds(self) -> Array:
         """The log odds that each cell is a mistake."""
-        rows, fit = self.evidence.rows, self._logs[:, FIT]
-        # Near certainty the difference from 1 is lost, but the nearest other account is known.
-        nearest = np.logaddexp(self._right - fit, self._whole[rows]) - self._left[rows]
-        left = self._wrong - fit - self._left[rows]
-        left -= np.maximum(_log_complement(left), nearest)
-        gone = np.maximum(_log_complement(self._log_rights), (self._all_wrong - self._gone)[rows])
-        return np.where(self.evidence.aside, gone - self._log_rights, left)
+        rows, aside, wrong = self.evidence.rows, self.evidence.aside, self._wrong - self._unit
+        wrong = np.where(aside, np.logaddexp(wrong, (self._swapped - self._gone)[rows]), wrong)
+        # Near certainty the difference from 1 is lost, but the nearest other accounts are known.
+        whole = np.where(aside, IMPOSSIBLE, self._logs[:, FIT] + self._whole[rows])
+        return wrong - np.maximum(
+            _log_complement(wrong), np.logaddexp(self._right, whole) - self._unit
+        )
 
 
 def _log_complement(logs: Array) -> Array:

@@ -1,12 +1,12 @@
 """Learning the odds: the density and the rates in turn, each row judged by fits that lack it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit
 
-from robust_nb._types import Array, Index, Mask
+from robust_nb._types import Array, Mask
 from robust_nb.core.density.calibrating import calibrated
 from robust_nb.core.density.density import FARTHEST, Density
 from robust_nb.core.density.fitting import (
@@ -19,13 +19,12 @@ from robust_nb.core.density.fitting import (
 )
 from robust_nb.core.gaussian.fitting import draw_gaps
 from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian
+from robust_nb.core.mistakes.accounts import ACCOUNTS, ANYTHING, FIT, TAIL
 from robust_nb.core.mistakes.evidence import NO_PAIR, Chances, Evidence
-from robust_nb.core.mistakes.odds import Odds
+from robust_nb.core.mistakes.lesson import Lesson
+from robust_nb.core.mistakes.odds import WEIGHED_CELLS, Odds
 from robust_nb.core.mistakes.rates import Exposure, Rates
-from robust_nb.core.mistakes.written import Written
 
-# The odds are learnt from this many rows, or this many a feature if that is more.
-MOST_ROWS, ROWS_PER_FEATURE = 5_000, 25
 # Steps of EM in each round. The second round leaves out what the first found to be mistakes.
 STEPS = (8, 3)
 # The second is skipped if it would change less than this share of the rows.
@@ -39,47 +38,19 @@ WIDE_FOLDS = 4
 FIRST_RATE, RATE_STEPS = 0.003, 12
 # Gaps are drawn with so many rows of noise added, for each feature and unit of missing share.
 DOUBT_ROWS = 30.0
+# To count the tail of a wide row, one more cell is weighed for this many, up to the second figure.
+TAIL_CELLS, MOST_CELLS = 25, 30
+# Bad cells are scattered if no column has more than this share of them.
+SCATTERED = 0.25
 # Past this share of rows with bad cells, the others are too few to show what is ordinary.
 MOST_LEFT_OUT = 0.2
-
-
-@dataclass(frozen=True, eq=False)
-class Lesson:
-    """The rows from which the odds are learnt, in random order.
-
-    Attributes
-    ----------
-    written : Written
-    start : ndarray
-        The working rows, with mistakes that are already known undone or made gaps.
-    among, usable : ndarray of bool
-        The rows that the filter left, and those of them that the first fit takes for honest.
-    groups : ndarray of int
-        The spared group of each row, or -1.
-    guide : Gaussian
-        A robust fit, from which to fill gaps.
-    gaussian : bool
-        Whether the usable rows are Gaussian, so that one plain component will do.
-    total : int
-        The rows of the table that these stand for.
-    """
-
-    written: Written
-    start: Array
-    among: Mask
-    usable: Mask
-    groups: Index
-    guide: Gaussian
-    gaussian: bool
-    total: int
-
-    def shortened(self) -> "Lesson":
-        """Keep as many rows as are worth their cost."""
-        count = max(MOST_ROWS, ROWS_PER_FEATURE * self.start.shape[1])
-        part = {
-            name: getattr(self, name)[:count] for name in ("start", "among", "usable", "groups")
-        }
-        return replace(self, written=self.written[:count], **part)
+# Each mistake counts this much towards the rate of its kind. Where the density errs, mistakes and
+# tails explain the same cells, and the tails then prevail. Counted fully, mistakes cost real tables
+# three times the honest rows, and catch only 2% more of the slipped cells.
+SUPPORT = 0.5
+# A long tail is counted where it is e times as dense as a cell that fits, since other cells may not
+# have been weighed. A third of it lies there.
+TAIL_FROM, TAIL_SEEN = 1.0, 1 / 3
 
 
 def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
@@ -87,7 +58,7 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
 
     Those are NaN for the rows of rejected groups, and for those that are mistakes.
     """
-    lesson = lesson.shortened()
+    lesson = lesson.shortened().narrowed()
     written, among, usable, blur = lesson.written, lesson.among, lesson.usable, lesson.guide.blur
     working, start = (np.clip(x, -FARTHEST, FARTHEST) for x in (written.rows.working, lesson.start))
     seen = np.count_nonzero(~np.isnan(working[among]), axis=0)
@@ -113,9 +84,15 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
         weights = np.concatenate([member.log_weights(usable) for member in members])
         density = Density(tuple(shapes[:-1]), weights, FITTING_FREEDOM, 1.0)
         density = calibrated(density, [len(member) for member in members], cleaned, usable)
-        evidence = Odds(density, rates).weigh(written, ~among).evidence
-        counted = among | Chances(evidence, rates).clearly_named
-        rates = _settled_rates(evidence, rates, exposure, counted)
+        evidence = (
+            Odds(density, rates)
+            .weigh(written, ~among, min(WEIGHED_CELLS + len(blur) // TAIL_CELLS, MOST_CELLS))
+            .evidence
+        )
+        counted = among | _not_a_group(Chances(evidence, rates), ~among)
+        rates = _settled_rates(
+            evidence, rates, exposure, counted, counted & np.logical_not(lesson.tailless)
+        )
         chances = Chances(evidence, rates)
         bad, was_usable, was_cleaned = chances.bad_cells(working.shape), usable, cleaned
         # A row that is wrong in no particular cell is left out whole.
@@ -129,9 +106,10 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
     if np.mean(bad[among].any(axis=1)) > MOST_LEFT_OUT:
         left = Odds(density, rates).weigh(written.without(bad), True)
         log_odds = np.where(usable, left.log_odds, np.nan)
-    # The error of a fit lengthens a complete row's distance more than that of a row with gaps.
+    # The error of a fit lengthens a complete row's distance more than that of a row with gaps:
+    # it has more cells, and the fit had fewer.
     spare = max(np.count_nonzero(usable) - len(blur), len(blur))
-    stretch = density.stretch * (1 + lacking.sum() / spare)
+    stretch = density.stretch * (1 + 2 * lacking.sum() / spare)
     return Odds(replace(density, folds=(shapes[-1],), stretch=stretch), rates), log_odds
 
 
@@ -146,14 +124,33 @@ def _cautious(guide: Gaussian, lacking: Array) -> Gaussian:
     return replace(guide, blur=guide.blur + np.minimum(doubt, guide.column_variances))
 
 
-def _settled_rates(evidence: Evidence, rates: Rates, exposure: Exposure, among: Mask) -> Rates:
-    """Take steps of EM from some rates, counting the mistakes of the rows `among`."""
+def _not_a_group(chances: Chances, grouped: Mask) -> Mask:
+    """Mark the `grouped` rows whose bad cells are clearly named, or lie scattered over the table."""
+    cells = chances.bad & grouped[chances.evidence.rows]
+    counts = np.bincount(chances.evidence.columns[cells], minlength=1)
+    if counts.max() > SCATTERED * counts.sum():
+        return chances.clearly_named
+    return np.bincount(chances.evidence.rows, cells, len(grouped)) > 0
+
+
+def _settled_rates(
+    evidence: Evidence, rates: Rates, exposure: Exposure, among: Mask, tailed: Mask
+) -> Rates:
+    """Take steps of EM from some rates, counting the mistakes of the rows `among`.
+
+    Only the `tailed` rows count towards the long tails.
+    """
     cells, pairs = among[evidence.rows], among & (evidence.pair != NO_PAIR)
+    logs, weights = evidence.accounts[cells], np.ones((np.count_nonzero(cells), ACCOUNTS))
+    # The tail is not counted where anything is much likelier, or a few far mistakes would pass for one.
+    weights[:, TAIL] = expit(2 * (logs[:, TAIL] - logs[:, ANYTHING])) / TAIL_SEEN
+    weights[:, TAIL] *= (logs[:, TAIL] > logs[:, FIT] + TAIL_FROM) & tailed[evidence.rows[cells]]
+    weights[:, ANYTHING:] = SUPPORT
     for _ in range(RATE_STEPS):
         found = Chances(evidence, rates)
         rates = exposure.rates(
             evidence.columns[cells],
-            found.accounts[cells],
+            found.accounts[cells] * weights,
             evidence.pair[pairs],
             found.swapped[pairs],
             expit(found.whole[among]),

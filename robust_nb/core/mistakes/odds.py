@@ -44,15 +44,21 @@ class Odds:
                 rows = np.clip(rows, -FARTHEST, FARTHEST)
         return Scene(self.density, written, positions, rows, aside)
 
-    def weigh(self, written: Written, settled: Mask | bool = False) -> Chances:
-        """Find the likeliest account of each row. The `settled` ones get at most one bad cell."""
+    def weigh(
+        self, written: Written, settled: Mask | bool = False, cells: int = WEIGHED_CELLS
+    ) -> Chances:
+        """Find the likeliest account of each row. The `settled` ones get at most one bad cell.
+
+        So many of each row's worst `cells` are weighed.
+        """
         scene = self.scene(written, np.arange(len(written.rows.working)))
-        unknown = np.full(len(scene.rows), -np.inf)
-        first = Chances(Evidence.of(scene, *scene.worst(WEIGHED_CELLS), unknown), self.rates)
+        first = Chances(Evidence.of(scene, *scene.worst(cells)), self.rates)
         suspects = np.flatnonzero(_is_suspect(first) & np.logical_not(settled))
         if not len(suspects):
             return first
-        search = _Search(self, written, first, np.clip(MOST_BLAMED * scene.seen, 2, MOST_SEARCHED))
+        search = _Search(
+            self, written, first, np.clip(MOST_BLAMED * scene.seen, 2, MOST_SEARCHED), cells
+        )
         search.run(suspects, _next_cells(first, 1, scene.rows.shape[1])[suspects], False)
         strays = np.abs(scene.rows[suspects]) > STRAY
         several = np.count_nonzero(strays, axis=1) > 1
@@ -63,10 +69,11 @@ class Odds:
 class _Search:
     """The best evidence so far on each row, and the density that other evidence must beat."""
 
-    def __init__(self, odds: Odds, written: Written, first: Chances, most: Array) -> None:
-        self.odds, self.written, self.most = odds, written, most
+    def __init__(
+        self, odds: Odds, written: Written, first: Chances, most: Array, cells: int
+    ) -> None:
+        self.odds, self.written, self.most, self.cells = odds, written, most, cells
         self.evidence, self.mark = first.evidence, first.log_density + MARGIN
-        self.sound = first.log_sound.copy()
 
     def run(self, rows: Index, aside: Mask, guessed: bool) -> None:
         """Set more and more cells of some rows aside, while that may explain them better.
@@ -79,20 +86,25 @@ class _Search:
             rows, aside, waited, step = rows[going], aside[going], waited[going], step + 1
             count = 1 if step < PATIENCE else int(1.5 ** (step - 1))
             scene = self.odds.scene(self.written, rows, aside)
-            evidence = Evidence.of(scene, *scene.worst(max(count, WEIGHED_CELLS)), self.sound[rows])
+            evidence = Evidence.of(scene, *scene.worst(max(count, self.cells)))
             chances = Chances(evidence, self.odds.rates)
-            self.sound[rows] = chances.log_sound
             better = chances.log_density > self.mark[rows]
             self.evidence = self.evidence.revised(rows, evidence, better)
             self.mark[rows[better]] = chances.log_density[better] + MARGIN
             waited = np.where(better, 0, waited + 1)
-            more = _next_cells(chances, count, aside.shape[1])
+            suspect, honest = _is_suspect(chances), evidence.aside & chances.fits_alone
+            # Only once the rest of a row is ordinary can it clear a cell that was wrongly taken.
+            back = honest & (~suspect | (guessed and step == 1))[evidence.rows]
+            returning = np.bincount(evidence.rows, back, len(rows))
             # The other half of a swapped pair may be only mildly odd.
-            going = (waited < PATIENCE) & more.any(axis=1) & (_is_suspect(chances) | (step == 1))
+            more = _next_cells(chances, count, aside.shape[1])
+            more &= (suspect | ((step == 1) & (not guessed)))[:, None]
+            back &= ~more.any(axis=1)[evidence.rows] | guessed
             aside = aside | more
-            if guessed and step == 1:
-                back = evidence.aside & chances.fits_alone
-                aside[evidence.rows[back], evidence.columns[back]] = False
+            aside[evidence.rows[back], evidence.columns[back]] = False
+            going = (waited < PATIENCE) & (
+                more.any(axis=1) | ((returning > 0) & (aside.sum(axis=1) > 1))
+            )
 
 
 def _is_suspect(chances: Chances) -> Mask:

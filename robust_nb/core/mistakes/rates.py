@@ -13,9 +13,6 @@ from robust_nb.core.mistakes.changes import WEIGHTS
 PRIOR_TAILS, PRIOR_ANYTHING, PRIOR_NAMED, PRIOR_SWAPS, PRIOR_ROWS = 0.1, 0.5, 1.0, 0.1, 0.5
 # The rate of all columns together counts in one column's as this many of its own mistakes.
 POOLING = 1.0
-# Each mistake counts this much towards the rate of its kind, and each cell of a long tail fully.
-# Where the density errs, mistakes and tails explain the same cells, and the tails then prevail.
-SUPPORT = 0.5
 # A column with fewer mistakes than this keeps the common rates.
 _OWN_COUNT = 0.1
 
@@ -87,11 +84,10 @@ class Exposure:
         width, part = len(self.cells), min(self.rows / self.total, 1)
         prior = np.empty(ACCOUNTS)
         prior[:NAMED], prior[NAMED:] = (1, PRIOR_TAILS, PRIOR_ANYTHING), PRIOR_NAMED * WEIGHTS
-        weight = np.where(np.arange(ACCOUNTS) < ANYTHING, 1, SUPPORT)
-        together = weight * _support(accounts, np.zeros_like(columns), 1)[0] + part * prior
+        together = _support(accounts, np.zeros_like(columns), 1)[0] + part * prior
         common = together / max(self.cells.sum(), 1)
         listed, keys = np.unique(np.r_[columns, np.flatnonzero(self.trusted)], return_inverse=True)
-        counts = weight * _support(accounts, keys[: len(columns)], len(listed))
+        counts = _support(accounts, keys[: len(columns)], len(listed))
         special = (counts[:, TAIL:].sum(axis=1) > _OWN_COUNT) | self.trusted[listed]
         listed, counts = listed[special], counts[special]
         own = np.log((counts + POOLING) / (self.cells[listed, None] + POOLING / common))
