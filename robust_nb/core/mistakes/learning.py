@@ -19,7 +19,8 @@ from robust_nb.core.density.fitting import (
 )
 from robust_nb.core.gaussian.fitting import draw_gaps
 from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian
-from robust_nb.core.mistakes.accounts import ACCOUNTS, ANYTHING, FIT, TAIL
+from robust_nb.core.mistakes.accounts import ACCOUNTS, ANYTHING, FIT, NAMED, TAIL
+from robust_nb.core.mistakes.changes import SCALINGS
 from robust_nb.core.mistakes.evidence import NO_PAIR, Chances, Evidence
 from robust_nb.core.mistakes.lesson import Lesson
 from robust_nb.core.mistakes.odds import WEIGHED_CELLS, Odds
@@ -146,11 +147,16 @@ def _settled_rates(
     weights[:, TAIL] = expit(2 * (logs[:, TAIL] - logs[:, ANYTHING])) / TAIL_SEEN
     weights[:, TAIL] *= (logs[:, TAIL] > logs[:, FIT] + TAIL_FROM) & tailed[evidence.rows[cells]]
     weights[:, ANYTHING:] = SUPPORT
+    # A factor that could not be named is no evidence for others like it.
+    unproven = evidence.could_be_zero[cells, None] & SCALINGS
     for _ in range(RATE_STEPS):
         found = Chances(evidence, rates)
+        accounts = found.accounts[cells] * weights
+        accounts[:, ANYTHING] += np.sum(accounts[:, NAMED:] * unproven, axis=1)
+        accounts[:, NAMED:] *= ~unproven
         rates = exposure.rates(
             evidence.columns[cells],
-            found.accounts[cells] * weights,
+            accounts,
             evidence.pair[pairs],
             found.swapped[pairs],
             expit(found.whole[among]),
