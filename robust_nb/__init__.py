@@ -22,7 +22,8 @@ if TYPE_CHECKING:
         naive_prune,
     )
     from robust_nb.report import RobustReport
-    from robust_nb.results.views import MixtureResult, PcaResult
+    from robust_nb.results.pca import PcaResult
+    from robust_nb.results.views import MixtureResult
 
 __version__ = "0.2.0"
 __all__ = [
@@ -56,7 +57,7 @@ _HOMES = {
     "FilterResult": "filters",
     "MeanResult": "filters",
     "MixtureResult": "results.views",
-    "PcaResult": "results.views",
+    "PcaResult": "results.pca",
     "Plots": "charts.plots",
     "Progress": "core.progress",
     "RobustReport": "report",

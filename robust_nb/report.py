@@ -17,16 +17,18 @@ from robust_nb._support import warn
 from robust_nb.core.progress import Callback
 from robust_nb.labelled import FEATURE, FEATURE_OTHER, SAMPLE, Table
 from robust_nb.labelled.context import Context, read_in_context
+from robust_nb.labelled.sample_weights import name_or_values, weight_columns
 from robust_nb.labelled.valid_ranges import stated_ranges
 from robust_nb.pipeline.fit import fit
 from robust_nb.pipeline.monitoring import NewSamples
 from robust_nb.results import cleaning, tables
 from robust_nb.results.baseline import baseline_values
 from robust_nb.results.options import Options, for_features, revised, seed_of
+from robust_nb.results.pca import PcaResult, has_plain_units
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
 from robust_nb.results.summary import text_summary
-from robust_nb.results.views import Labelled, MixtureResult, PcaResult, frozen
+from robust_nb.results.views import Labelled, MixtureResult, frozen
 from robust_nb.storage.data import reunite
 
 if TYPE_CHECKING:
@@ -60,8 +62,9 @@ class RobustReport:
     sigma : float, optional
         For ``"subgaussian"`` and ``"bounded"``: the honest samples' deviation in any direction, or
         a bound on it. By default it is estimated.
-    n_components : int, optional
-        For the PCA. By default the fewest that explain 80% of the variance, from 2 to 10.
+    n_components : int, float or "auto", optional
+        For the PCA: a number, a share of the variance to explain such as 0.9, or ``"auto"`` for as
+        many as stand out from the noise. By default the fewest that explain 80%, from 2 to 10.
     n_clusters : int or "auto", optional
         Fit a Gaussian mixture and filter within each component. By default there is one population.
     covariance_type : {"auto", "spherical", "diag", "tied", "full"}, default "auto"
@@ -69,8 +72,9 @@ class RobustReport:
     transform : "auto", None, str or mapping, default "auto"
         The scale on which features are judged. ``"auto"`` takes a logarithm of the clearly skewed
         ones, and None judges all as they are. ``"log"``, ``"degrees"`` and ``"radians"`` apply to
-        all, or in a mapping such as ``{"price": "log", "share": None}`` to those named. Estimates
-        stay in the data's units. Models other than ``"auto"`` transform only what is named.
+        all, or in a mapping such as ``{"price": "log", "share": None}`` to those named. `mean`
+        and `covariance` stay in the data's units. Models other than ``"auto"`` transform only what
+        is named.
     cells : "auto", "repair" or False, default "auto"
         What becomes of a cell that does not fit its sample. With ``"auto"`` the sample is rejected,
         unless too many would be. With ``"repair"`` it stays, and the cell counts as missing.
@@ -98,9 +102,15 @@ class RobustReport:
         less that weight. ``"auto"`` chooses it, and also allows for heavy tails.
     scale : bool, default False
         Take the PCA of features divided by their robust deviations.
+    pca_space : {"judged", "data"}, default "judged"
+        With ``"judged"``, a feature that is judged on a logarithmic scale enters the PCA on it,
+        with a slope of 1 at its median. ``"data"`` makes the PCA a linear map of the data.
     feature_weights : array_like, mapping or DataArray, optional
         Multiply each feature's variance in the PCA. For area weights pass ``cos(latitude)``,
         not its square root. Like `scale`, they do not change the verdicts.
+    sample_weight : str or array_like, optional
+        A column or coordinate, which is then no feature, or one weight a sample. Weights shape the
+        mean, covariance, PCA and mixture, but not the verdicts. Only their ratios matter.
     random_state : int or None, default 0
         Seeds mixtures and the other models; the default fit draws by the data's content instead.
         None draws a fresh seed, which `refit` and `save` keep.
@@ -133,7 +143,7 @@ class RobustReport:
         max_contamination: float = 0.25,
         model: str = "auto",
         sigma: float | None = None,
-        n_components: int | None = None,
+        n_components: float | Literal["auto"] | None = None,
         n_clusters: int | Literal["auto"] | None = None,
         covariance_type: str = "auto",
         transform: str | Mapping[Any, str | None] | None = "auto",
@@ -145,7 +155,9 @@ class RobustReport:
         given: Any = None,
         shrinkage: float | Literal["auto"] | None = None,
         scale: bool = False,
+        pca_space: Literal["judged", "data"] = "judged",
         feature_weights: Any = None,
+        sample_weight: Any = None,
         random_state: int | None = 0,
         progress: Literal["auto"] | bool | Callback = "auto",
     ) -> None:
@@ -162,12 +174,13 @@ class RobustReport:
             trusted=trusted,
             shrinkage=shrinkage,
             scale=scale,
+            pca_space=pca_space,
             random_state=seed_of(random_state),
         )
-        table, context = read_in_context(data, sample_dim, by, given)
-        options = revised(
-            options, table.layout, {"feature_weights": feature_weights, "transform": transform}
-        )
+        weights = name_or_values(sample_weight, data)
+        table, context = read_in_context(data, sample_dim, by, given, weight_columns(weights))
+        labelled = {"feature_weights": feature_weights, "sample_weight": weights}
+        options = revised(options, table.layout, labelled | {"transform": transform})
         self._fit(data, table, context, options, progress)
         self._warn()
 
@@ -219,6 +232,17 @@ class RobustReport:
     @cached_property
     def _covariance(self) -> np.ndarray:
         return self._result.model.covariance()
+
+    @cached_property
+    def correlation(self) -> xr.DataArray:
+        """The correlations of the kept samples, on the scale on which each feature was judged.
+
+        It has the dimensions and the limits of `covariance`, but is never shrunk on request.
+        A constant feature has NaN.
+        """
+        model = self._result.model
+        values = frozen(model.preparation.spread_out(model.correlation(), axes=2))
+        return self._result.layout.wrap(values, (FEATURE, FEATURE_OTHER), "correlation")
 
     @property
     def baseline(self) -> Labelled | None:
@@ -307,9 +331,9 @@ class RobustReport:
     @property
     def pca(self) -> PcaResult:
         """The principal components of the kept samples."""
-        options = self._result.options
-        plain = not options.scale and options.feature_weights is None
-        return PcaResult(self._result.pca, self._result.layout, plain, self._result.monitor)
+        result = self._result
+        plain = has_plain_units(result)
+        return PcaResult(result.pca, result.layout, plain, result.monitor, result.model)
 
     @property
     def mixture(self) -> MixtureResult | None:
@@ -500,10 +524,13 @@ class RobustReport:
         """Refit without warnings, given all the forced positions."""
         table = self._source.current("refit()")
         options, context = self._result.options, self._result.context
-        if {"by", "given"} & changes.keys():
+        if "sample_weight" in changes:
+            changes["sample_weight"] = name_or_values(changes["sample_weight"], self._source.data)
+        if {"by", "given", "sample_weight"} & changes.keys():
+            aside = weight_columns(changes.get("sample_weight", options.sample_weight))
             by, given = changes.pop("by", context), changes.pop("given", context)
             old = table.layout
-            table, context = read_in_context(self._source.data, old.sample_dims, by, given)
+            table, context = read_in_context(self._source.data, old.sample_dims, by, given, aside)
             options = for_features(options, old, table.layout)
         options = revised(options, table.layout, changes)
         keep, drop = (tuple(sorted(map(int, positions))) for positions in (keep, drop))

@@ -11,6 +11,7 @@ from robust_nb.core.gaussian.pca import Projection
 from robust_nb.core.gaussian.shapes import Gaussian, View
 from robust_nb.core.gaussian.shrinkage import Shrunk
 from robust_nb.core.prepare.preparation import Preparation, Prepared
+from robust_nb.core.prepare.space import Space
 from robust_nb.rows import Part
 
 # The matrix then takes 800 MB.
@@ -18,11 +19,20 @@ MAX_COVARIANCE_FEATURES = 10_000
 
 
 @dataclass(frozen=True, eq=False)
+class Fitted:
+    """A space, and the Gaussian of the kept rows in it."""
+
+    space: Space
+    gaussian: Gaussian
+
+
+@dataclass(frozen=True, eq=False)
 class Model:
     """All that a report knows apart from its samples.
 
-    `gaussian` and `projection` are those of all kept rows, in the linear space. `shrunk`, if
-    asked for, takes the Gaussian's place in `covariance` only.
+    `gaussian` is that of all kept rows, in the linear space. `shrunk`, if asked for, takes its
+    place in `covariance` only. `judged` is their fit in the judged space, if that differs.
+    `projection` acts there if the model `bends_pca`, and otherwise in the linear space.
     """
 
     preparation: Preparation
@@ -30,13 +40,41 @@ class Model:
     gaussian: Gaussian
     projection: Projection
     shrunk: Shrunk | None = None
+    judged: Fitted | None = None
+    bends_pca: bool = False
+
+    @property
+    def pca_fit(self) -> Fitted:
+        """The fit that the projection decomposes."""
+        if self.judged and self.bends_pca:
+            return self.judged
+        return Fitted(Space.linear(self.preparation), self.gaussian)
+
+    def pca_rows(self, rows: Prepared, known: View | None = None) -> Array:
+        """Give complete rows for the projection. A `known` view of them may save filling again."""
+        fit = self.pca_fit
+        if known and known.gaussian is fit.gaussian and known.block is rows.linear:
+            return known.filled
+        return fit.gaussian.view(fit.space.rows(self.preparation, rows)).filled
+
+    def rebuild(self, offsets: Array) -> Array:
+        """Give rows of the user's matrix, from their offsets from the PCA's centre in its space."""
+        preparation = self.preparation
+        rows = self.pca_fit.space.restore(preparation, self.projection.mean + offsets)
+        rows = rows if preparation.baseline else preparation.transforms.roll(rows)
+        return preparation.spread_out(rows)
+
+    def patterns(self, axes: Array) -> Array:
+        """Give the offsets, as `rebuild` takes them, of a unit score along each row of `axes`."""
+        # A feature with no weight or no variance has no loading, and is rebuilt as its centre.
+        stretch = self.projection.stretch
+        return axes / np.where(stretch > 0, stretch, np.inf) / self.projection.unit
 
     def apply(self, block: Array, context: Array) -> Part:
         """Judge rows of the user's matrix."""
         rows = self.preparation(block, context)
         judged = self.boundaries.judge(self.preparation, rows)
-        view = self.gaussian.view(rows.without(judged.flagged).linear)
-        places = self.projection.project(view.filled)[0]
+        places = self.projection.project(self.pca_rows(rows.without(judged.flagged)))[0]
         places[rows.infinite | rows.blank] = np.nan
         found = {"score": judged.score, "rejected": judged.rejected, "pca_scores": places}
         if self.boundaries.mixture is not None:
@@ -55,16 +93,34 @@ class Model:
         boundaries = self.boundaries.with_cell_rule(CellRule.TOLERATE, CellRule.REJECT)
         return replace(self, boundaries=boundaries)
 
-    def covariance(self) -> Array:
-        """Build the covariance in the user's units."""
+    def check_square(self, name: str) -> None:
+        """Refuse to build a matrix over all pairs of too many features."""
         width = self.preparation.width
         if width > MAX_COVARIANCE_FEATURES:
             raise ValueError(
-                f"The covariance of {width:,} features would take {8e-9 * width**2:,.1f} GB; the "
+                f"The {name} of {width:,} features would take {8e-9 * width**2:,.1f} GB; the "
                 f"limit is {MAX_COVARIANCE_FEATURES:,} features. Use report.pca, whose components "
                 "and explained_variance are its leading part."
             )
+
+    def correlation(self) -> Array:
+        """Build the correlations of the used features, on the judged scale."""
+        self.check_square("correlation")
+        gaussian = self.judged.gaussian if self.judged else self.gaussian
+        return correlation_of(gaussian, np.arange(len(gaussian.mean)))
+
+    def covariance(self) -> Array:
+        """Build the covariance in the user's units."""
+        self.check_square("covariance")
         if self.shrunk:
             return self.preparation.covariances(self.shrunk.covariance())
         everything: Index = np.arange(len(self.preparation.used))
         return self.preparation.covariances(self.gaussian.covariance_of(everything))
+
+
+def correlation_of(gaussian: Gaussian, columns: Index) -> Array:
+    """Give the correlations of some features, with NaN for a constant one."""
+    spread = np.sqrt(np.where(gaussian.constant, np.nan, gaussian.column_variances)[columns])
+    found = np.clip(gaussian.covariance_of(columns) / np.outer(spread, spread), -1, 1)
+    np.fill_diagonal(found, spread / spread)
+    return found

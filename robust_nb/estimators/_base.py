@@ -1,5 +1,6 @@
 """What the estimators share: scikit-learn's validation, the fit, and verdicts on new rows."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from robust_nb._types import Array, Mask
 from robust_nb.core.prepare.fitting import MIN_OBSERVED
 from robust_nb.core.prepare.preparation import no_context
 from robust_nb.labelled import read
+from robust_nb.labelled.sample_weights import read_weights
 from robust_nb.labelled.valid_ranges import stated_ranges
 from robust_nb.labelled.wording import text
 from robust_nb.pipeline.fit import fit
@@ -59,7 +61,7 @@ class FilterEstimator(BaseEstimator):
         shared = {name: given[name] for name in _SHARED_OPTIONS if name in given}
         return Options(random_state=seed, transform=self.transforms, **shared, **own)
 
-    def _analyse(self, X: Any, options: Options) -> Result:
+    def _analyse(self, X: Any, options: Options, sample_weight: Any = None) -> Result:
         data = validate_data(self, X, ensure_min_samples=MIN_OBSERVED, **_CELLS)
         # With its labels, a column has the name in options and notes that a report gives it.
         if isinstance(X, xr.DataArray):
@@ -67,6 +69,10 @@ class FilterEstimator(BaseEstimator):
         elif (names := _column_labels(self, X)) is not None:
             data = xr.DataArray(data, {"feature": names}, ("sample", "feature"))
         table = read(data)
+        if sample_weight is not None:
+            # By position, as everywhere in scikit-learn.
+            weights = read_weights(np.asarray(sample_weight), table.layout)
+            options = replace(options, sample_weight=weights)
         return fit(table, options, stated=stated_ranges(data, table.layout))
 
     def _adopt(self, result: Result) -> Result:

@@ -162,9 +162,14 @@ class FilterCovariance(_Ellipsoid):
         self.trusted = trusted
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Filter the rows of `X`, which may have NaN, and estimate from the rest."""
-        result = self._adopt(self._analyse(X, self._options(shrinkage=self.shrinkage)))
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Filter the rows of `X`, which may have NaN, and estimate from the rest.
+
+        `sample_weight` shapes the estimates, and not the verdicts.
+        """
+        result = self._adopt(
+            self._analyse(X, self._options(shrinkage=self.shrinkage), sample_weight)
+        )
         shrunk = result.model.shrunk
         self.shrinkage_ = shrunk.weight if shrunk else 0.0
         if shrunk:
@@ -228,11 +233,14 @@ class FilterOutlierDetector(OutlierMixin, _Ellipsoid):
         self.trusted = trusted
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the cuts from the rows of `X`, which may have NaN."""
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn the cuts from the rows of `X`, which may have NaN.
+
+        `sample_weight` shapes the estimates, and not the verdicts.
+        """
         if self.contamination not in ("auto", 0.5):
             check_share("contamination", self.contamination)
-        result = self._adopt(self._analyse(X, self._options()))
+        result = self._adopt(self._analyse(X, self._options(), sample_weight))
         self.offset_ = -1.0
         if self.contamination != "auto":
             scores = np.maximum(-result.score, np.finfo(float).min)

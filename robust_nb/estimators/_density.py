@@ -7,6 +7,7 @@ from robust_nb._types import Array
 from robust_nb.core.mixture.components import Components, Points, normalised
 from robust_nb.core.precision import VARIANCE_FLOOR
 from robust_nb.core.prepare.preparation import Preparation, no_context
+from robust_nb.core.prepare.space import Space
 from robust_nb.rows import Part, as_rows
 
 # A float reaches 1e308, which leaves room for such a spread's square and for the ridge.
@@ -14,12 +15,21 @@ _MOST_DECADES = 145
 
 
 class Density:
-    """Weighted Gaussians. Features that the fit set aside are NaN in all that goes in or out."""
+    """Weighted Gaussians. Features that the fit set aside are NaN in all that goes in or out.
+
+    In a bent `space` the covariances are of the bent features, but densities are of the data.
+    """
 
     def __init__(
-        self, columns: Preparation, weights: Array, means: Array, covariances: Array
+        self,
+        columns: Preparation,
+        weights: Array,
+        means: Array,
+        covariances: Array,
+        space: Space | None = None,
     ) -> None:
-        used, scale = columns.used, columns.linear.scale
+        self._space = space = space or Space.linear(columns)
+        used, scale = columns.used, space.scale
         if (extreme := np.abs(np.log10(scale)) > _MOST_DECADES).any():
             raise ValueError(
                 f"Column {used[extreme][0]} of X has a spread of {scale[extreme][0]:.0e}, whose "
@@ -30,14 +40,15 @@ class Density:
         ridge = VARIANCE_FLOOR * np.maximum(np.einsum("kii->ki", shapes), 1.0)
         shapes += ridge[:, :, None] * np.eye(len(used))
         self._columns = columns
-        self._components = Components(
-            np.maximum(weights, np.finfo(float).tiny), columns.linear(columns.select(means)), shapes
-        )
+        means = space.scaler(space.transforms(columns.select(means)))
+        self._components = Components(np.maximum(weights, np.finfo(float).tiny), means, shapes)
 
     @classmethod
-    def single(cls, columns: Preparation, mean: Array, covariance: Array) -> "Density":
+    def single(
+        cls, columns: Preparation, mean: Array, covariance: Array, space: Space | None = None
+    ) -> "Density":
         """Make one Gaussian."""
-        return cls(columns, np.ones(1), mean[None], covariance[None])
+        return cls(columns, np.ones(1), mean[None], covariance[None], space)
 
     def factors(self) -> Array:
         """Give each component's upper triangular ``W``, for which ``W @ W.T`` is its precision."""
@@ -55,7 +66,7 @@ class Density:
 
     def _factors(self) -> Array:
         whiteners = np.array([shape.whitener for shape in self._components.shapes])
-        return whiteners / self._columns.linear.scale[:, None]
+        return whiteners / self._space.scale[:, None]
 
     def evaluate(self, values: Array) -> dict[str, Array]:
         """Give each row's ``log_density``, over its observed cells, and its ``probabilities``."""
@@ -63,8 +74,9 @@ class Density:
 
     def _evaluate(self, block: Array) -> Part:
         prepared = self._columns(block, no_context(len(block)))
-        infinite, blank, rows = prepared.infinite, prepared.blank, prepared.linear
+        infinite, blank = prepared.infinite, prepared.blank
+        rows = self._space.rows(self._columns, prepared)
         probabilities, density = normalised(self._components.log_densities(Points(rows))[0])
-        density -= ~np.isnan(rows) @ np.log(self._columns.linear.scale)
+        density += self._space.log_slopes(prepared).sum(axis=1, where=~np.isnan(rows))
         density[infinite], density[blank] = -np.inf, np.nan
         return Part({"log_density": density, "probabilities": probabilities.T})

@@ -73,13 +73,16 @@ class RobustGaussianMixture(DensityMixin, FilterEstimator):
         self.trusted = trusted
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the populations among the rows of `X`, which may have NaN."""
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the populations among the rows of `X`, which may have NaN.
+
+        `sample_weight` shapes the estimates, and not the verdicts.
+        """
         count = self.n_components
         if count != "auto":
             _check_count("n_components", count, ', or "auto"')
         options = self._options(n_clusters=count, covariance_type=self.covariance_type)
-        result = self._adopt(self._analyse(X, options))
+        result = self._adopt(self._analyse(X, options, sample_weight))
         clusters = result.clusters
         assert clusters is not None
         self.n_components_, self.covariance_type_ = len(clusters.weights), clusters.covariance_type
@@ -92,9 +95,9 @@ class RobustGaussianMixture(DensityMixin, FilterEstimator):
         self.precisions_cholesky_ = self._compact(self._density.factors())
         return self
 
-    def fit_predict(self, X: Any, y: Any = None) -> Index:
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Index:
         """Fit, and give each row its likeliest component."""
-        return self.fit(X).predict(X)
+        return self.fit(X, sample_weight=sample_weight).predict(X)
 
     def predict(self, X: Any) -> Index:
         """Give each row its likeliest component, even if it is an outlier."""

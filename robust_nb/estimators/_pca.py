@@ -1,6 +1,5 @@
 """The counterpart of scikit-learn's PCA."""
 
-from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -11,7 +10,6 @@ from robust_nb._types import Array
 from robust_nb.estimators._base import FLOATS, FilterTransformer
 from robust_nb.estimators._density import Density
 from robust_nb.labelled.wrapping.casting import nearest
-from robust_nb.results.result import Result
 
 
 class RobustPCA(ClassNamePrefixFeaturesOutMixin, FilterTransformer):
@@ -22,12 +20,11 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, FilterTransformer):
 
     Parameters
     ----------
-    n_components : int or float, optional
-        A number of components, or a share of the variance to explain, which may take a second
-        fit. By default the fewest that explain 80%, from 2 to 10.
+    n_components : int, float or "auto", optional
+        As for `RobustReport`.
     whiten : bool, default False
         Give the kept rows' scores unit variance.
-    scale, max_contamination, model, sigma, cells
+    scale, pca_space, max_contamination, model, sigma, cells
         As for `RobustReport`.
     transforms : "auto", None, str or mapping, default "auto"
         `RobustReport`'s ``transform``.
@@ -38,9 +35,11 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, FilterTransformer):
     Attributes
     ----------
     mean_ : ndarray of shape (n_features,)
+        The row whose scores are zero: the mean, if no feature is bent.
     scale_ : ndarray of shape (n_features,)
         The kept rows' standard deviations under ``scale=True``, and ones otherwise or where a
-        feature is constant. Scores are ``(X - mean_) / scale_ @ components_.T``.
+        feature is constant. If no feature is bent, as under ``pca_space="data"``, scores are
+        ``(X - mean_) / scale_ @ components_.T``.
     components_ : ndarray of shape (n_components_, n_features)
     explained_variance_, explained_variance_ratio_, singular_values_ : ndarray
     n_components_, n_samples_ : int
@@ -53,10 +52,11 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, FilterTransformer):
 
     def __init__(
         self,
-        n_components: float | None = None,
+        n_components: float | Literal["auto"] | None = None,
         *,
         whiten: bool = False,
         scale: bool = False,
+        pca_space: Literal["judged", "data"] = "judged",
         max_contamination: float = 0.25,
         model: str = "auto",
         sigma: float | None = None,
@@ -70,6 +70,7 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, FilterTransformer):
         self.n_components = n_components
         self.whiten = whiten
         self.scale = scale
+        self.pca_space = pca_space
         self.max_contamination = max_contamination
         self.model = model
         self.sigma = sigma
@@ -80,20 +81,19 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, FilterTransformer):
         self.trusted = trusted
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Filter the rows of `X`, which may have NaN, and decompose the rest."""
-        wanted = self.n_components
-        if isinstance(wanted, float | np.floating) and 0 < wanted < 1:
-            result, count = self._explaining(X, wanted)
-        else:
-            result = self._analyse(X, self._options(n_components=wanted, scale=self.scale))
-            count = len(result.pca.components)
-        pca, projection = self._adopt(result).pca, result.model.projection
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Filter the rows of `X`, which may have NaN, and decompose the rest.
+
+        `sample_weight` shapes the estimates, and not the verdicts.
+        """
+        own = {"n_components": self.n_components, "scale": self.scale, "pca_space": self.pca_space}
+        result = self._adopt(self._analyse(X, self._options(**own), sample_weight))
+        pca, projection, count = result.pca, result.model.projection, len(result.pca.components)
         self.n_components_ = self._n_features_out = count
         self.n_samples_ = int(self.support_.sum())
-        self.mean_, self.components_ = pca.center, pca.components[:count]
-        self.explained_variance_ = pca.explained_variance[:count]
-        self.explained_variance_ratio_ = pca.explained_variance_ratio[:count]
+        self.mean_, self.components_ = pca.center, pca.components
+        self.explained_variance_ = pca.explained_variance
+        self.explained_variance_ratio_ = pca.explained_variance_ratio
         self._deviations = np.sqrt(projection.variances[:count]) * projection.unit
         self.singular_values_ = self._deviations * np.sqrt(self.n_samples_ - 1)
         others = min(len(projection.mean), self.n_samples_) - count
@@ -104,21 +104,10 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, FilterTransformer):
         self._spreads = np.where(pca.multiplier > 0, self.scale_, 0.0)
         return self
 
-    def _explaining(self, X: Any, share: float) -> tuple[Result, int]:
-        """Fit with enough components to explain `share`, and count them."""
-        options = self._options(scale=self.scale)
-        result = self._analyse(X, options)
-        gaussian = result.model.gaussian
-        most = min(len(gaussian.mean), gaussian.count - 1)
-        if result.pca.explained_variance_ratio.sum() < share:
-            result = self._analyse(X, replace(options, n_components=most))
-        shares = np.cumsum(result.pca.explained_variance_ratio)
-        return result, min(int(np.searchsorted(shares, share)) + 1, len(shares))
-
     def transform(self, X: Any) -> Array:
         """Give the scores of all rows, outliers included. Gaps are filled from the other cells."""
         values = self._validated(X)
-        scores = self._judge(values)["pca_scores"][:, : self.n_components_] / self._score_units()
+        scores = self._judge(values)["pca_scores"] / self._score_units()
         return nearest(scores, values.dtype)
 
     def inverse_transform(self, X: Any) -> Array:
@@ -129,11 +118,14 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, FilterTransformer):
             raise ValueError(
                 f"X has {scores.shape[1]} columns. Pass {self.n_components_}, one a component."
             )
-        rows = scores * self._score_units() @ (self.components_ * self._spreads) + self.mean_
-        return nearest(rows, scores.dtype)
+        patterns = self._model.patterns(self.components_[:, self._model.preparation.used])
+        return nearest(self._model.rebuild(scores * self._score_units() @ patterns), scores.dtype)
 
     def get_covariance(self) -> Array:
-        """Give the covariance of probabilistic PCA: the components plus spherical noise."""
+        """Give the covariance of probabilistic PCA: the components plus spherical noise.
+
+        A bent feature is bent here too, as in the components.
+        """
         check_is_fitted(self, "_model")
         excess = np.maximum(self.explained_variance_ - self.noise_variance_, 0)
         covariance = self.components_.T * excess @ self.components_
@@ -154,7 +146,9 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, FilterTransformer):
 
     def _density(self) -> Density:
         covariance = self.get_covariance()
-        return Density.single(self._model.preparation, self.mean_, covariance)
+        return Density.single(
+            self._model.preparation, self.mean_, covariance, self._model.pca_fit.space
+        )
 
     def _score_units(self) -> Array | float:
         return np.where(self._deviations > 0, self._deviations, 1.0) if self.whiten else 1.0

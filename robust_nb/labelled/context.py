@@ -1,7 +1,7 @@
 """Each sample's context, from ``by=`` and ``given=``, as a matrix of numbers."""
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -125,12 +125,16 @@ class _Found:
 
 
 def read_in_context(
-    data: Any, sample_dim: Any = None, by: Any = None, given: Any = None
+    data: Any,
+    sample_dim: Any = None,
+    by: Any = None,
+    given: Any = None,
+    aside: Collection[str] = (),
 ) -> tuple[Table, Context]:
     """Read the data as `read` does, and its context. Columns named there are not features.
 
     `by` and `given` may also be the `Context` of an earlier fit to the same samples, whose
-    covariates of that argument are then kept.
+    covariates of that argument are then kept. Nor are the columns named in `aside` features.
     """
     arguments = {"by": by, "given": given}
     items = {
@@ -147,7 +151,7 @@ def read_in_context(
     ]
     names = [item.name for group in items.values() for item in group if item.values is None]
     names += [covariate.name for covariate, _ in kept if covariate.named]
-    table = read(data, sample_dim, _with_stems(names))
+    table = read(data, sample_dim, _with_stems(names) | set(aside))
     for argument, group in items.items():
         for found in _gather(argument, group, table.layout):
             covariate = _describe(argument, found)
@@ -163,13 +167,18 @@ def read_in_context(
 
 
 def align_in_context(
-    layout: Layout, fitted: Context, new: Any, by: Any = None, given: Any = None
+    layout: Layout,
+    fitted: Context,
+    new: Any,
+    by: Any = None,
+    given: Any = None,
+    aside: Collection[str] = (),
 ) -> tuple[Table, Context]:
     """Read new samples as `Layout.align` does, and code their context as the `fitted` one is."""
     items = {"by": items_of("by", by), "given": items_of("given", given)}
     names = [item.name for group in items.values() for item in group if item.values is None]
     features = set(layout.feature_names()) if fitted else set()
-    aside = _with_stems(names) | fitted.columns
+    aside = _with_stems(names) | fitted.columns | set(aside)
     table = layout.align(new, aside - features)
     columns: list[Array] = []
     for argument, group in items.items():

@@ -1,4 +1,4 @@
-"""What a report needs for new rows: the laws of their scores and distances, and the reason for each cut."""
+"""What a report needs for new rows: the laws of their measures, and the reason for each cut."""
 
 from dataclasses import replace
 from functools import partial
@@ -34,23 +34,23 @@ def calibrate(
     """Learn the laws from the kept rows of the sample, each seen as if it were new."""
     positions, rows = sample.positions[:REFERENCE_ROWS], sample.rows[:REFERENCE_ROWS]
     rows = judged.boundaries.repair(sample.preparation, rows, judged.repaired[positions])
-    linear = rows.linear
+    cells = model.pca_fit.space.rows(sample.preparation, rows)
     if (baseline := sample.preparation.baseline) and rows.spread is not None:
         # A fitted row drew its baseline towards itself, and a new one does not.
-        linear = linear * (baseline.at(judged.reader.context[positions])[1] / rows.spread)
+        cells = cells * (baseline.at(judged.reader.context[positions])[1] / rows.spread)
     scores = tuple(score_law(screening.unseen) for screening in populations.screenings)
     reasons = tuple(
         tuple(str(screening.rounds[i].reason) for i in screening.cut_rounds)
         for screening in populations.screenings
     )
-    return Monitor(scores, *_pca_laws(model, linear, judged.kept[positions]), reasons)
+    return Monitor(scores, *_pca_laws(model, cells, judged.kept[positions]), reasons)
 
 
 def _pca_laws(model: Model, rows: Array, kept: Mask) -> tuple[Law, Law]:
     projection, count = model.projection, model.gaussian.count
     width, components = projection.axes.shape
     # Expectations lack the noise that the cells of a new row will have.
-    filled = draw_gaps(model.gaussian, rows, np.random.default_rng(0))
+    filled = draw_gaps(model.pca_fit.gaussian, rows, np.random.default_rng(0))
     measures = np.array(projection.project(filled)[1:])
     own = measures[:, kept]
     spare = own.shape[1] * (FOLDS - 1) // FOLDS - components

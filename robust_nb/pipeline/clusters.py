@@ -32,7 +32,9 @@ def describe_clusters(
         return None
     preparation, kept, usable = judged.reader.preparation, judged.kept, judged.usable
     guides = _linear_components(fit, populations.sample.rows)
-    sums = judged.scan(partial(_sums, guides), probabilities * kept[:, None]).total
+    shares = judged.kept_weights
+    shares *= np.count_nonzero(shares) / shares.sum()
+    sums = judged.scan(partial(_sums, guides), probabilities * shares[:, None]).total
     for i, tail in tails.items():
         shift = tail.mean - guides.means[i]
         sums["count"][i] += tail.count

@@ -1,24 +1,31 @@
 """The stages in order. Everything here is silent: doubts go to the result's status and notes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from robust_nb.core.filter.loop import Status
-from robust_nb.core.model import Model
+from robust_nb.core.model import Fitted, Model
 from robust_nb.core.prepare.fitting import MIN_OBSERVED
 from robust_nb.core.progress import Callback, Progress, silent
 from robust_nb.labelled import Table
 from robust_nb.labelled.context import Context
 from robust_nb.labelled.valid_ranges import StatedRange
-from robust_nb.pipeline import advice, cell_notes, notes
+from robust_nb.pipeline import advice, cell_notes, notes, pca_notes
 from robust_nb.pipeline.calibrating import calibrate
 from robust_nb.pipeline.census import Census, take_census
 from robust_nb.pipeline.clusters import describe_clusters
 from robust_nb.pipeline.code_notes import code_advice, code_notes
 from robust_nb.pipeline.context_notes import check_context, context_advice, context_notes
 from robust_nb.pipeline.declaring import declare
-from robust_nb.pipeline.estimates import PcaOptions, estimate, gap_filler, shrunk_covariance
+from robust_nb.pipeline.estimates import (
+    PcaOptions,
+    estimate,
+    gap_fillers,
+    shrunk_covariance,
+    spaces_of,
+)
 from robust_nb.pipeline.grouping import rejected_groups, spared_groups
 from robust_nb.pipeline.judging import DROP, FREE, KEEP, Judgement, Reader, judge_rows, table_budget
 from robust_nb.pipeline.matching import with_matches
@@ -34,7 +41,7 @@ from robust_nb.pipeline.restating import (
     round_in_units,
 )
 from robust_nb.pipeline.trimming import honest_tails, trimming_notes
-from robust_nb.results.options import Options
+from robust_nb.results.options import Options, weights_of
 from robust_nb.results.result import Result
 from robust_nb.rows import as_rows
 
@@ -50,6 +57,7 @@ def fit(
     rng, layout = np.random.default_rng(options.random_state), table.layout
     rows, context = as_rows(table.values), context or Context.empty(layout.n_samples)
     check_context(context)
+    weights = weights_of(options, layout)
     progress(Progress("read"))
     declared, stale = declare(options, layout, rows, stated)
     census = take_census(rows, declared)
@@ -60,15 +68,17 @@ def fit(
     sample, preparation = populations.sample, populations.sample.preparation
 
     progress(Progress("score"))
+    spaces = spaces_of(sample)
     judged = judge_rows(
-        Reader(rows, context.values, preparation),
+        Reader(rows, context.values, preparation, spaces, weights),
         populations.boundaries,
         [[group.cut for group in screening.spared] for screening in populations.screenings],
         forced,
         table_budget(options.max_contamination, census.usable, forced),
-        gap_filler(census, sample, populations.boundaries),
+        gap_fillers(census, sample, populations.boundaries, spaces),
     )
     _check_kept(judged, forced)
+    _check_weights(judged, census)
     rounds, rejected = rejected_groups(populations, judged, forced == DROP)
     spared = spared_groups(populations, judged, forced == FREE)
 
@@ -76,8 +86,13 @@ def fit(
     progress(Progress("estimate", removed=removed))
     tails = honest_tails(populations, judged, rng)
     robust, classical = estimate(judged, census, pca_options, list(tails.values()))
-    shrunk = shrunk_covariance(sample, judged, robust.gaussian, options)
-    model = Model(preparation, judged.boundaries, robust.gaussian, robust.projection, shrunk)
+    gaussian = robust.gaussians[0]
+    shrunk = shrunk_covariance(sample, judged, gaussian, options)
+    bent = Fitted(spaces[-1], robust.gaussians[-1]) if spaces[-1].is_bent else None
+    bends_pca = spaces[pca_options.space].is_bent
+    model = Model(
+        preparation, judged.boundaries, gaussian, robust.projection, shrunk, bent, bends_pca
+    )
     progress(Progress("estimate", 1, removed))
     placed = place_rows(judged, model, classical, [rejected, spared], forced == KEEP)
     rejected, spared = (with_matches(grouping, layout) for grouping in placed.groupings)
@@ -86,13 +101,16 @@ def fit(
 
     status, wanted = _status(populations, judged)
     doubts = advice.doubts(populations, status, wanted, spared, options)
-    mean = center_in_units(robust.gaussian.mean, preparation, mean_baseline(judged))
+    mean = center_in_units(gaussian.mean, preparation, mean_baseline(judged))
+    center = model.rebuild(np.zeros(len(preparation.used)))
+    plain_mean = center_in_units(classical.gaussians[0].mean, preparation)
     advised = (
         *doubts,
         *code_advice(census, judged, mean, layout, options),
         *advice.spared_advice(spared, layout, options),
         *(() if context else context_advice(sample, [rejected, spared], layout)),
-        *advice.scale_advice(model, layout, options),
+        *advice.scale_advice(replace(model, gaussian=model.pca_fit.gaussian), layout, options),
+        *pca_notes.space_advice(model, measures["scores"], judged),
     )
     return Result(
         context=context,
@@ -106,7 +124,8 @@ def fit(
             *code_notes(census, judged, layout),
             *notes.input_notes(census, judged, layout),
             *context_notes(preparation, context, layout),
-            *notes.scale_notes(preparation, layout),
+            *notes.scale_notes(model, layout),
+            *pca_notes.weight_notes(judged),
             *notes.named_scale_notes(census, preparation, layout, options),
             *cell_notes.cell_notes(census, judged, layout, options),
             *notes.shape_notes(model, layout),
@@ -126,11 +145,13 @@ def fit(
         spared=spared.groups,
         blame=placed.blame,
         rounds=tuple(round_in_units(round_, preparation) for round_ in rounds),
-        pca=pca_result(robust.projection, preparation, measures, "", judged.kept),
+        pca=pca_result(robust.projection, model, center, measures, "", judged.kept),
         classical_pca=pca_result(
-            classical.projection, preparation, measures, "classical_", judged.usable
+            classical.projection, model, plain_mean, measures, "classical_", judged.usable
         ),
-        correlations=compare_correlations(robust.gaussian, classical.gaussian, preparation.used),
+        correlations=compare_correlations(
+            robust.gaussians[-1], classical.gaussians[-1], preparation.used
+        ),
         clusters=clusters,
         model=model,
         marks=census.marks,
@@ -157,6 +178,15 @@ def _check_kept(judged: Judgement, forced: np.ndarray) -> None:
         raise ValueError(
             f"keep names the sample at position {clash[0]}, which has an infinite cell and so no "
             "finite estimate. Set that cell to NaN, or leave the sample out of keep."
+        )
+
+
+def _check_weights(judged: Judgement, census: Census) -> None:
+    weights = judged.reader.weights_of(census.positions[judged.kept[census.positions]])
+    if weights is not None and np.count_nonzero(weights > 1e-12 * weights.max()) < MIN_OBSERVED:
+        raise ValueError(
+            f"sample_weight is zero, or next to it, for nearly all of the {judged.kept.sum():,} "
+            "kept samples, which leaves too few to estimate from. Give more of them a weight."
         )
 
 

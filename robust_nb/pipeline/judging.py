@@ -13,21 +13,33 @@ from robust_nb.core.filter.budget import budget_of, within_budget
 from robust_nb.core.filter.cuts import Cut
 from robust_nb.core.gaussian.fitting import expected_moments
 from robust_nb.core.gaussian.shapes import DenseGaussian
-from robust_nb.core.prepare.preparation import Preparation
+from robust_nb.core.prepare.preparation import Preparation, Prepared
+from robust_nb.core.prepare.space import Space
 from robust_nb.rows import Moments, Part, Rows
 from robust_nb.rows.moments import Span
 
 # What the user asked for each row.
 FREE, KEEP, DROP = 0, 1, 2
+# For each space, what fills gaps for the moments, or None if there are none. Empty for no moments.
+Fillers = Sequence[DenseGaussian | None]
 
 
 @dataclass(frozen=True, eq=False)
 class Reader:
-    """A table's rows with the context of each, and the preparation that they pass through."""
+    """A table's rows with their context and weights, and the maps that they pass through.
+
+    `spaces` are the linear one, and then the judged one if that differs.
+    """
 
     rows: Rows
     context: Array
     preparation: Preparation
+    spaces: Sequence[Space]
+    weights: Array | None
+
+    def weights_of(self, which: Mask | Index) -> Array | None:
+        """Give the weights of some rows, if the table has any."""
+        return None if self.weights is None else self.weights[which]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +57,9 @@ class Judgement:
         The number of flagged cells that count as gaps, for each used feature.
     saved : int
         Rows that the sample's boundaries rejected, but the table's budget saved.
-    moments : dict
-        In the linear space, of the ``"kept"`` rows and of ``"all"`` with their flagged cells.
-        Empty for a wide table.
+    moments : list of dict
+        In each space, of the ``"kept"`` rows and of ``"all"`` with their flagged cells.
+        Weighted, if the rows are. Empty for a wide table.
     span : Span or None
         Of the used features in the data's units, if gaps may have been filled.
     """
@@ -68,7 +80,7 @@ class Judgement:
     coded: Index
     repaired_cells: Index
     saved: int
-    moments: dict[str, Moments]
+    moments: list[dict[str, Moments]]
     span: Span | None
 
     @property
@@ -76,17 +88,20 @@ class Judgement:
         """The rows that can be scored."""
         return ~(self.infinite | self.blank)
 
+    @property
+    def kept_weights(self) -> Array:
+        """Each row's weight in the estimates."""
+        return self.kept * (1.0 if self.reader.weights is None else self.reader.weights)
+
     def scan(self, work: Callable[..., Part], *vectors: Any) -> Part:
         """Read again, calling ``work(rows, *vectors)`` on prepared rows with their repairs."""
         step = partial(_with_repairs, self.reader.preparation, self.boundaries, work)
         return self.reader.rows.scan(step, self.reader.context, self.repaired, *vectors)
 
-    def linear(self, block: Array, positions: Index) -> tuple[Array, Array]:
-        """Give rows of the table in the linear space: as they are, and with their repairs."""
+    def prepare(self, block: Array, positions: Index) -> tuple[Prepared, Prepared]:
+        """Give rows of the table as they are, and with their repairs."""
         rows = self.reader.preparation(block, self.reader.context[positions])
-        return rows.linear, self.boundaries.repair(
-            self.reader.preparation, rows, self.repaired[positions]
-        ).linear
+        return rows, self.boundaries.repair(self.reader.preparation, rows, self.repaired[positions])
 
 
 def judge_rows(
@@ -95,27 +110,26 @@ def judge_rows(
     markers: Sequence[Sequence[Cut]],
     forced: np.ndarray,
     budget: int,
-    filler: DenseGaussian | bool,
+    fillers: Fillers,
 ) -> Judgement:
-    """Judge every row, again if the sample's boundaries reject more than the `budget`.
-
-    `filler` fills gaps for the moments. It is True if there are no gaps, and False for no moments.
-    """
+    """Judge every row, again if the sample's boundaries reject more than the `budget`."""
+    weights = () if reader.weights is None else (reader.weights,)
 
     def judge(trial: Boundaries) -> tuple[Array, Part]:
-        work = partial(_judge, reader.preparation, trial, markers, filler)
-        found = reader.rows.scan(work, reader.context, forced)
+        work = partial(_judge, reader.preparation, trial, markers, reader.spaces, fillers)
+        found = reader.rows.scan(work, reader.context, forced, *weights)
         return found.each["ratio"][found.each["filtered"]], found
 
     boundaries, found, saved = within_budget(boundaries, judge, budget)
     total, each = found.total, found.each
     each.setdefault("probabilities", None)
-    moments = {}
-    if filler:
-        moments = {
-            "kept": total["whole"] + total["repaired"],
-            "all": total["whole"] + total["rest"],
+    moments = [
+        {
+            "kept": total[i, "whole"] + total[i, "repaired"],
+            "all": total[i, "whole"] + total[i, "rest"],
         }
+        for i in range(len(fillers))
+    ]
     return Judgement(
         reader,
         boundaries,
@@ -137,10 +151,12 @@ def _judge(
     preparation: Preparation,
     boundaries: Boundaries,
     markers: Sequence[Sequence[Cut]],
-    filler: DenseGaussian | bool,
+    spaces: Sequence[Space],
+    fillers: Fillers,
     block: Array,
     context: Array,
     forced: np.ndarray,
+    weights: Array | None = None,
 ) -> Part:
     rows = preparation(block, context)
     judged = boundaries.judge(preparation, rows, markers)
@@ -156,21 +172,19 @@ def _judge(
         "coded": preparation.code_hits(block).sum(axis=0),
         "cells": flagged.sum(axis=0),
     }
-    if filler is not True:
+    if not fillers or fillers[0]:
         total["span"] = Span.of(rows.values[usable] if rows.infinite.any() else rows.values)
-    if filler:
-        # The sides are summed apart, so that gross rows cost the kept ones no digits.
-        whole = kept & ~repaired
-        gaussian = None if filler is True else filler
-        total["repaired"] = expected_moments(
-            gaussian, np.where(flagged, np.nan, rows.linear[repaired])
-        )
-        for name, side in {"whole": whole, "rest": usable & ~whole}.items():
-            total[name] = (
-                expected_moments(gaussian, rows.linear[side])
-                if gaussian
-                else Moments.of(rows.linear, side)
-            )
+    # The sides are summed apart, so that gross rows cost the kept ones no digits.
+    whole = kept & ~repaired
+    for i, (space, filler) in enumerate(zip(spaces, fillers, strict=False)):
+        cells = space.rows(preparation, rows)
+        for name, side in {"whole": whole, "rest": usable & ~whole, "repaired": repaired}.items():
+            if filler is None:
+                total[i, name] = Moments.of(cells, side, weights)
+                continue
+            own = np.where(flagged, np.nan, cells[side]) if name == "repaired" else cells[side]
+            shares = None if weights is None else weights[side]
+            total[i, name] = expected_moments(filler, own, weights=shares)
     each = {"infinite": rows.infinite, "blank": rows.blank, "filtered": filtered, "kept": kept}
     return Part(each | {"repaired": repaired} | _per_row(judged, boundaries), total)
 

@@ -16,6 +16,7 @@ from robust_nb.core.monitoring import Monitor
 from robust_nb.core.prepare.preparation import Prepared
 from robust_nb.labelled import Table
 from robust_nb.labelled.context import Context, align_in_context
+from robust_nb.labelled.sample_weights import weight_columns
 from robust_nb.pipeline.context_notes import new_context_notes
 from robust_nb.results.result import Explanation, Result
 from robust_nb.results.source import explain_row
@@ -33,7 +34,8 @@ class NewSamples:
     @classmethod
     def of(cls, result: Result, new: Any, by: Any = None, given: Any = None) -> "NewSamples":
         """Read them. `by` and `given` are needed only for context that `new` does not hold."""
-        return cls(result, *align_in_context(result.layout, result.context, new, by, given))
+        aside = weight_columns(result.options.sample_weight)
+        return cls(result, *align_in_context(result.layout, result.context, new, by, given, aside))
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -67,9 +69,7 @@ def _judge(model: Model, monitor: Monitor, names: np.ndarray, block: Array, cont
     distance, p_value = np.empty((2, len(block)))
     for own, view in model.distance_views(repaired, judged.cluster):
         distance[own] = view.distance
-    if boundaries.mixture:
-        view = model.gaussian.view(repaired.linear)
-    scores, inside, outside = model.projection.project(view.filled)
+    scores, inside, outside = model.projection.project(model.pca_rows(repaired, view))
     for i in np.unique(judged.cluster).tolist():
         p_value[judged.cluster == i] = monitor.scores[i].p_value(
             judged.measure[judged.cluster == i]

@@ -77,8 +77,9 @@ def input_notes(census: Census, judged: Judgement, layout: Layout) -> Iterator[s
         )
 
 
-def scale_notes(preparation: Preparation, layout: Layout) -> Iterator[str]:
+def scale_notes(model: Model, layout: Layout) -> Iterator[str]:
     """Describe the columns that were judged on another scale, and their heaps."""
+    preparation = model.preparation
     # A heap that may be a code gets advice instead.
     used, heaps = (
         preparation.used,
@@ -86,8 +87,9 @@ def scale_notes(preparation: Preparation, layout: Layout) -> Iterator[str]:
     )
     if len(bent := preparation.transforms.bent):
         yield (
-            f"Judged on a logarithmic scale: {feature_listing(layout, used[bent])}. Estimates are "
-            "in the data's units; see report.transforms."
+            f"Judged on a logarithmic scale: {feature_listing(layout, used[bent])}. The "
+            f"{'PCA and the ' * model.bends_pca}correlations are on that scale too; the mean and "
+            "covariance are in the data's units. See report.transforms."
         )
     if len(heaps):
         order = np.argsort(used[heaps.columns], kind="stable")[:_LISTED]

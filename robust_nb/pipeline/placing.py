@@ -13,7 +13,7 @@ from robust_nb.core.gaussian.gaps import as_if_complete
 from robust_nb.core.gaussian.shapes import View
 from robust_nb.core.model import Model
 from robust_nb.core.prepare.preparation import Preparation
-from robust_nb.pipeline.estimates import GaussianPca
+from robust_nb.pipeline.estimates import Estimates
 from robust_nb.pipeline.grouping import Grouping
 from robust_nb.pipeline.judging import Judgement
 from robust_nb.results.result import NO_GROUP, Blame
@@ -43,7 +43,7 @@ class Placed:
 def place_rows(
     judged: Judgement,
     model: Model,
-    classical: GaussianPca,
+    classical: Estimates,
     groupings: list[Grouping],
     vouched: Mask,
 ) -> Placed:
@@ -52,7 +52,7 @@ def place_rows(
     probed = np.full(len(vouched), NO_GROUP, np.min_scalar_type(-len(members) - 1))
     for i, rows in enumerate(members):
         probed[rows[:: -(-len(rows) // _PROBED_MEMBERS)]] = i
-    shortcut = Shortcut.between(model.gaussian, classical.gaussian)
+    shortcut = Shortcut.between(model.gaussian, classical.gaussians[0])
     suspect = judged.filtered | judged.infinite | judged.repaired
     work = partial(_place_and_blame, model, partial(_place, model, classical, shortcut))
     vectors = judged.reader.context, suspect, vouched, judged.repaired, judged.cluster, probed
@@ -103,7 +103,7 @@ def _blame(model: Model, block: Array, context: Array, vouched: Mask) -> Part:
 
 def _place(
     model: Model,
-    classical: GaussianPca,
+    classical: Estimates,
     shortcut: Shortcut | None,
     block: Array,
     context: Array,
@@ -119,15 +119,18 @@ def _place(
         _add_shares(part, view, probed[own])
     if model.boundaries.mixture:
         view = model.gaussian.view(repaired.linear)
-    part.each |= zip(PLACES, model.projection.project(view.filled), strict=True)
+    filled = model.pca_rows(repaired, view)
+    part.each |= zip(PLACES, model.projection.project(filled), strict=True)
 
-    view = view if repaired is rows else model.gaussian.view(rows.linear)
+    if repaired is not rows:
+        view = model.gaussian.view(rows.linear)
+        filled = model.pca_rows(rows, view)
     if shortcut:
         squares = shortcut.squared_distance(view.white, view.squared_length)
     else:
-        squares = classical.gaussian.squared_distance(view.filled)
+        squares = classical.gaussians[0].squared_distance(view.filled)
     squares = as_if_complete(squares, view.missing, rows.linear.shape[1])
-    places = np.sqrt(squares), *classical.projection.project(view.filled)
+    places = np.sqrt(squares), *classical.projection.project(filled)
     part.each |= zip((f"classical_{name}" for name in ("distance", *PLACES)), places, strict=True)
     return part
 

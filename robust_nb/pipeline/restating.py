@@ -8,6 +8,7 @@ from robust_nb._types import Array, Index, Mask
 from robust_nb.core.filter.trace import Round
 from robust_nb.core.gaussian.pca import Projection, guide_lines
 from robust_nb.core.gaussian.shapes import Gaussian
+from robust_nb.core.model import Model, correlation_of
 from robust_nb.core.prepare.preparation import Preparation
 from robust_nb.pipeline.judging import Judgement
 from robust_nb.pipeline.placing import PLACES
@@ -49,8 +50,10 @@ def mean_baseline(judged: Judgement) -> MeanBaseline:
     if not preparation.baseline:
         return MeanBaseline(0.0, judged.span)
     context, height = context[judged.kept], block_height(len(preparation.used))
-    blocks = (context[start : start + height] for start in range(0, len(context), height))
-    usual = np.sum([np.sum(preparation.usual(rows) / len(context), axis=0) for rows in blocks], 0)
+    shares = judged.kept_weights[judged.kept]
+    shares /= shares.sum()
+    spans = (slice(start, start + height) for start in range(0, len(context), height))
+    usual = np.sum([shares[span] @ preparation.usual(context[span]) for span in spans], axis=0)
     return MeanBaseline(usual, judged.span)
 
 
@@ -67,20 +70,21 @@ def round_in_units(round_: Round, preparation: Preparation) -> Round:
 
 def pca_result(
     projection: Projection,
-    preparation: Preparation,
+    model: Model,
+    center: Array,
     places: dict[str, Array],
     prefix: str,
     fitted: Mask,
 ) -> Pca:
     """Put a projection in the user's units and features."""
-    count = projection.axes.shape[1]
+    count, preparation = projection.axes.shape[1], model.preparation
     shares = projection.variances / (projection.total or 1.0)
     scores, score_distance, orthogonal = (places[prefix + name] for name in PLACES)
     with np.errstate(over="ignore"):
-        multiplier = projection.stretch * projection.unit / preparation.linear.scale
+        multiplier = projection.stretch * projection.unit / model.pca_fit.space.scale
         variances = projection.variances[:count] * projection.unit * projection.unit
     return Pca(
-        center_in_units(projection.mean, preparation),
+        center,
         preparation.spread_out(multiplier),
         preparation.spread_out(projection.axes.T),
         variances,
@@ -95,18 +99,15 @@ def pca_result(
 
 def compare_correlations(robust: Gaussian, classical: Gaussian, used: Index) -> Correlations:
     """Pick the features whose correlations the rejected rows change most."""
-    varying = np.flatnonzero(robust.column_variances > 0)
+    varying = np.flatnonzero(~robust.constant & ~classical.constant)
     inflation = np.log(classical.column_variances[varying]) - np.log(
         robust.column_variances[varying]
     )
     chosen = varying[np.argsort(-inflation, kind="stable")[:_CORRELATION_CANDIDATES]]
-    change = np.abs(_correlation(robust, chosen) - _correlation(classical, chosen))
+    change = np.abs(correlation_of(robust, chosen) - correlation_of(classical, chosen))
     order = np.argsort(-change.max(axis=1, initial=0), kind="stable")
     chosen = chosen[order[:_CORRELATED_FEATURES]]
     chosen = chosen[np.argsort(used[chosen])]
-    return Correlations(used[chosen], _correlation(robust, chosen), _correlation(classical, chosen))
-
-
-def _correlation(gaussian: Gaussian, columns: Index) -> Array:
-    spread = np.sqrt(gaussian.column_variances[columns])
-    return np.clip(gaussian.covariance_of(columns) / spread / spread[:, None], -1, 1)
+    return Correlations(
+        used[chosen], correlation_of(robust, chosen), correlation_of(classical, chosen)
+    )

@@ -9,13 +9,16 @@ from typing import Any, Literal
 import numpy as np
 
 from robust_nb._types import Array
+from robust_nb.core.gaussian.pca import Wanted
 from robust_nb.labelled import Layout
+from robust_nb.labelled.sample_weights import read_weights
 from robust_nb.labelled.wording import listing, quote, text
 from robust_nb.results import declarations
 
 MODELS = ("auto", "gaussian", "subgaussian", "bounded")
 SPHERICAL_MODELS = ("subgaussian", "bounded")
 COVARIANCE_TYPES = ("auto", "spherical", "diag", "tied", "full")
+PCA_SPACES = ("judged", "data")
 CELL_RULES = ("auto", "repair")
 TRANSFORMS = ("auto", "log", "degrees", "radians")
 # A misspelt name is compared with this many, so that the error comes at once.
@@ -26,14 +29,15 @@ _SEARCHED_NAMES = 2_000
 class Options:
     """The arguments of `RobustReport` that decide the result, in plain form.
 
-    `feature_weights` has one entry a feature. `keep` and `drop` are the positions of the
-    samples whose verdicts the user forced. A `random_state` of None becomes a fresh seed.
+    `feature_weights` has one entry a feature. `sample_weight` is the name of a set-aside column, or
+    has one entry a sample. `keep` and `drop` are the positions of the samples whose verdicts the
+    user forced. A `random_state` of None becomes a fresh seed.
     """
 
     max_contamination: float = 0.25
     model: str = "auto"
     sigma: float | None = None
-    n_components: int | None = None
+    n_components: Wanted = None
     n_clusters: int | Literal["auto"] | None = None
     covariance_type: str = "auto"
     transform: str | dict[str, str | None] | None = "auto"
@@ -43,7 +47,9 @@ class Options:
     trusted: list[str] | None = None
     shrinkage: float | Literal["auto"] | None = None
     scale: bool = False
+    pca_space: str = "judged"
     feature_weights: Array | None = None
+    sample_weight: str | Array | None = None
     random_state: int = 0
     keep: tuple[int, ...] = ()
     drop: tuple[int, ...] = ()
@@ -61,8 +67,8 @@ class Options:
                     f"sigma={self.sigma!r} has no meaning for model={self.model!r}. "
                     'Pass model="subgaussian" or model="bounded", or leave sigma out.'
                 )
-        if self.n_components is not None:
-            check_whole("n_components", self.n_components, 1, ", or None to choose it")
+        check_choice("pca_space", self.pca_space, PCA_SPACES)
+        object.__setattr__(self, "n_components", _plain_components(self.n_components))
         if self.n_clusters not in (None, "auto"):
             check_whole("n_clusters", self.n_clusters, 1, ', "auto", or None for one population')
         object.__setattr__(self, "random_state", seed_of(self.random_state))
@@ -89,6 +95,24 @@ def seed_of(random_state: Any) -> int:
         return int(np.random.default_rng().integers(2**31))
     check_whole("random_state", random_state, 0, ", or None for a fresh seed")
     return int(random_state)
+
+
+def weights_of(options: Options, layout: Layout) -> Array | None:
+    """Give each sample's weight over the largest, or None if they have none."""
+    if options.sample_weight is None:
+        return None
+    weights = read_weights(options.sample_weight, layout)
+    return weights / weights.max()
+
+
+def _plain_components(wanted: Any) -> Wanted:
+    if wanted is None or (isinstance(wanted, str) and wanted == "auto"):
+        return wanted
+    if isinstance(wanted, Real) and 0 < float(wanted) < 1:
+        return float(wanted)
+    rest = ', a share of the variance such as 0.9, "auto", or None'
+    check_whole("n_components", wanted, 1, rest)
+    return int(wanted)
 
 
 def _plain_shrinkage(weight: Any) -> float | str | None:
@@ -191,6 +215,8 @@ def revised(options: Options, layout: Layout, changes: dict[str, Any]) -> Option
     if changes.get("feature_weights") is not None:
         weights = layout.flatten_features(changes["feature_weights"], "feature_weights")
         changes = changes | {"feature_weights": weights}
+    if not isinstance(changes.get("sample_weight"), str | None):
+        changes = changes | {"sample_weight": read_weights(changes["sample_weight"], layout)}
     if changes.get("model", options.model) not in SPHERICAL_MODELS:
         changes = {"sigma": None} | changes
     return replace(options, **changes)

@@ -79,6 +79,7 @@ class Pca:
     Attributes
     ----------
     center : ndarray, shape (d,)
+        In the data's units. That of a classical PCA is the plain mean, whatever its space.
     multiplier : ndarray, shape (d,)
         Applied to centred features before projecting: ones, unless scaled or weighted.
     components : ndarray, shape (k, d)
@@ -107,7 +108,7 @@ class Pca:
 
 @dataclass(frozen=True, eq=False)
 class Correlations:
-    """Robust and classical correlations of a few features: those where the two differ most.
+    """Correlations on the judged scale of the few features where robust and classical differ most.
 
     Attributes
     ----------

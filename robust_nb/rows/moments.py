@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
+from typing import Any
 
 import numpy as np
 
@@ -33,16 +34,22 @@ class Span:
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """Count, mean and centred sum of outer products of some rows."""
+    """Count, mean and centred sum of outer products of some rows.
 
-    count: int
+    For weighted rows, `count` is the sum of the weights.
+    """
+
+    count: Any
     mean: Array
     scatter: Array
 
     @classmethod
-    def of(cls, block: Array, chosen: Mask | None = None) -> "Moments":
+    def of(
+        cls, block: Array, chosen: Mask | None = None, weights: Array | None = None
+    ) -> "Moments":
         """Summarise a block, or its `chosen` rows. There may be none."""
         rows = np.arange(len(block)) if chosen is None else np.flatnonzero(chosen)
+        rows = rows if weights is None else rows[weights[rows] > 0]
         count, width = len(rows), block.shape[1]
         if not count:
             return cls(0, np.zeros(width), np.zeros((width, width)))
@@ -51,6 +58,11 @@ class Moments:
 
         def summary(start: int) -> "Moments":
             part = block[rows[start : start + height]].astype(np.float64, copy=False)
+            if weights is not None:
+                own = weights[rows[start : start + height]]
+                mean = own.dot(part) / own.sum()
+                part = (part - mean) * np.sqrt(own)[:, None]
+                return cls(own.sum(), mean, part.T @ part)
             mean = np.ones(len(part)).dot(part) / len(part)
             part -= mean
             return cls(len(part), mean, part.T @ part)
@@ -67,7 +79,7 @@ class Moments:
         if not (self.count and other.count):
             return other if other.count else self
         count = self.count + other.count
-        share = other.count / max(count, 1)
+        share = other.count / (count or 1)
         shift = other.mean - self.mean
         scatter = np.outer(shift, shift * (self.count * share))
         scatter += self.scatter

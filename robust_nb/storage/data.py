@@ -7,6 +7,7 @@ import numpy as np
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.labelled import Layout, Table, read
+from robust_nb.labelled.sample_weights import weight_columns
 from robust_nb.results.fingerprint import Fingerprint, Marks
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
@@ -21,12 +22,13 @@ _TOLERANCE = 1e-5
 def reunite(result: Result, data: Any) -> Source:
     """Read `data` as it was fitted. Refuse it if its labels, shape or values differ."""
     layout = result.layout
+    aside = result.context.columns | weight_columns(result.options.sample_weight)
     try:
-        table = read(data, layout.sample_dims, result.context.columns)
+        table = read(data, layout.sample_dims, aside)
         if table.layout.n_features < layout.n_features:
             # The fit may have used columns that reading now sets aside, such as flags.
             with suppress(ValueError):
-                table = layout.align(data, result.context.columns)
+                table = layout.align(data, aside)
         _check_samples(layout, table.layout)
         values = _in_fitted_order(layout, table, data)
         table = Table(values, layout, table.notes)

@@ -138,13 +138,18 @@ def dense_gaussian(moments: Moments, blur: Array | None = None) -> DenseGaussian
 
 
 def expected_moments(
-    gaussian: DenseGaussian | None, block: Array, gaps: Gaps | None = None, span: Span | None = None
+    gaussian: DenseGaussian | None,
+    block: Array,
+    gaps: Gaps | None = None,
+    span: Span | None = None,
+    weights: Array | None = None,
 ) -> Moments:
     """Give the moments that the rows would have without gaps: EM's expectation step."""
     if gaussian is None or not has_gaps(block):
-        return Moments.of(block)
-    filled, lost = gaussian.fill_with_scatter(block, np.ones(len(block)), gaps)
-    moments = Moments.of(span.clip(filled) if span else filled)
+        return Moments.of(block, weights=weights)
+    shares = np.ones(len(block)) if weights is None else weights
+    filled, lost = gaussian.fill_with_scatter(block, shares, gaps)
+    moments = Moments.of(span.clip(filled) if span else filled, weights=weights)
     return replace(moments, scatter=moments.scatter + (lost + lost.T) / 2)
 
 

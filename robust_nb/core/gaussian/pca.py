@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from scipy.special import chdtri, ndtri
@@ -20,6 +21,9 @@ _RESOLUTION = 1e-15
 EXPLAINED_SHARE = 0.8
 MOST_COMPONENTS = 10
 
+# A number of components, a share of the variance, those that stand out, or the default.
+Wanted = int | float | Literal["auto"] | None
+
 
 @dataclass(frozen=True, eq=False)
 class Projection:
@@ -35,6 +39,8 @@ class Projection:
         Of the leading axes, k or more, over ``unit ** 2``.
     total : float
         The sum of all variances, likewise.
+    column_variances : ndarray or None
+        Of the rows ``z``. Reports from older files lack them.
     """
 
     mean: Array
@@ -43,6 +49,7 @@ class Projection:
     axes: Array
     variances: Array
     total: float
+    column_variances: Array | None = None
 
     @cached_property
     def _directions(self) -> Array:
@@ -87,10 +94,12 @@ def geometry(
         return np.sqrt(weights) * np.minimum(scale / unit, LARGEST_CELL**0.5), unit
 
 
-def choose_components(variances: Array, total: float) -> int:
-    """Give the number of components to keep when the user names none."""
-    needed = 1 + int(np.searchsorted(np.cumsum(variances), EXPLAINED_SHARE * total))
-    return min(max(needed, 2), MOST_COMPONENTS, len(variances))
+def choose_components(variances: Array, total: float, wanted: float | None) -> int:
+    """Give the number of components that a number, a share or None stands for."""
+    if wanted is not None and wanted >= 1:
+        return int(wanted)
+    needed = 1 + int(np.searchsorted(np.cumsum(variances), (wanted or EXPLAINED_SHARE) * total))
+    return min(needed if wanted else min(max(needed, 2), MOST_COMPONENTS), len(variances))
 
 
 def fix_signs(axes: Array) -> Array:

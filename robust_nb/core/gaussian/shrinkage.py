@@ -44,7 +44,11 @@ class _Spectrum:
 
 
 def shrink(
-    gaussian: Gaussian, sample: Array, scale: Array, weight: float | Literal["auto"]
+    gaussian: Gaussian,
+    sample: Array,
+    scale: Array,
+    weight: float | Literal["auto"],
+    shares: Array | None = None,
 ) -> Shrunk:
     """Shrink the covariance of standardised features.
 
@@ -58,11 +62,15 @@ def shrink(
         The size of each feature's unit. Variances that are alike in the data's units are pooled.
     weight : float or "auto"
         A number multiplies every correlation by ``1 - weight`` and changes nothing else.
+    shares : ndarray, shape (m,), optional
+        The weights of the rows.
     """
+    if shares is not None:
+        sample, shares = sample[shares > 0], shares[shares > 0]
     variances = gaussian.column_variances
     varies = ~gaussian.constant & (np.ptp(sample, axis=0) > 0)
     if weight == "auto" and len(sample) > 2 and varies.any():
-        part = _automatic(gaussian, sample[:, varies], varies, scale[varies])
+        part = _automatic(gaussian, sample[:, varies], varies, scale[varies], shares)
         weight = part.weight
         loadings, noise = np.zeros((len(scale), part.loadings.shape[1])), variances.copy()
         loadings[varies], noise[varies] = part.loadings, part.noise
@@ -83,10 +91,12 @@ def _factors(gaussian: Gaussian) -> tuple[Array, Array]:
     return axes * np.sqrt(np.maximum(values, 0)), np.zeros(len(values))
 
 
-def _automatic(gaussian: Gaussian, rows: Array, varies: np.ndarray, scale: Array) -> Shrunk:
+def _automatic(
+    gaussian: Gaussian, rows: Array, varies: np.ndarray, scale: Array, shares: Array | None
+) -> Shrunk:
     """Weigh the rows as Student's t would, and blend two estimates of their eigenvalues."""
     whole = isinstance(gaussian, DenseGaussian) and gaussian.count > len(rows)
-    weights = np.ones(len(rows))
+    weights = shares = np.ones(len(rows)) if shares is None else shares / shares.mean()
     for remaining in reversed(range(1 if whole else ROUNDS + 1)):
         centred = (rows - weights @ rows / weights.sum()) * np.sqrt(weights)[:, None]
         spread = np.sqrt(np.sum(centred**2, axis=0) / (len(rows) - 1))
@@ -101,7 +111,7 @@ def _automatic(gaussian: Gaussian, rows: Array, varies: np.ndarray, scale: Array
         size = max(np.sum(spectrum.values**2) - len(scale), _RESOLUTION)
         weight = float(np.clip(error / size, LEAST_WEIGHT / spectrum.count, 1))
         if remaining:
-            weights = _row_weights(standard, spectrum, weight, weights)
+            weights = shares * _row_weights(standard, spectrum, weight, weights)
     values, rest = _eigenvalues(spectrum, weight)
     variances = _pooled(spread * scale, np.var(standard**2, axis=0).mean() / spectrum.count)
     variances *= spread**2

@@ -40,7 +40,7 @@ def convert(old: Node) -> Result:
     rows, values = np.empty(0, np.intp), np.empty(0)
     return Result(
         layout=old.layout,
-        options=Options(**old.options.fields(), transform=None, cells=False),
+        options=Options(**old.options.fields(), transform=None, cells=False, pca_space="data"),
         status=old.status,
         notes=old.notes,
         mean=old.mean,

@@ -13,6 +13,7 @@ from robust_nb.storage.fields import (
     Field,
     OneOf,
     Record,
+    optional,
 )
 
 _MOMENTS: dict[str, Field] = {"mean": REALS, "count": WHOLE, "blur": REALS}
@@ -22,7 +23,14 @@ GAUSSIAN = OneOf(
 )
 
 PROJECTION = Record(
-    Projection, mean=REALS, stretch=REALS, unit=REAL, axes=REALS, variances=REALS, total=REAL
+    Projection,
+    mean=REALS,
+    stretch=REALS,
+    unit=REAL,
+    axes=REALS,
+    variances=REALS,
+    total=REAL,
+    column_variances=optional(REALS),
 )
 SHRUNK = Record(Shrunk, loadings=REALS, noise=REALS, weight=REAL)
 CORRELATIONS = Record(result.Correlations, features=WHOLES, robust=REALS, classical=REALS)

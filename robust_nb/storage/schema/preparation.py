@@ -6,6 +6,7 @@ from robust_nb.core.prepare.declared import NOTHING_DECLARED, Declared, Ranges
 from robust_nb.core.prepare.preparation import Preparation
 from robust_nb.core.prepare.repeats import NO_REPEATS, Repeats
 from robust_nb.core.prepare.scaling import Scaler
+from robust_nb.core.prepare.space import Space
 from robust_nb.core.prepare.transforms import Transforms
 from robust_nb.labelled.context import Context, Covariate
 from robust_nb.storage.fields import (
@@ -49,6 +50,8 @@ _DECLARED = Record(
     ranges=Record(Ranges, columns=WHOLES, low=REALS, high=REALS),
     trusted=WHOLES,
 )
+_TRANSFORMS = Record(Transforms, origin=REALS, width=REALS, turn=REALS, start=REALS)
+SPACE = Record(Space, transform=("transforms", _TRANSFORMS), scaler=_SCALING, slope=REALS)
 PREPARATION = Record(
     Preparation,
     width=WHOLE,
@@ -57,10 +60,7 @@ PREPARATION = Record(
     codes=REPEATS,
     doubtful=added(REPEATS, NO_REPEATS),
     heaps=REPEATS,
-    transform=(
-        "transforms",
-        Record(Transforms, origin=REALS, width=REALS, turn=REALS, start=REALS),
-    ),
+    transform=("transforms", _TRANSFORMS),
     baseline=optional(_BASELINE),
     heap_shares=optional(Record(Shares, effect=("effects", _EFFECTS), least=REALS)),
     linear=_SCALING,

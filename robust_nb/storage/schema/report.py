@@ -6,7 +6,7 @@ import numpy as np
 
 from robust_nb.core.cells import Leading
 from robust_nb.core.filter import trace
-from robust_nb.core.model import Model
+from robust_nb.core.model import Fitted, Model
 from robust_nb.labelled import Layout
 from robust_nb.results import result
 from robust_nb.storage.fields import (
@@ -22,6 +22,7 @@ from robust_nb.storage.fields import (
     Many,
     Numbers,
     Record,
+    added,
     optional,
 )
 from robust_nb.storage.schema.estimates import (
@@ -33,7 +34,7 @@ from robust_nb.storage.schema.estimates import (
     SHRUNK,
 )
 from robust_nb.storage.schema.options import ARGUMENT, OPTIONS
-from robust_nb.storage.schema.preparation import CONTEXT, PREPARATION
+from robust_nb.storage.schema.preparation import CONTEXT, PREPARATION, SPACE
 from robust_nb.storage.schema.verdict import MONITOR, VERDICT
 
 
@@ -56,6 +57,8 @@ _MODEL = Record(
     gaussian=GAUSSIAN,
     projection=PROJECTION,
     shrunk=optional(SHRUNK),
+    judged=optional(Record(Fitted, space=SPACE, gaussian=GAUSSIAN)),
+    bends_pca=added(TRUTH, False),
 )
 _GROUP = Record(
     result.Group,
