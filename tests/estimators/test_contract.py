@@ -38,11 +38,11 @@ def table(n=400):
 
 
 def expected_failures(estimator):
-    weights = (
-        "weights shape the estimates, whereas repeated or removed rows also change the verdicts"
-    )
+    if not isinstance(estimator, FilterOutlierDetector):
+        return {}
+    weights = "verdicts take no account of weights, but do of repeated or removed rows"
     failures = {"check_sample_weight_equivalence_on_dense_data": weights}
-    if getattr(estimator, "contamination", None) != "auto":
+    if estimator.contamination != "auto":
         return failures
     reason = "demands outliers among clean Gaussian blobs, where the filter rightly finds none"
     return failures | dict.fromkeys(["check_outliers_fit_predict", "check_outliers_train"], reason)
