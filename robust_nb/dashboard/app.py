@@ -172,7 +172,7 @@ class Dashboard(widgets.VBox):
         """The Python that reproduces `report` and `repaired`, in terms of the notebook's variables.
 
         Outside a notebook, it calls the data ``data``, any feature weights ``weights``, and a
-        ``by`` or ``given`` that was passed as an array by that name.
+        ``by``, ``given`` or ``sample_weight`` that was passed as an array by that name.
         """
         origin = self._origin
         fit = python_call(self._result, self._source.data, origin, self._result_of(origin))

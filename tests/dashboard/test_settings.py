@@ -76,3 +76,38 @@ def test_each_doubtful_value_has_a_button_and_quick_presses_add_up():
             board._header.advice._handle_custom_msg({"label": label}, [])
     np.testing.assert_allclose(board.wait().mean[:2], [72, 120], atol=2)
     assert board._result.options.missing_values == {"a": [0], "b": [0]}
+
+
+def test_weights_and_the_pca_are_set_from_menus_and_are_in_the_code():
+    data = parcels().assign(
+        count=lambda t: 1 + 3 * (t.length > 40), change=lambda t: t.index % 5 - 2
+    )
+    board = rn.RobustReport(data).dashboard()
+    controls = board._settings.controls
+    assert "change" not in dict(controls["sample_weight"].options)
+    controls["sample_weight"].label = "count"
+    controls["pca_space"].label = "as in the data"
+    controls["n_components"].label = "enough for 95%"
+    report = board.wait()
+    kept = data[~report.rejected.values]
+    assert report.mean.to_series().length == pytest.approx(
+        np.average(kept.length, weights=kept["count"])
+    )
+    assert all(
+        part in board.code for part in ("sample_weight='count'", "pca_space='data'", "=0.95")
+    )
+    assert run(board.code, data)["report"].pca.scores.equals(report.pca.scores)
+    assert (controls["sample_weight"].label, controls["n_components"].value) == ("count", 0.95)
+    controls["sample_weight"].label = "nothing"
+    assert "count" in board.wait().mean.to_series()
+
+
+def test_weights_that_were_passed_as_an_array_stay_through_a_refit():
+    weights = 1.0 + np.arange(200) % 3
+    board = rn.RobustReport(parcels(), sample_weight=weights).dashboard()
+    board.refit(scale=True)
+    board.wait()
+    assert board._settings.controls["sample_weight"].label == "your array"
+    names = {"data": parcels(), "sample_weight": weights}
+    exec(board.code, names)
+    assert names["report"].mean.equals(board.report.mean)

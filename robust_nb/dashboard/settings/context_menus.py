@@ -1,4 +1,4 @@
-"""What the menus for ``by`` and ``given`` offer."""
+"""What the menus for ``by``, ``given`` and ``sample_weight`` offer."""
 
 from typing import Any
 
@@ -37,6 +37,37 @@ def candidates(source: Source) -> dict[str, list[str]]:
             most = min(MOST_LEVELS, len(first) / 2)
             by += [n for n, v in zip(names, first.T, strict=True) if 1 < len(np.unique(v)) <= most]
     return {"by": by, "given": given}
+
+
+def weight_candidates(source: Source) -> list[str]:
+    """Name the numeric columns and coordinates that are never negative or missing."""
+    layout = source.result.layout
+    numeric = [name for name, kind in choices(layout).items() if kind != "time"]
+    columns = {name: layout.sample_values(name) for name in numeric}
+    found = {
+        name: v.to_numpy(float, na_value=np.nan)
+        for name, v in columns.items()
+        if v.dtype.kind in "iuf"
+    }
+    if source.table and hasattr(source.data, "columns") and layout.n_features <= MOST_LISTED:
+        # Lazy data is not read for a menu. A refit says if a column will not do.
+        values = source.table.values
+        first = (
+            values[:ROWS_LOOKED_AT]
+            if isinstance(values, np.ndarray)
+            else np.ones((1, layout.n_features))
+        )
+        found |= zip(layout.feature_names(), first.T, strict=True)
+    return [name for name, values in found.items() if (values >= 0).all()]
+
+
+def weight_entries(names: list[str], used: Any) -> list[tuple[str, Any]]:
+    """Give the entries of the menu of weights, the present one first."""
+    names = list(dict.fromkeys([used, *names])) if isinstance(used, str) else names
+    named = list(zip(safe.abbreviate(names, LONGEST_ENTRY), names, strict=True))
+    if isinstance(used, str):
+        return [named[0], ("nothing", UNSET), *named[1:]]
+    return [("your array", AS_PASSED)] * (used is not None) + [("nothing", UNSET), *named]
 
 
 def entries(argument: str, names: list[str], context: Context) -> list[tuple[str, Any]]:

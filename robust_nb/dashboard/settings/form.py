@@ -1,6 +1,7 @@
 """The controls that refit with other options."""
 
 from collections.abc import Callable
+from numbers import Integral
 from typing import Any
 
 import ipywidgets as widgets
@@ -15,6 +16,7 @@ from robust_nb.results.options import MODELS
 from robust_nb.results.source import Source
 
 MOST_OFFERED = 10
+OFFERED_SHARES = (0.9, 0.95, 0.99)
 # Each option's label, and what it is for.
 OPTIONS = {
     "max_contamination": ("Reject at most", "A bound on the share of rejected rows, not a quota."),
@@ -23,7 +25,9 @@ OPTIONS = {
     "cells": ("Bad cells", "What becomes of a row in which a cell does not fit the others."),
     "n_clusters": ("Clusters", "Look for several populations, and judge each row in its own."),
     "model": ("Model", "What the good rows are assumed to be. Only auto suits most real data."),
+    "sample_weight": ("Weigh rows by", "Weights shape the estimates, but not the verdicts."),
     "n_components": ("Components", "How many the PCA keeps."),
+    "pca_space": ("PCA space", "Whether a column that is judged on logs enters the PCA on them."),
     "scale": ("Scale the PCA", "Give columns in different units an equal say."),
 }
 # The same for the controls that concern the chosen column.
@@ -72,6 +76,7 @@ class Settings:
         options, layout = result.options, result.layout
         if layout is not self._layout:
             self._layout, self._candidates = layout, context_menus.candidates(source)
+            self._weighing = context_menus.weight_candidates(source)
         most = min(layout.n_features, layout.n_samples - 1, MOST_OFFERED)
         menus: dict[str, list[tuple[str, Any]]] = {
             "cells": [
@@ -80,7 +85,16 @@ class Settings:
                 ("do not look", False),
             ],
             "model": [(model, model) for model in MODELS],
-            "n_components": [("auto", UNSET), *_counts(1, most, options.n_components)],
+            "n_components": [
+                ("enough for 80%, 2 to 10", UNSET),
+                ("all above the noise", "auto"),
+                *(
+                    (f"enough for {100 * share:g}%", share)
+                    for share in _shares(options.n_components)
+                ),
+                *_counts(1, most, options.n_components),
+            ],
+            "pca_space": [("as judged", "judged"), ("as in the data", "data")],
             "n_clusters": [
                 ("none", UNSET),
                 ("auto", "auto"),
@@ -98,7 +112,9 @@ class Settings:
                 parts.offer(self.controls[name], choices, getattr(options, name))
             for name, known in self._candidates.items():
                 parts.offer(self.controls[name], context_menus.entries(name, known, result.context))
-            self._context = result.context
+            self._context, self._weights = result.context, options.sample_weight
+            weights = context_menus.weight_entries(self._weighing, self._weights)
+            parts.offer(self.controls["sample_weight"], weights)
 
     def _changed(self, control: widgets.ValueWidget) -> None:
         if control is self.transforms.feature:
@@ -117,6 +133,9 @@ class Settings:
             value = self.transforms.chosen()
         elif name in self._candidates and value != UNSET:
             value = self._context if value == context_menus.AS_PASSED else list(value)
+        elif name == "sample_weight" and value == context_menus.AS_PASSED:
+            self._on_change(sample_weight=self._weights)
+            return
         self._on_change(**{name: None if value == UNSET else value})
 
 
@@ -132,6 +151,10 @@ def _share(typed: str) -> float:
     return round(share, 10)
 
 
+def _shares(current: Any) -> list[float]:
+    return sorted({*OFFERED_SHARES, *([current] if isinstance(current, float) else [])})
+
+
 def _counts(least: int, most: int, current: Any) -> list[tuple[str, Any]]:
-    counts = {*range(least, most + 1), *([] if current in (None, "auto") else [int(current)])}
+    counts = {*range(least, most + 1), *([int(current)] if isinstance(current, Integral) else [])}
     return [(str(count), count) for count in sorted(counts)]
