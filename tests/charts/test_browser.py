@@ -65,7 +65,8 @@ def test_the_page_is_interactive_and_keeps_markup_as_text(browser, address):
     scores, pca = page.locator("#rows figure").first, page.locator("#estimates figure").nth(1)
     points = [mark for mark in tab.marks(scores) if mark["layer"].startswith("samples0")]
     tab.drag_around([point for point in points if point["row"] < 20])
-    bright = {m["row"] for m in tab.marks(pca) if m["kind"] == "symbol" and m["opacity"] > 0.5}
+    points = [mark for mark in tab.marks(pca) if mark["layer"].startswith("samples")]
+    bright = {point["row"] for point in points if point["opacity"] > 0.5}
     assert bright == set(range(20))
     expect(page.locator("#rows tr.chosen")).to_have_count(20)
 
