@@ -20,8 +20,8 @@ from robust_nb.results.source import Source
 # Beyond this, scrolling sideways finds nothing, and "Why this row" draws curves or maps.
 MOST_FEATURES = 30
 LONGEST_TITLE = 28
-# Of more features, the choice looks at the first rows: this many, or as many as hold so many cells.
-ROWS_LOOKED_AT, CELLS_LOOKED_AT = 30, 1_000_000
+# Of more features, the choice looks at this many of the first rows, which fill a page.
+ROWS_LOOKED_AT = 6
 # The charts show these.
 LEFT_OUT = ("Robust distance", "Classical distance", "Group")
 
@@ -166,18 +166,18 @@ def _shown_features(source: Source, worst_first: Index) -> Index:
     width = result.layout.n_features
     if width <= MOST_FEATURES:
         return np.arange(width)
-    rows = worst_first[: np.clip(CELLS_LOOKED_AT // width, 1, ROWS_LOOKED_AT)]
-    rows = rows[(result.rejected | with_flagged_cells(result))[rows]]
-    flagged, sizes = np.zeros((2, width))
+    rows = worst_first[:ROWS_LOOKED_AT]
+    flagged, shares = np.zeros((2, width))
     # If the data cannot be read, the first page says so.
     with suppress(ValueError, OSError):
-        if len(rows):
-            cells = source.cells(rows)
-            flagged = cells.flagged.sum(axis=0)
-            sizes = np.log1p(np.nan_to_num(cells.deviation).clip(-1e9, 1e9) ** 2).sum(axis=0)
+        for row in rows[(result.rejected | with_flagged_cells(result))[rows]].tolist():
+            # The cells of a faulty patch vouch for one another, but all add to the distance.
+            explanation = source.explain(row)
+            parts = np.nan_to_num(explanation.contribution).clip(0, 1e100)
+            flagged, shares = flagged + explanation.flagged, shares + parts / (parts.sum() or 1)
     blamed = np.bincount(blamed_features(result), minlength=width)
     used = np.isin(np.arange(width), result.model.preparation.used)
-    return np.lexsort((~used, -sizes, -np.maximum(flagged, blamed)))[:MOST_FEATURES]
+    return np.lexsort((~used, -shares, -np.maximum(flagged, blamed)))[:MOST_FEATURES]
 
 
 def _cell(value: float, flagged: bool, expected: float, new: float | None) -> str | Marked:
