@@ -90,7 +90,9 @@ def test_a_group_is_found_with_few_rows_a_feature(shape):
 @pytest.mark.parametrize("shape", [(200, 4), (30, 100)])
 def test_gross_rows_leave_no_trace(size, shape):
     data = np.random.default_rng(0).normal(size=shape)
-    spoiled = np.vstack([data, np.full((2, shape[1]), size), data[:1]])
+    spoiled = np.vstack(
+        [data, size * np.linspace(0.5, 0.99, 2 * shape[1]).reshape(2, -1), data[:1]]
+    )
     spoiled[-1, 1] = size
     report = rn.RobustReport(spoiled)
     assert np.flatnonzero(report.rejected).tolist() == list(range(shape[0], shape[0] + 3))

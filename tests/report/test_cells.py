@@ -113,7 +113,13 @@ def test_of_two_cells_that_explain_a_row_alike_the_stranger_is_blamed(rng):
 def test_two_columns_that_are_equally_likely_are_both_named(rng):
     rows = rng.normal(size=(300, 1)) + 0.05 * rng.normal(size=(300, 2))
     rows[0] = [0.6, -0.5]
-    assert "could as well be in 'feature 1'" in rn.RobustReport(rows).to_dataframe().hint[0]
+    report = rn.RobustReport(rows)
+    row = report.to_dataframe().loc[0]
+    other = ({"feature 0", "feature 1"} - {row.leading_feature}).pop()
+    assert row.rejected
+    assert row.hint == f"the bad cell could as well be in {other!r}"
+    assert report.cells.probability[0].sum() == pytest.approx(1, abs=0.1)
+    np.testing.assert_array_equal(report.repair(), rows)
 
 
 @pytest.mark.parametrize(("share", "code"), [(0.04, -999), (0.6, 9999)])
@@ -205,8 +211,8 @@ def test_notes_name_a_float32_code_and_a_column_of_nothing_else(probes):
     assert "tied" not in notes
 
 
-def test_another_unit_in_a_third_of_a_column_gets_advice_that_works(probes):
-    damaged = probes.assign(c=probes.c * np.where(np.arange(400) < 130, 10, 1))
+def test_a_shift_in_a_third_of_a_column_gets_advice_that_works(probes):
+    damaged = probes.assign(c=probes.c + np.where(np.arange(400) < 130, 700, 0))
     with pytest.warns(rn.RobustWarning, match='cells="repair"'):
         report = rn.RobustReport(damaged)
     followed = report.refit(cells="repair")

@@ -54,9 +54,12 @@ def test_a_report_is_consistent_with_itself(data, budget):
     assert report.trace.removed.sum() == (rejected & ~infinite).sum()
     assert np.isfinite(report.mean).all()
     again = report.apply(data)
-    np.testing.assert_array_equal(again.rejected, rejected)
-    np.testing.assert_allclose(again.score, score, rtol=1e-9)
-    np.testing.assert_allclose(again.pca_scores, report.pca.scores, rtol=1e-9)
+    # A bad cell that the fit had to tolerate rejects a new row.
+    tolerated = ~rejected & (report.cells.flagged.values & ~unread).any(axis=1)
+    np.testing.assert_array_equal(again.rejected, rejected | tolerated)
+    if not tolerated.any():
+        np.testing.assert_allclose(again.score, score, rtol=1e-9)
+        np.testing.assert_allclose(again.pca_scores, report.pca.scores, rtol=1e-9)
     if not blank[-1]:
         parts = report.explain(position=-1).contribution
         np.testing.assert_allclose(parts.sum(), report.distance[-1] ** 2, rtol=1e-4, atol=1e-9)

@@ -9,6 +9,9 @@ from robust_nb.core.density.density import Density, log_anything, log_student, l
 
 # The tails that are tried, in degrees of freedom. The last is Gaussian.
 FREEDOMS = (3.0, 4.0, 6.0, 9.0, 14.0, 24.0, 48.0, 150.0, 1e4)
+# Few rows cannot rule a heavy tail out, so the heaviest is taken whose log likelihood is within this
+# much of the best: one standard error and a half.
+AS_GOOD = 1.1
 # The members share this much of the weight equally, so that none is lost to chance.
 SHARED_WEIGHT = 0.1
 # Rows enough to tell neighbouring tails apart, and the components that hold nearly all of a row.
@@ -28,7 +31,8 @@ def calibrated(density: Density, sizes: list[int], rows: Array, usable: Mask) ->
     weights += density.log_weights
     anything = log_anything(found.squares[0], found.log_dets[0], seen)
     fits = [_fit(f, squares, weights[nearest] - log_dets / 2, seen, anything) for f in FREEDOMS]
-    _, freedom, stretch = max(fits)
+    best = max(fits)[0]
+    _, freedom, stretch = next(fit for fit in fits if fit[0] >= best - AS_GOOD)
     return replace(density, log_weights=weights, freedom=freedom, stretch=stretch)
 
 

@@ -36,7 +36,7 @@ class Predictions:
     def _variances(self) -> Array:
         """A row whose other cells lie far out is noisier in this one too."""
         noise = self.density.freedom * self.density.stretch + self.squares
-        return noise / self._freedom / self.stiffness
+        return noise * (self.density.folds[0].cell_stretch / self._freedom) / self.stiffness
 
     @cached_property
     def _log_heights(self) -> Array:

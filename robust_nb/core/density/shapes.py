@@ -42,6 +42,15 @@ class DenseShapes:
     scatters: Array
     count: int
 
+    @property
+    def cell_stretch(self) -> float:
+        """How much more the fit's error widens one cell's prediction than a whole row's distance.
+
+        A regression of n rows on d columns shows 1 - d / n of its noise, and errs on a new row by
+        the inverse of that. The stretch of the distances makes up for only one of the two.
+        """
+        return 1 / max(1 - (self.means.shape[1] - 1) / max(self.count, 1), 1 / 3)
+
     @cached_property
     def _inverses(self) -> tuple[Array, Array]:
         spread = np.sqrt(np.einsum("kii->ki", self.scatters))
@@ -117,6 +126,11 @@ class LowRankShape:
     mean: Array
     loadings: Array
     noise: Array
+
+    @property
+    def cell_stretch(self) -> float:
+        """Each column's noise already allows for the rows that its few loadings used up."""
+        return 1.0
 
     @cached_property
     def _weighted(self) -> Array:

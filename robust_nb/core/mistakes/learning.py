@@ -19,7 +19,7 @@ from robust_nb.core.density.fitting import (
 )
 from robust_nb.core.gaussian.fitting import draw_gaps
 from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian
-from robust_nb.core.mistakes.accounts import ACCOUNTS, ANYTHING, FIT, NAMED, TAIL
+from robust_nb.core.mistakes.accounts import ACCOUNTS, ANYTHING, FIT, IMPOSSIBLE, NAMED, TAIL
 from robust_nb.core.mistakes.changes import SCALINGS
 from robust_nb.core.mistakes.evidence import NO_PAIR, Chances, Evidence
 from robust_nb.core.mistakes.lesson import Lesson
@@ -43,6 +43,8 @@ DOUBT_ROWS = 30.0
 TAIL_CELLS, MOST_CELLS = 25, 30
 # Bad cells are scattered if no column has more than this share of them.
 SCATTERED = 0.25
+# Fewer rows than this cannot show what is ordinary, so none of them is a mistake.
+LEAST_ROWS = 6
 # Past this share of rows with bad cells, the others are too few to show what is ordinary.
 MOST_LEFT_OUT = 0.2
 # Each mistake counts this much towards the rate of its kind. Where the density errs, mistakes and
@@ -107,6 +109,10 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
     if np.mean(bad[among].any(axis=1)) > MOST_LEFT_OUT:
         left = Odds(density, rates).weigh(written.without(bad), True)
         log_odds = np.where(usable, left.log_odds, np.nan)
+    if np.count_nonzero(among) < LEAST_ROWS:
+        rates = replace(
+            replace(exposure, trusted=seen >= 0).first_rates(FIRST_RATE), row=IMPOSSIBLE
+        )
     # The error of a fit lengthens a complete row's distance more than that of a row with gaps:
     # it has more cells, and the fit had fewer.
     spare = max(np.count_nonzero(usable) - len(blur), len(blur))

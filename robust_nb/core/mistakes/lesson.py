@@ -3,21 +3,26 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import stdtrit
 
 from robust_nb._types import Array, Index, Mask
+from robust_nb.core.gaussian.fitting import dense_gaussian
 from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian
 from robust_nb.core.mistakes.written import Written
 from robust_nb.core.robust_scale import sorted_center_and_spread, sorted_columns
+from robust_nb.rows import Moments
 
 # The odds are learnt from this many rows, or this many a feature if that is more.
 MOST_ROWS, ROWS_PER_FEATURE = 5_000, 25
-# A cell is far if a Gaussian table has one so far out with this chance.
-FAR_CHANCE = 0.05
-# Rows without a far cell are a Gaussian body if they are this share of all, and if their cells'
+# A cell or a row is far if a Gaussian table has one so far out with this chance. They are measured
+# from a fit without the furthest rows, which are the second share.
+FAR_CHANCE, SUSPECTS = 0.05, 0.1
+# The other rows are a Gaussian body if they are this share of all, and if their cells'
 # excess kurtosis averages less than the second figure beyond one standard error. Student's t with
 # five degrees of freedom, cut off there, has 0.7.
 BODY_SHARE, GAUSSIAN_KURTOSIS = 0.8, 0.1
+# A spread from the quartiles of n rows is as sure as one from the squares of this share of them.
+QUARTILE_EFFICIENCY = 0.37
 # Rows enough to tell that.
 _TESTED_ROWS = 2_000
 
@@ -64,28 +69,46 @@ class Lesson:
         return replace(self, written=self.written[:count], **part)
 
     def narrowed(self) -> "Lesson":
-        """Start from the Gaussian body, if the rows have one but for a few far cells.
+        """Start from the Gaussian body, if the rows have one but for a few far cells or rows.
 
-        Such a body shows no sign of a long tail, so those cells must not teach the density one.
+        Such a body shows no sign of a long tail, so those must not teach the density one.
         """
-        if not isinstance(self.guide, DenseGaussian) or self.groups.max() >= 0:
+        guide, usable = self.guide, self.usable
+        if not isinstance(guide, DenseGaussian) or self.groups.max() >= 0:
             return self
-        view = self.guide.cell_view(self.start)
-        errors = np.where(np.isnan(self.start), np.nan, view.cell_deviations)[
-            :, ~self.guide.constant
-        ]
-        centre, spread = sorted_center_and_spread(
-            sorted_columns(errors[self.usable][:_TESTED_ROWS])
+        # A few like mistakes hide one another in any fit that holds them.
+        view = guide.view(self.start)
+        rows, distance = view.filled, view.distance
+        central = usable & (distance <= np.quantile(distance[usable], 1 - SUSPECTS))
+        core = dense_gaussian(Moments.of(rows, central), guide.blur).cell_view(rows)
+        # Rows that a fit lacks lie further out by this factor, in squares and in single cells.
+        count = np.count_nonzero(central)
+        unseen = np.where(central, 1, (count + 1) / max(count - rows.shape[1] - 2, 1))[:, None]
+        errors = np.where(np.isnan(self.start), np.nan, core.cell_deviations / unseen)
+        errors = _standardised(errors[:, ~guide.constant], usable)
+        roots = _standardised(np.cbrt(core.squared_distance[:, None] / unseen), usable)
+        if errors is None or roots is None:
+            return self
+        freedom = max(QUARTILE_EFFICIENCY * min(count, _TESTED_ROWS), 1)
+        body = usable & (
+            np.abs(errors).max(axis=1) < -stdtrit(freedom, FAR_CHANCE / 2 / errors.size)
         )
-        if not (len(spread) and (spread > 0).all()):
-            return self
-        errors = np.nan_to_num((errors - centre) / spread)
-        body = self.usable & (np.abs(errors).max(axis=1) < -ndtri(FAR_CHANCE / 2 / errors.size))
-        if np.count_nonzero(body) < BODY_SHARE * np.count_nonzero(self.usable):
-            return self
-        squares = np.square(errors[body][:_TESTED_ROWS])
-        seen = np.maximum(np.count_nonzero(squares, axis=0), 1)
-        excess = seen * np.square(squares).sum(axis=0) / (squares.sum(axis=0) ** 2 + 1e-300) - 3
-        if np.mean(np.abs(excess) - np.sqrt(24 / seen)) > GAUSSIAN_KURTOSIS:
+        body &= roots[:, 0] < -stdtrit(freedom, FAR_CHANCE / len(roots))
+        if np.count_nonzero(body) < BODY_SHARE * np.count_nonzero(usable) or not _is_gaussian(
+            errors[body]
+        ):
             return self
         return replace(self, usable=body, gaussian=True, tailless=~body)
+
+
+def _standardised(values: Array, usable: Mask) -> Array | None:
+    """Give robust scores with 0 for gaps, or None if a column is mostly one value."""
+    centre, spread = sorted_center_and_spread(sorted_columns(values[usable][:_TESTED_ROWS]))
+    return np.nan_to_num((values - centre) / spread) if len(spread) and (spread > 0).all() else None
+
+
+def _is_gaussian(errors: Array) -> bool:
+    squares = np.square(errors[:_TESTED_ROWS])
+    seen = np.maximum(np.count_nonzero(squares, axis=0), 1)
+    excess = seen * np.square(squares).sum(axis=0) / (squares.sum(axis=0) ** 2 + 1e-300) - 3
+    return bool(np.mean(np.abs(excess) - np.sqrt(24 / seen)) <= GAUSSIAN_KURTOSIS)

@@ -18,6 +18,8 @@ SUSPECT = -3.0
 # Bad cells hide one another, so the search sets aside this many more that gain nothing. After as
 # many single cells it takes half as many again at each step, so that a long bad stretch costs few.
 PATIENCE = 3
+# A step also gains if it leaves less than this share of the row's squared distance.
+PROGRESS = 0.85
 # Several bad cells must explain a row this much better, in logs, than any one does.
 MARGIN = np.log(3)
 # Bad cells that agree can outvote a good one. So a second search starts without all cells this
@@ -26,6 +28,8 @@ STRAY = 3.5
 # A row with more bad cells than this share, and than two, is strange as a whole. The search also
 # ends at the second figure, since a step costs the cube of their number.
 MOST_BLAMED, MOST_SEARCHED = 0.5, 256
+# Steps enough to get there.
+MOST_STEPS = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +85,7 @@ class _Search:
         If the first ones are only `guessed`, those of them that prove honest are put back.
         """
         waited, step = np.zeros(len(rows), dtype=np.intp), 0
-        going = np.ones(len(rows), dtype=bool)
+        going, squares = np.ones(len(rows), dtype=bool), np.zeros(len(rows))
         while (going := going & (np.count_nonzero(aside, axis=1) <= self.most[rows])).any():
             rows, aside, waited, step = rows[going], aside[going], waited[going], step + 1
             count = 1 if step < PATIENCE else int(1.5 ** (step - 1))
@@ -91,7 +95,8 @@ class _Search:
             better = chances.log_density > self.mark[rows]
             self.evidence = self.evidence.revised(rows, evidence, better)
             self.mark[rows[better]] = chances.log_density[better] + MARGIN
-            waited = np.where(better, 0, waited + 1)
+            before, squares = squares[going], scene.conditioned.squares[0]
+            waited = np.where(better | (squares < PROGRESS * before), 0, waited + 1)
             suspect, honest = _is_suspect(chances), evidence.aside & chances.fits_alone
             # Only once the rest of a row is ordinary can it clear a cell that was wrongly taken.
             back = honest & (~suspect | (guessed and step == 1))[evidence.rows]
@@ -102,8 +107,10 @@ class _Search:
             back &= ~more.any(axis=1)[evidence.rows] | guessed
             aside = aside | more
             aside[evidence.rows[back], evidence.columns[back]] = False
-            going = (waited < PATIENCE) & (
-                more.any(axis=1) | ((returning > 0) & (aside.sum(axis=1) > 1))
+            going = (
+                (waited < PATIENCE)
+                & (step < MOST_STEPS)
+                & (more.any(axis=1) | ((returning > 0) & (aside.sum(axis=1) > 1)))
             )
 
 
