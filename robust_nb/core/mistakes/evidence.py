@@ -1,6 +1,6 @@
 """The densities of rows under all their accounts, and the chances that some rates make of them."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -18,6 +18,8 @@ ROW_LIMIT, CELL_LIMIT = float(np.log(5)), float(np.log(2))
 # A bad cell's mistake is named if one change has this share of its mistakes' chances. Some change
 # maps any group roughly onto the rest, so that of a group's member must have the second share.
 NAMED_SHARE, CLEAR_SHARE = 0.6, 0.95
+# Mistakes keep company: a row with a bad cell has another with these odds, whatever the rates.
+ANOTHER = 0.2
 NO_PAIR = -1
 _PER_ROW = ("honest", "anything", "pair", "swap")
 
@@ -48,6 +50,7 @@ class Evidence:
     aside: Mask
     could_be_zero: Mask
     accounts: Array
+    width: int
 
     @classmethod
     def of(cls, scene: Scene, rows: Index, columns: Index) -> Self:
@@ -72,7 +75,7 @@ class Evidence:
             scene.could_be_zero(rows, columns, predicted),
             scene.accounts(rows, columns, predicted),
         )
-        return cls(scene.honest, scene.anything, pair, swap, rows, columns, aside, *weighed)
+        return cls(scene.honest, scene.anything, pair, swap, rows, columns, aside, *weighed, width)
 
     def revised(self, places: Index, other: "Evidence", which: Mask) -> Self:
         """Take `which` rows of some other evidence, whose rows stand at `places` here."""
@@ -84,10 +87,10 @@ class Evidence:
         for name, values in found.items():
             values[places[which]] = getattr(other, name)[which]
         old, new = ~outdated[self.rows], which[other.rows]
-        for name in {field.name for field in fields(self)} - found.keys():
+        for name in {field.name for field in fields(self)} - {*found, "width"}:
             theirs = places[other.rows] if name == "rows" else getattr(other, name)
             found[name] = np.concatenate([getattr(self, name)[old], theirs[new]])
-        return type(self)(**found)
+        return replace(self, **found)
 
 
 class Chances:
@@ -97,6 +100,13 @@ class Chances:
         self.evidence = evidence
         count, rows, aside = len(evidence.honest), evidence.rows, evidence.aside
         self._logs = logs = evidence.accounts + rates.of_cells(evidence.columns)
+        others = np.bincount(rows[aside], minlength=count)[rows] - 1.0
+        beside, first = aside & (others > 0) & (logs[:, ANYTHING] > IMPOSSIBLE / 2), np.zeros(count)
+        company = evidence.accounts[beside, ANYTHING] + np.log(ANOTHER * others[beside] / evidence.width)
+        gains = np.logaddexp(company - logs[beside, ANYTHING], 0)
+        logs[beside, ANYTHING] += gains
+        # One of them had to be the first, at the usual rate.
+        np.add.at(first, rows[beside], -gains / (others[beside] + 1))
         self._wrong = wrong = log_sum(logs[:, ANYTHING:], axis=1)
         self._right = right = np.logaddexp(logs[:, FIT], logs[:, TAIL])
 
@@ -117,12 +127,11 @@ class Chances:
         self._whole = evidence.anything + rates.row - evidence.honest
         self._left = np.logaddexp(self._listed, self._whole)
         some_left, gain = np.logaddexp(mistakes, self._whole) - tails, self._gone - product(right)
-        some_gone = gain + _log_complement(-gain)
+        mistaken = np.logaddexp(product(wrong) + first, self._swapped)
+        some_gone = np.logaddexp(gain + _log_complement(-gain) + first, self._swapped - product(right))
         self.log_odds = np.logaddexp(some_gone + np.logaddexp(0, some_left), some_left)
         # That of the whole row, if all its cells that are aside are mistakes.
-        self.log_density = (
-            evidence.honest + np.logaddexp(product(wrong), self._swapped) + self._left
-        )
+        self.log_density = evidence.honest + mistaken + self._left
 
     @property
     def mistaken(self) -> Mask:

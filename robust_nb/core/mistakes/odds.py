@@ -18,8 +18,8 @@ SUSPECT = -3.0
 # Bad cells hide one another, so the search sets aside this many more that gain nothing. After as
 # many single cells it takes half as many again at each step, so that a long bad stretch costs few.
 PATIENCE = 3
-# A step also gains if it leaves less than this share of the row's squared distance.
-PROGRESS = 0.85
+# A step also gains if it leaves less than this share of the row's excess squared distance.
+PROGRESS = 0.9
 # Several bad cells must explain a row this much better, in logs, than any one does.
 MARGIN = np.log(3)
 # Bad cells that agree can outvote a good one. So a second search starts without all cells this
@@ -95,8 +95,8 @@ class _Search:
             better = chances.log_density > self.mark[rows]
             self.evidence = self.evidence.revised(rows, evidence, better)
             self.mark[rows[better]] = chances.log_density[better] + MARGIN
-            before, squares = squares[going], scene.conditioned.squares[0]
-            waited = np.where(better | (squares < PROGRESS * before), 0, waited + 1)
+            before, squares = squares[going], scene.conditioned.squares[0] / scene.density.stretch - scene.seen
+            waited = np.where(better | ((0 < squares) & (squares < PROGRESS * before)), 0, waited + 1)
             suspect, honest = _is_suspect(chances), evidence.aside & chances.fits_alone
             # Only once the rest of a row is ordinary can it clear a cell that was wrongly taken.
             back = honest & (~suspect | (guessed and step == 1))[evidence.rows]
