@@ -28,7 +28,7 @@ WIDEST = 3.0
 RIDGE = 1e-8
 # A wide table's columns each borrow this many rows of the typical noise, so that none collapses.
 BORROWED_ROWS = 4
-# Its component has an axis for this many rows, up to the second figure. Smooth spectra need many.
+# Its component has at most one axis for this many rows, up to the second figure. Smooth spectra need many.
 ROWS_PER_AXIS, MOST_AXES = 3, 40
 
 
@@ -50,14 +50,25 @@ class Member:
         return np.log((self.shares @ usable + 1) / (np.count_nonzero(usable) + len(self)))
 
 
+def student_fit(rows: Array, blur: Array) -> tuple[Array, Array]:
+    """Give the centre and the scatter of one component for some complete rows."""
+    everyone = np.ones(len(rows), dtype=bool)
+    shapes = _shapes(*_sums(_single(rows, everyone, blur), rows, everyone), blur)
+    return shapes.means[0], shapes.scatters[0]
+
+
+def _single(rows: Array, usable: Mask, blur: Array) -> Member:
+    trust = np.minimum(_trust(np.square(rows).sum(axis=1), len(blur)), 1)[None]
+    return improved([Member(np.ones_like(trust), trust)], rows, usable, blur, FIRST_STEPS)[0]
+
+
 def first_members(rows: Array, usable: Mask, groups: Index, blur: Array) -> list[Member]:
     """Fit one component, and start each mixture from some usable rows, which are in random order.
 
     Each of the `groups`, which are -1 for most rows, starts a further component.
     """
     width, clipped = rows.shape[1], np.clip(rows, -3, 3)
-    trust = np.minimum(_trust(np.square(rows).sum(axis=1), width), 1)[None]
-    members = improved([Member(np.ones_like(trust), trust)], rows, usable, blur, FIRST_STEPS)
+    members = [_single(rows, usable, blur)]
     most = max(np.count_nonzero(usable) // (ROWS_PER_FEATURE * width + SPARE_ROWS), 1)
     sizes = sorted({min(size, most) for size in SIZES} - {1})
     for seeds in np.split(clipped[usable], np.cumsum(sizes))[: len(sizes)]:
@@ -164,6 +175,11 @@ def _low_rank(rows: Array, trust: Array, blur: Array, rank: int) -> LowRankShape
     rows -= mean
     rows *= np.sqrt(trust)[:, None]
     variances, axes = principal_axes(rows, min(rank, count - 1))
+    # Noise alone gives axes up to this variance (Marchenko and Pastur), which predict nothing.
+    rest = np.einsum("ij,ij", rows, rows) / (count - 1) - np.cumsum(variances)
+    edge = rest / (width - np.arange(len(variances))) * (1 + np.sqrt(width / count)) ** 2
+    real = max(int(np.cumprod(variances > edge).sum()), 1)
+    variances, axes = variances[:real], axes[:, :real]
     rows -= rows @ axes @ axes.T
     spare = max(count - 1 - len(variances), 1)
     noise = np.einsum("ij,ij->j", rows, rows) / spare

@@ -96,9 +96,9 @@ class OddsCut(Cut):
 
     odds: Odds
 
-    def measure(self, rows: Chances) -> Array:
-        """Give the score."""
-        return score_of(rows.log_odds)
+    def measure(self, rows: tuple[Written, Chances]) -> Array:
+        """Give the score of rows that have been weighed."""
+        return score_of(self.odds.ranked(rows[1].log_odds, rows[0]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,7 +185,7 @@ class _Hearing:
     def verdicts(self, least: Array | float) -> Verdicts:
         boundary, chances, flagged = self.boundary, self.chances, None
         ratios, claims = self.ratios.copy(), self.claims.copy()
-        odds, has_bad = boundary.mistakes.measure(chances), self.bad.any(axis=1)
+        odds, has_bad = boundary.mistakes.measure((self.written, chances)), self.bad.any(axis=1)
         measure = np.maximum(odds, _cut_scores(ratios, least))
         decisive, in_cells = odds.copy(), has_bad | (chances.whole < 0)
         if boundary.cell_rule.makes_gaps:

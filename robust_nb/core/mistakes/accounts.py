@@ -18,7 +18,7 @@ ACCOUNTS = NAMED + len(FACTORS)
 # The long tail is Student's, this many times as wide as the prediction.
 TAIL_FREEDOM, TAIL_WIDTH = 3.0, 2.0
 # "Anything" is a Cauchy law of this many deviations about the column's centre.
-ANYTHING_WIDTH = 2.0
+ANYTHING_WIDTH = 1.5
 # Named changes are tried on cells that fit at most this much better, in logs, than anything would.
 NAMED_FROM = 1.0
 # They are tried if they bring the cell within this many deviations of its prediction.

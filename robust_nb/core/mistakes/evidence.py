@@ -102,7 +102,9 @@ class Chances:
         self._logs = logs = evidence.accounts + rates.of_cells(evidence.columns)
         others = np.bincount(rows[aside], minlength=count)[rows] - 1.0
         beside, first = aside & (others > 0) & (logs[:, ANYTHING] > IMPOSSIBLE / 2), np.zeros(count)
-        company = evidence.accounts[beside, ANYTHING] + np.log(ANOTHER * others[beside] / evidence.width)
+        company = evidence.accounts[beside, ANYTHING] + np.log(
+            ANOTHER * others[beside] / evidence.width
+        )
         gains = np.logaddexp(company - logs[beside, ANYTHING], 0)
         logs[beside, ANYTHING] += gains
         # One of them had to be the first, at the usual rate.
@@ -128,7 +130,9 @@ class Chances:
         self._left = np.logaddexp(self._listed, self._whole)
         some_left, gain = np.logaddexp(mistakes, self._whole) - tails, self._gone - product(right)
         mistaken = np.logaddexp(product(wrong) + first, self._swapped)
-        some_gone = np.logaddexp(gain + _log_complement(-gain) + first, self._swapped - product(right))
+        some_gone = np.logaddexp(
+            gain + _log_complement(-gain) + first, self._swapped - product(right)
+        )
         self.log_odds = np.logaddexp(some_gone + np.logaddexp(0, some_left), some_left)
         # That of the whole row, if all its cells that are aside are mistakes.
         self.log_density = evidence.honest + mistaken + self._left

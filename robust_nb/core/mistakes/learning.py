@@ -17,13 +17,14 @@ from robust_nb.core.density.fitting import (
     improved,
     low_rank_shapes,
 )
-from robust_nb.core.gaussian.fitting import draw_gaps
+from robust_nb.core.gaussian.fitting import draw_gaps, is_tall
 from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian
 from robust_nb.core.mistakes.accounts import ACCOUNTS, ANYTHING, FIT, IMPOSSIBLE, NAMED, TAIL
 from robust_nb.core.mistakes.changes import SCALINGS
 from robust_nb.core.mistakes.evidence import NO_PAIR, Chances, Evidence
 from robust_nb.core.mistakes.lesson import Lesson
 from robust_nb.core.mistakes.odds import WEIGHED_CELLS, Odds
+from robust_nb.core.mistakes.rarity import Rarity
 from robust_nb.core.mistakes.rates import Exposure, Rates
 
 # Steps of EM in each round. The second round leaves out what the first found to be mistakes.
@@ -117,7 +118,16 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
     # it has more cells, and the fit had fewer.
     spare = max(np.count_nonzero(usable) - len(blur), len(blur))
     stretch = density.stretch * (1 + 2 * lacking.sum() / spare)
-    return Odds(replace(density, folds=(shapes[-1],), stretch=stretch), rates), log_odds
+    odds = Odds(replace(density, folds=(shapes[-1],), stretch=stretch), rates)
+    straight, honest = written.rows.straight, ~np.isnan(log_odds)
+    plain = lesson.gaussian and straight is written.rows.working
+    if plain or honest.sum() < LEAST_ROWS or not is_tall(int(honest.sum()), len(blur)):
+        return odds, log_odds
+    odds = replace(
+        odds, rarity=Rarity.of(np.where(bad, np.nan, straight)[honest], log_odds[honest])
+    )
+    log_odds[honest] = odds.ranked(log_odds[honest], written.without(bad)[honest])
+    return odds, log_odds
 
 
 def _cautious(guide: Gaussian, lacking: Array) -> Gaussian:

@@ -8,6 +8,7 @@ from robust_nb._types import Array, Index, Mask
 from robust_nb.core.density.density import FARTHEST, Density
 from robust_nb.core.mistakes.accounts import Scene
 from robust_nb.core.mistakes.evidence import Chances, Evidence
+from robust_nb.core.mistakes.rarity import Rarity
 from robust_nb.core.mistakes.rates import Rates
 from robust_nb.core.mistakes.written import Written
 
@@ -34,10 +35,15 @@ MOST_STEPS = 15
 
 @dataclass(frozen=True, eq=False)
 class Odds:
-    """The density of the honest rows, and the rates of mistakes."""
+    """The density of the honest rows, the rates of mistakes, and what ranks ordinary rows."""
 
     density: Density
     rates: Rates
+    rarity: Rarity | None = None
+
+    def ranked(self, log_odds: Array, written: Written) -> Array:
+        """Give some rows' log odds with their rarity, if there is any."""
+        return self.rarity.raised(log_odds, written.rows.straight) if self.rarity else log_odds
 
     def scene(self, written: Written, positions: Index, aside: Mask | None = None) -> Scene:
         """See some of the written rows, without some of their cells."""
@@ -95,8 +101,13 @@ class _Search:
             better = chances.log_density > self.mark[rows]
             self.evidence = self.evidence.revised(rows, evidence, better)
             self.mark[rows[better]] = chances.log_density[better] + MARGIN
-            before, squares = squares[going], scene.conditioned.squares[0] / scene.density.stretch - scene.seen
-            waited = np.where(better | ((0 < squares) & (squares < PROGRESS * before)), 0, waited + 1)
+            before, squares = (
+                squares[going],
+                scene.conditioned.squares[0] / scene.density.stretch - scene.seen,
+            )
+            waited = np.where(
+                better | ((0 < squares) & (squares < PROGRESS * before)), 0, waited + 1
+            )
             suspect, honest = _is_suspect(chances), evidence.aside & chances.fits_alone
             # Only once the rest of a row is ordinary can it clear a cell that was wrongly taken.
             back = honest & (~suspect | (guessed and step == 1))[evidence.rows]

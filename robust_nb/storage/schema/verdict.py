@@ -11,6 +11,7 @@ from robust_nb.core.filter import cuts
 from robust_nb.core.filter.boundary import Boundary, CellRule, OddsCut
 from robust_nb.core.levels import Levels
 from robust_nb.core.mistakes.odds import Odds
+from robust_nb.core.mistakes.rarity import Rarity
 from robust_nb.core.mistakes.rates import Rates
 from robust_nb.core.mixture.model import Mixture
 from robust_nb.core.monitoring import Law, Monitor
@@ -64,6 +65,7 @@ _ODDS = Record(
     density=Record(
         Density, shapes=("folds", Many(_SHAPES)), log_weights=REALS, freedom=REAL, stretch=REAL
     ),
+    rarity=optional(Record(Rarity, core=GAUSSIAN, offset=REAL, slope=REAL)),
     rates=Record(
         Rates,
         common=REALS,
