@@ -23,12 +23,13 @@ from robust_nb.pipeline.fit import fit
 from robust_nb.pipeline.monitoring import NewSamples
 from robust_nb.results import cleaning, tables
 from robust_nb.results.baseline import baseline_values
+from robust_nb.results.intervals import Intervals
 from robust_nb.results.options import Options, for_features, revised, seed_of
 from robust_nb.results.pca import PcaResult, has_plain_units
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
 from robust_nb.results.summary import text_summary
-from robust_nb.results.views import Labelled, MixtureResult, frozen
+from robust_nb.results.views import Labelled, MixtureResult, check_level, frozen
 from robust_nb.storage.data import reunite
 
 if TYPE_CHECKING:
@@ -72,9 +73,10 @@ class RobustReport:
     transform : "auto", None, str or mapping, default "auto"
         The scale on which features are judged. ``"auto"`` takes a logarithm of the clearly skewed
         ones, and None judges all as they are. ``"log"``, ``"degrees"`` and ``"radians"`` apply to
-        all, or in a mapping such as ``{"price": "log", "share": None}`` to those named. `mean`
-        and `covariance` stay in the data's units. Models other than ``"auto"`` transform only what
-        is named.
+        all, or in a mapping such as ``{"price": "log", "share": None}`` to those named. So does
+        ``"clr"``, centred log-ratios, for shares and for counts of unequal depth. `mean` and
+        `covariance` stay in the data's units. Models other than ``"auto"`` transform only what is
+        named.
     cells : "auto", "repair" or False, default "auto"
         What becomes of a cell that does not fit its sample. With ``"auto"`` the sample is rejected,
         unless too many would be. With ``"repair"`` it stays, and the cell counts as missing.
@@ -347,6 +349,41 @@ class RobustReport:
         from robust_nb.charts.plots import Plots
 
         return Plots(self._result, self._source)
+
+    def intervals(
+        self,
+        level: float = 0.95,
+        *,
+        correlation: bool | None = None,
+        progress: Literal["auto"] | bool | Callback = "auto",
+    ) -> xr.Dataset:
+        """Give confidence intervals for the estimates. This reads the data once.
+
+        They allow for weights, gaps, and memory along a time in `given`, and assume no law for the
+        samples. They take these to be otherwise independent, and the rejected ones to be bad.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The chance that each interval, taken alone, holds its true value.
+        correlation : bool, optional
+            Whether to include the correlations. By default, for up to 500 features.
+        progress
+            As for `RobustReport`.
+
+        Returns
+        -------
+        Dataset
+            ``mean``, ``explained_variance``, ``components`` and ``correlation``, each with a first
+            dimension ``bound`` of ``"lower"`` and ``"upper"``. The coordinate ``distinct`` is false
+            for a component that is too close to a neighbour to be told from it, and the attribute
+            ``notes`` then says so.
+        """
+        check_level(level)
+        if correlation:
+            self._result.model.check_square("correlation")
+        with reporting(progress) as callback:
+            return Intervals(self._source, float(level), callback).to_dataset(correlation)
 
     def explain(
         self,

@@ -17,6 +17,7 @@ from robust_nb.pipeline.calibrating import calibrate
 from robust_nb.pipeline.census import Census, take_census
 from robust_nb.pipeline.clusters import describe_clusters
 from robust_nb.pipeline.code_notes import code_advice, code_notes
+from robust_nb.pipeline.composition_notes import check_parts, composition_advice
 from robust_nb.pipeline.context_notes import check_context, context_advice, context_notes
 from robust_nb.pipeline.declaring import declare
 from robust_nb.pipeline.estimates import (
@@ -61,6 +62,7 @@ def fit(
     progress(Progress("read"))
     declared, stale = declare(options, layout, rows, stated)
     census = take_census(rows, declared)
+    check_parts(census, layout, options)
     forced, learning = _forced(census, options)
     sample = prepare_sample(census, context, learning, layout, options, rng, progress)
     pca_options = PcaOptions.of(options, sample.preparation.used)
@@ -110,6 +112,7 @@ def fit(
         *advice.spared_advice(spared, layout, options),
         *(() if context else context_advice(sample, [rejected, spared], layout)),
         *advice.scale_advice(replace(model, gaussian=model.pca_fit.gaussian), layout, options),
+        *composition_advice(sample, options),
         *pca_notes.space_advice(model, measures["scores"], judged),
     )
     return Result(

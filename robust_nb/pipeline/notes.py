@@ -85,7 +85,15 @@ def scale_notes(model: Model, layout: Layout) -> Iterator[str]:
         preparation.used,
         preparation.heaps[~preparation.heaps.among(preparation.doubtful)],
     )
-    if len(bent := preparation.transforms.bent):
+    parts = preparation.composition.parts if preparation.composition else used[:0]
+    if len(parts):
+        yield (
+            f"Judged by their log-ratios, whatever each sample's total: "
+            f"{feature_listing(layout, used[parts])}. A zero counts as about half of the smallest "
+            f"readings. The {'PCA and the ' * model.bends_pca}correlations are those of the "
+            "centred log-ratios; the mean and covariance are in the data's units."
+        )
+    if len(bent := np.setdiff1d(preparation.transforms.bent, parts)):
         yield (
             f"Judged on a logarithmic scale: {feature_listing(layout, used[bent])}. The "
             f"{'PCA and the ' * model.bends_pca}correlations are on that scale too; the mean and "

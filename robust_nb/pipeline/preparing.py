@@ -12,6 +12,7 @@ from robust_nb.core.mistakes.written import Written
 from robust_nb.core.prepare.declared import Declared
 from robust_nb.core.prepare.fitting import Steps, fit_preparation, rescaled, rounding_steps
 from robust_nb.core.prepare.in_context import with_baseline
+from robust_nb.core.prepare.log_ratios import with_log_ratios
 from robust_nb.core.prepare.preparation import Preparation, Prepared, odd_rows
 from robust_nb.core.prepare.rounding import originals
 from robust_nb.core.prepare.transforms import TURNS
@@ -91,7 +92,9 @@ def prepare_sample(
         block = _mended(preparation, written, context, positions, steps)
     if block is not written:
         preparation = fit_preparation(block, census.used, steps, with_forced)[0]
-    preparation = replace(preparation, declared=census.declared)
+    preparation = with_log_ratios(
+        replace(preparation, declared=census.declared), block, steps.asked
+    )
     if context:
         kinds, years = zip(*((each.kind, each.year) for each in context.covariates), strict=True)
         # Clusters and spheres have their own spreads, in the data's units.
@@ -113,7 +116,12 @@ def prepare_sample(
         copies = distinct is not None
         return PilotSample(preparation, rows, mended, positions, total, room, copies, unscaled)
 
-    if context or not steps.transforms or not len(preparation.transforms.bent):
+    if (
+        context
+        or preparation.composition
+        or not steps.transforms
+        or not len(preparation.transforms.bent)
+    ):
         return sample_of(preparation)
     # Bad values or a group to one side make a column look skewed, and bending would hide them.
     straight = sample_of(rescaled(preparation, block, False, replace(steps, transforms=False)))
@@ -128,8 +136,9 @@ def _mended(
     values = preparation.codes.blank(preparation.select(block))
     labels = context.values[positions][:, context.level_columns]
     levels = np.unique(np.nan_to_num(labels, nan=-1), axis=0, return_inverse=True)[1].ravel()
-    angles = [j for j, name in steps.asked.items() if name in TURNS]
-    fixed = preparation.trusted | np.isin(preparation.used, angles)
+    # An angle wraps around, and a part means nothing without its row's size.
+    relative = [j for j, name in steps.asked.items() if name in (*TURNS, "clr")]
+    fixed = preparation.trusted | np.isin(preparation.used, relative)
     if (found := mended(values, preparation.heaps, levels, fixed)) is values:
         return block
     block = block.copy()

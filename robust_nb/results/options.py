@@ -20,7 +20,7 @@ SPHERICAL_MODELS = ("subgaussian", "bounded")
 COVARIANCE_TYPES = ("auto", "spherical", "diag", "tied", "full")
 PCA_SPACES = ("judged", "data")
 CELL_RULES = ("auto", "repair")
-TRANSFORMS = ("auto", "log", "degrees", "radians")
+TRANSFORMS = ("auto", "log", "clr", "degrees", "radians")
 # A misspelt name is compared with this many, so that the error comes at once.
 _SEARCHED_NAMES = 2_000
 

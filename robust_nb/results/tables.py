@@ -88,6 +88,8 @@ def transforms_table(result: Result) -> xr.DataArray:
     preparation = result.model.preparation
     names = np.full(preparation.width, "", dtype=object)
     names[preparation.used] = preparation.transforms.names()
+    if preparation.composition:
+        names[preparation.used[preparation.composition.parts]] = "clr"
     return result.layout.wrap(names.astype(str), (FEATURE,), "transforms")
 
 

@@ -59,8 +59,8 @@ class MixtureResult:
 
 
 def check_level(level: float) -> None:
-    """Refuse a level that cannot be that of a control limit."""
+    """Refuse a level that cannot be that of a control limit or an interval."""
     if not (isinstance(level, Real) and 0.5 <= level < 1):
         raise ValueError(
-            f"level={level!r} is not in [0.5, 1). Pass 0.99 for one false alarm in a hundred."
+            f"level={level!r} is not in [0.5, 1). Pass 0.99 to be wrong once in a hundred times."
         )

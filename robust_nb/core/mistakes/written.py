@@ -32,6 +32,9 @@ class Written:
         origin, width = transforms.origin[columns], transforms.width[columns]
         with np.errstate(all="ignore"):
             slopes = np.broadcast_to(-np.log(scaler.scale[columns]), values.shape)
+            if self.rows.sizes is not None:
+                sizes = self.rows.sizes[rows, columns]
+                values, slopes = values / sizes, slopes - np.log(sizes)
             if len(transforms.bent):
                 widths = np.arcsinh((values - origin) / width)
                 slopes = slopes - np.where(width > 0, np.log(np.hypot(values - origin, width)), 0)

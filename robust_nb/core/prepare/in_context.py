@@ -43,7 +43,7 @@ def with_baseline(
     codes = preparation.codes[~usual]
     transforms, heaps = preparation.transforms, preparation.heaps
     values = transforms.unroll(codes.blank(values))
-    readings = heaps.blank(values)
+    readings = preparation.levelled(heaps.blank(values))
 
     # A column may look skewed only because its contexts differ, so it is fitted on both scales.
     doubted = transforms.bent[~np.isin(preparation.used[transforms.bent], asked)]

@@ -14,6 +14,7 @@ import numpy as np
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.prepare.baseline import Baseline
 from robust_nb.core.prepare.baseline.shares import Shares
+from robust_nb.core.prepare.composition import Composition
 from robust_nb.core.prepare.declared import NOTHING_DECLARED, Declared
 from robust_nb.core.prepare.repeats import NO_REPEATS, Repeats
 from robust_nb.core.prepare.scaling import Scaler
@@ -32,6 +33,8 @@ class Prepared:
         The baseline of each cell, on its column's scale.
     infinite, blank : ndarray of bool
         The rows with an infinite cell, and the others with no reading at all.
+    sizes : ndarray or None
+        Under a composition, what each cell is divided by before it is bent.
     """
 
     values: Array
@@ -42,6 +45,7 @@ class Prepared:
     infinite: Mask
     blank: Mask
     context: Array
+    sizes: Array | None = None
 
     def __len__(self) -> int:
         return len(self.working)
@@ -49,7 +53,7 @@ class Prepared:
     @property
     def straight(self) -> Array:
         """The rows for tests that want no transform. Only working rows compare across contexts."""
-        return self.linear if self.centre is None else self.working
+        return self.linear if self.centre is None and self.sizes is None else self.working
 
     def __getitem__(self, which: Mask | Index | slice) -> Self:
         part: dict[str, Any] = {name: v[which] for name, v in vars(self).items() if v is not None}
@@ -81,6 +85,7 @@ class Preparation:
     heap_shares: Shares | None = None
     declared: Declared = NOTHING_DECLARED
     doubtful: Repeats = NO_REPEATS
+    composition: Composition | None = None
 
     def __call__(self, block: Array, context: Array, fitted: bool = False) -> Prepared:
         """Map rows of the user's matrix, given their context. For `fitted` see `Baseline.at`."""
@@ -92,12 +97,13 @@ class Preparation:
             blank = odd_rows(values)[1] & ~infinite
         centre, spread = self.baseline.at(context, fitted) if self.baseline else (None, None)
         linear = self.linear(values if centre is None else values - self.usual(context, centre))
+        sizes = self.composition.sizes(values) if self.composition else None
         working = (
             linear
             if self.is_linear
-            else self.working(self.residuals(values, centre, spread, context))
+            else self.working(self.residuals(values, centre, spread, context, sizes))
         )
-        return Prepared(values, linear, working, centre, spread, infinite, blank, context)
+        return Prepared(values, linear, working, centre, spread, infinite, blank, context, sizes)
 
     @cached_property
     def is_linear(self) -> bool:
@@ -150,20 +156,29 @@ class Preparation:
         centre: Array | None,
         spread: Array | None,
         context: Array | None = None,
+        sizes: Array | None = None,
     ) -> Array:
         """Give working rows that are not yet standardised. Heaps are gaps where they are usual."""
         shares = self.heap_shares
         usual = shares.at(context) >= shares.least if shares and context is not None else True
-        bent = self.transforms(self.heaps.blank(values, usual))
+        bent = self.transforms(self.levelled(self.heaps.blank(values, usual), sizes))
         with np.errstate(over="ignore"):
             return bent if centre is None or spread is None else (bent - centre) / spread
+
+    def levelled(self, values: Array, sizes: Array | None = None) -> Array:
+        """Divide the parts of any composition by their rows' `sizes`, which may be known."""
+        if not self.composition:
+            return values
+        with np.errstate(over="ignore"):
+            return values / (self.composition.sizes(values) if sizes is None else sizes)
 
     def restore(self, working: Array, rows: Prepared) -> Array:
         """Take working cells back to the data's units, in the context of `rows`."""
         bent = self.working.restore(working)
         if rows.centre is not None and rows.spread is not None:
             bent = rows.centre + bent * rows.spread
-        return self.transforms.roll(self.transforms.restore(bent))
+        values = self.transforms.roll(self.transforms.restore(bent))
+        return values if rows.sizes is None else values * rows.sizes
 
     def spread_out(self, values: np.ndarray, axes: int = 1, fill: Any = np.nan) -> np.ndarray:
         """Put the last `axes` axes in the user's order, with `fill` for the unused features."""

@@ -23,7 +23,8 @@ _STRAIGHT_SHARE = 0.05
 class Space:
     """Bend the used columns, take off their bent baseline if there is one, and standardise.
 
-    `slope` is the size of a bent unit in the data's units, and 1 for the other columns.
+    `slope` is the size of a bent unit in the data's units, and 1 for the other columns and for
+    log-ratios.
     """
 
     transforms: Transforms
@@ -48,6 +49,8 @@ class Space:
         width, slope = transforms.width.copy(), np.ones(len(transforms.width))
         width[bent] = np.fmax(width[bent], low * np.isin(bent, preparation.heaps.columns))
         slope[bent] = np.hypot(middle, width[bent])
+        if preparation.composition:
+            slope[preparation.composition.parts] = 1
         space = cls(replace(transforms, width=width), preparation.linear, slope)
         own = Scaler.fit(sorted_columns(space._bend(preparation, rows)[:, bent]))
         center, scale = preparation.linear.center.copy(), preparation.linear.scale.copy()
@@ -69,16 +72,29 @@ class Space:
         return self.scaler(self._bend(preparation, rows)) if self.is_bent else rows.linear
 
     def _bend(self, preparation: Preparation, rows: Prepared) -> Array:
-        bent = self.transforms(np.where(np.isnan(rows.linear), np.nan, rows.values))
+        values = np.where(np.isnan(rows.linear), np.nan, rows.values)
+        if composition := preparation.composition:
+            values = preparation.levelled(values, composition.sizes(values, dither=False))
+        bent = self.transforms(values)
         if preparation.baseline:
             with np.errstate(over="ignore", invalid="ignore"):
                 bent -= self.transforms(preparation.usual(rows.context, rows.centre))
+        if composition:
+            # A gap is taken to be as usual, since the mean of the others would be off by its level.
+            usual = np.zeros(bent.shape[1]) if preparation.baseline else preparation.working.center
+            parts = bent[:, composition.parts]
+            excess = np.where(np.isfinite(parts), parts - usual[composition.parts], np.nan)
+            seen = np.maximum(np.count_nonzero(~np.isnan(excess), axis=1), 1)
+            bent[:, composition.parts] = parts - (np.nansum(excess, axis=1) / seen)[:, None]
         return bent
 
     def restore(self, preparation: Preparation, rows: Array) -> Array:
         """Take rows to the data's units. Under a baseline they stay residuals, and stay bent."""
         bent = self.scaler.restore(rows)
-        return bent * self.slope if preparation.baseline else self.transforms.restore(bent)
+        if preparation.baseline:
+            return bent * self.slope
+        values, composition = self.transforms.restore(bent), preparation.composition
+        return composition.closed(values) if composition and self.is_bent else values
 
     def log_slopes(self, rows: Prepared) -> Array:
         """Give the log of the map's derivative at each cell."""

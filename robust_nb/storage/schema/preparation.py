@@ -2,6 +2,7 @@
 
 from robust_nb.core.prepare.baseline import Baseline, Curve, Effect, Groups, Term
 from robust_nb.core.prepare.baseline.shares import Shares
+from robust_nb.core.prepare.composition import Composition
 from robust_nb.core.prepare.declared import NOTHING_DECLARED, Declared, Ranges
 from robust_nb.core.prepare.preparation import Preparation
 from robust_nb.core.prepare.repeats import NO_REPEATS, Repeats
@@ -63,6 +64,7 @@ PREPARATION = Record(
     transform=("transforms", _TRANSFORMS),
     baseline=optional(_BASELINE),
     heap_shares=optional(Record(Shares, effect=("effects", _EFFECTS), least=REALS)),
+    composition=optional(Record(Composition, parts=WHOLES, center=REALS, spread=REALS, total=REAL)),
     linear=_SCALING,
     working=_SCALING,
 )
