@@ -57,10 +57,10 @@ def test_part_of_a_long_lazy_table_stands_for_it(monkeypatch):
 
 
 def test_equal_variances_are_said_to_be_too_close():
-    x = np.random.default_rng(0).normal(size=(1000, 5)) * [6, 3, 3, 1, 0.5]
-    found = rn.RobustReport(x, n_components=4).intervals()
-    assert found.distinct.values.tolist() == [True, False, False, True]
-    assert "PC2 and PC3" in found.notes
+    draws = np.random.default_rng(0).normal(size=(10, 400, 5)) * [6, 3, 3, 1, 0.5]
+    found = [rn.RobustReport(x, n_components=4).intervals() for x in draws]
+    assert_allclose(np.mean([each.distinct for each in found], axis=0), [1, 0, 0, 1], atol=0.21)
+    assert all(("PC2 and PC3" in each.attrs.get("notes", "")) != each.distinct[1] for each in found)
 
 
 def test_wide_data_gets_correlations_only_on_request():

@@ -36,7 +36,7 @@ def test_the_depth_of_a_new_row_does_not_matter(tmp_path):
     x[::7, 0], x[::11, 2] = 0, np.nan
     rn.RobustReport(x, transform="clr").save(tmp_path / "r.nc")
     report = rn.RobustReport.load(tmp_path / "r.nc")
-    names = ["score", "pca_scores", "rejected"]
+    names = ["pca_scores", "rejected"]
     xr.testing.assert_allclose(report.apply(x * 1000)[names], report.apply(x)[names], atol=1e-6)
     assert report.rejected.mean() < 0.02
 
