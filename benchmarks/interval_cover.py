@@ -87,7 +87,9 @@ CASES = {
     "8% in a bad group": Case(gaussian, grouped),
     "Student, 10 degrees": Case(student(10), plain),
     "Student, 5 degrees": Case(student(5), plain),
-    "Lognormal, `scale=True`": Case(lognormal, lambda rng, c: (c.honest(rng, c.rows), {}), 400, True, True),
+    "Lognormal, `scale=True`": Case(
+        lognormal, lambda rng, c: (c.honest(rng, c.rows), {}), 400, True, True
+    ),
     "20% of cells missing": Case(gaussian, gappy),
     "Survey weights of 1 and 4": Case(gaussian, surveyed),
     "Memory 0.7, `given` the time": Case(gaussian, series("time")),
@@ -124,7 +126,10 @@ def cover(case: Case, draws: int) -> dict[str, float]:
             bounds.components.values[:, 0],
             bounds.correlation.values[:, pairs[0], pairs[1]],
         ]
-        held = [np.mean((low <= t) & (t <= high)) for (low, high), t in zip(ends, truth.values(), strict=True)]
+        held = [
+            np.mean((low <= t) & (t <= high))
+            for (low, high), t in zip(ends, truth.values(), strict=True)
+        ]
         found.append([*held, report.rejected.values.mean(), bounds.distinct.values[1]])
     names = [*truth, "Rows rejected", "PC2 called distinct"]
     return dict(zip(names, np.mean(found, axis=0).round(3), strict=True))
@@ -133,5 +138,8 @@ def cover(case: Case, draws: int) -> dict[str, float]:
 if __name__ == "__main__":
     quick = is_quick(__doc__)
     warnings.simplefilter("ignore", rn.RobustWarning)
-    rows = [{"Data": name} | cover(case, 10 if quick else 100) for name, case in tqdm(CASES.items(), disable=None)]
+    rows = [
+        {"Data": name} | cover(case, 10 if quick else 100)
+        for name, case in tqdm(CASES.items(), disable=None)
+    ]
     publish("interval_cover", pd.DataFrame(rows), None, page="pca.md", quick=quick)

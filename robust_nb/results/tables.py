@@ -87,9 +87,7 @@ def transforms_table(result: Result) -> xr.DataArray:
     """Name the scale on which each feature was judged."""
     preparation = result.model.preparation
     names = np.full(preparation.width, "", dtype=object)
-    names[preparation.used] = preparation.transforms.names()
-    if preparation.composition:
-        names[preparation.used[preparation.composition.parts]] = "clr"
+    names[preparation.used] = preparation.scale_names()
     return result.layout.wrap(names.astype(str), (FEATURE,), "transforms")
 
 

@@ -96,9 +96,9 @@ class SamplePanels:
         heading = style.heading(title, remark)
         return alt.LayerChart(layer=layers, title=heading, width=width, height=height)
 
-    def finish(self, *panels: Any) -> alt.HConcatChart:
+    def finish(self, *panels: Any, remark: str = "") -> alt.HConcatChart:
         """Set panels side by side, and give them their data and small print."""
-        chart = alt.hconcat(*panels, spacing=28, title=style.footnote(*self._remarks()))
+        chart = alt.hconcat(*panels, spacing=28, title=style.footnote(remark, *self._remarks()))
         if self.linked:
             chart.params = _link(chart, self._views)
         # Last, since Altair copies and hashes whatever data a chart holds as it is composed.

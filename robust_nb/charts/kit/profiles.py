@@ -6,7 +6,7 @@ from typing import Any
 import altair as alt
 import numpy as np
 
-from robust_nb._types import Array, Index
+from robust_nb._types import Array, Index, Mask
 from robust_nb.charts.kit import rulers, safe, style
 from robust_nb.charts.kit.geometry import Geometry
 from robust_nb.charts.kit.naming import feature_labels
@@ -74,10 +74,12 @@ def field(
     colours: alt.Scale,
     width: int,
     describe: Callable[[Index], dict[str, Any]] | None = None,
-) -> alt.Chart:
+    marked: Mask | None = None,
+) -> Any:
     """Draw one value a feature on the geometry's two axes.
 
     `describe` gives columns of text on some features, which tooltips show in place of the value.
+    The `marked` features get a dot.
     """
     values = values[geometry.features]
     (x_title, x), (y_title, y) = geometry.axes.items()
@@ -93,6 +95,11 @@ def field(
         value=safe.cells(np.clip(values[cell], -1e150, 1e150), 4),
         place=[f"{y_title} {y[i]:g}, {x_title} {x[i]:g}" for i in cell],
         **tips,
+        **(
+            {}
+            if marked is None
+            else {"marked": marked[geometry.features[cell]].astype(int).tolist()}
+        ),
     )
 
     def place(channel: Any, name: str, title: str, edges: Array) -> Any:
@@ -103,13 +110,23 @@ def field(
     legend = alt.Legend(orient="bottom", title=None, gradientLength=200, gradientThickness=10)
     chart = alt.Chart(data, width=width, height=round(width * shape))
     # The overlap closes the hairlines between cells.
-    return chart.mark_rect(x2Offset=0.7, y2Offset=-0.7).encode(
+    cells = chart.mark_rect(x2Offset=0.7, y2Offset=-0.7).encode(
         place(alt.X, "x", x_title, x_edges),
         place(alt.Y, "y", y_title, y_edges),
         alt.X2("x2:Q"),
         alt.Y2("y2:Q"),
         alt.Color("value:Q", scale=colours, legend=legend),
         tooltip=["place:N", *([f"{name}:N" for name in tips] or ["value:Q"])],
+    )
+    if marked is None:
+        return cells
+    middles = chart.transform_filter("datum.marked").transform_calculate(
+        across="(datum.x + datum.x2) / 2", up="(datum.y + datum.y2) / 2"
+    )
+    dots = middles.mark_circle(size=4, color="black", opacity=0.6, tooltip=False)
+    return alt.layer(
+        cells,
+        dots.encode(place(alt.X, "across", x_title, x_edges), place(alt.Y, "up", y_title, y_edges)),
     )
 
 

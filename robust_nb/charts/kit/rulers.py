@@ -81,6 +81,11 @@ def linear(values: Array, usual: Mask, title: str, allowance: float = REACH) -> 
     return _even(title, values, *reach(values, usual, allowance))
 
 
+def between(values: Array, low: float, high: float, title: str) -> Ruler:
+    """Make an even axis with given ends."""
+    return _even(title, values, low, high)
+
+
 def close_up(values: Array, usual: Mask, title: str) -> Ruler:
     """Make an even axis of which the `usual` samples fill at least half."""
     low, high = reach(values[usual], usual[usual])

@@ -4,15 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robust_nb._types import Array, Mask
+from robust_nb._types import Array, Index, Mask
 from robust_nb.charts.kit import rulers, safe
-from robust_nb.charts.kit.naming import feature_title
+from robust_nb.charts.kit.naming import feature_title, short_names
 from robust_nb.charts.kit.rulers import Ruler
 from robust_nb.results.result import Result
 
 # As `rulers.REACH`, but shorter: on a logarithmic scale, a zero lies very far from all else.
 BENT_REACH = 3
 TICKS = 7
+NAMED_BENT, LONGEST_BENT = 3, 20
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,31 @@ def bend_of(result: Result, feature: int) -> Bend | None:
     for j in transforms.bent[preparation.used[transforms.bent] == feature]:
         return Bend(float(transforms.origin[j]), float(transforms.width[j]))
     return None
+
+
+def bent_remark(result: Result, pca: bool = True) -> str:
+    """Name the features that are bent in the PCA, or else in the correlations."""
+    model, preparation = result.model, result.model.preparation
+    if not (model.bends_pca if pca else model.judged):
+        return ""
+    parts = preparation.composition.parts if preparation.composition else preparation.used[:0]
+    scales = {
+        "As centred log-ratios": parts,
+        "On a log scale": np.setdiff1d(preparation.transforms.bent, parts),
+    }
+    return " ".join(
+        f"{scale}: {_some_features(result, preparation.used[columns])}."
+        for scale, columns in scales.items()
+        if len(columns)
+    )
+
+
+def _some_features(result: Result, features: Index) -> str:
+    if len(features) == result.layout.n_features:
+        return "all features"
+    names = short_names(result.layout, np.sort(features)[:NAMED_BENT], LONGEST_BENT)
+    rest = f" and {len(features) - NAMED_BENT:,} more" if len(features) > NAMED_BENT else ""
+    return ", ".join(map(safe.text, names)) + rest
 
 
 def feature_ruler(

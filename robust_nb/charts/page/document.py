@@ -20,6 +20,7 @@ from robust_nb.charts.page.disclosure import Secrets, named_columns
 from robust_nb.charts.picture import specification
 from robust_nb.charts.plots import components, samples
 from robust_nb.charts.plots.baseline import baseline_chart, default_feature, quiet_verdicts
+from robust_nb.charts.plots.biplot import biplot_chart
 from robust_nb.charts.plots.cells import ROWS, cell_chart
 from robust_nb.charts.plots.correlations import correlation_chart
 from robust_nb.charts.plots.groups import overview_chart
@@ -88,7 +89,7 @@ def page_html(result: Result, source: Source, title: str | None = None, columns:
         _rows(result, cells, shown),
         *from_data,
         *_groups(result, hidden),
-        *_background(result),
+        *_background(result, source),
     ]
     environment = jinja2.Environment(autoescape=True, trim_blocks=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
@@ -181,7 +182,15 @@ def _groups(result: Result, hidden: Container[str]) -> list[_Section]:
     return [_Section("groups", "Groups", about, [chart], listings)]
 
 
-def _background(result: Result) -> list[_Section]:
+def _loadings(result: Result, source: Source) -> Any:
+    try:
+        return components.loading_chart(result, PAIR, source)
+    except (ValueError, OSError):
+        # The data has changed or gone, and a map can do without its dots.
+        return components.loading_chart(result, PAIR)
+
+
+def _background(result: Result, source: Source) -> list[_Section]:
     """Give the sections on the estimates and the method."""
     sections = [
         _Section(
@@ -192,7 +201,12 @@ def _background(result: Result) -> list[_Section]:
             [
                 correlation_chart(result),
                 samples.pca_chart(SamplePanels(result, linked=True), PAIR),
-                components.loading_chart(result, PAIR),
+                *(
+                    [biplot_chart(SamplePanels(result, linked=True), PAIR)]
+                    if len(result.pca.components) > 1
+                    else []
+                ),
+                _loadings(result, source),
                 components.diagnostic_chart(SamplePanels(result, linked=True)),
             ],
         ),

@@ -6,27 +6,37 @@ from typing import Any
 import altair as alt
 import numpy as np
 
-from robust_nb._types import Array
+from robust_nb._types import Array, Mask
 from robust_nb.charts.kit import profiles, safe, style
 from robust_nb.charts.kit.geometry import SHORTEST_CURVE, geometry
-from robust_nb.charts.kit.panels import SamplePanels
+from robust_nb.charts.kit.panels import SamplePanels, guide
+from robust_nb.charts.kit.scales import bent_remark
 from robust_nb.charts.plots.samples import outlier_panel
+from robust_nb.labelled.numbers import is_lazy
+from robust_nb.results.intervals import Intervals
 from robust_nb.results.result import Result
+from robust_nb.results.scree import scree_guides
+from robust_nb.results.source import Source
 
-MOST_SCREE = 15
+# The scree shows this many components, or a few past the report's, up to the second figure.
+USUAL_SCREE, MOST_SCREE = 15, 60
+LEVEL = 0.95
 FITS = {"robust": style.ROBUST, "classical": style.CLASSICAL}
 
 
 def diagnostic_chart(panels: SamplePanels) -> alt.HConcatChart:
     """Draw the outlier map beside the scree plot."""
-    chart = panels.finish(outlier_panel(panels), scree_chart(panels.result))
+    chart = panels.finish(
+        outlier_panel(panels), scree_chart(panels.result), remark=bent_remark(panels.result)
+    )
     return chart.resolve_scale(color="independent", shape="independent")
 
 
 def scree_chart(result: Result) -> alt.LayerChart:
-    """Draw each component's share of the variance, for both fits."""
+    """Draw each component's share of the variance, for both fits, and the level of the noise."""
+    shown = min(max(USUAL_SCREE, len(result.pca.components) + 3), MOST_SCREE)
     shares = {"classical": result.classical_pca.scree, "robust": result.pca.scree}
-    shares = {fit: values[:MOST_SCREE] for fit, values in shares.items()}
+    shares = {fit: values[:shown] for fit, values in shares.items()}
     data = safe.table(
         fit=[fit for fit, values in shares.items() for _ in values],
         component=np.concatenate([1 + np.arange(len(values)) for values in shares.values()]),
@@ -35,7 +45,7 @@ def scree_chart(result: Result) -> alt.LayerChart:
     legend = alt.Legend(orient="bottom", title=None, symbolOpacity=1)
     colours = style.colour_scale(FITS)
     base = alt.Chart(data).encode(
-        alt.X("component:O", title="Component", axis=alt.Axis(labelAngle=0)),
+        alt.X("component:O", title="Component", axis=alt.Axis(labelAngle=0, labelOverlap="parity")),
         alt.Y("share:Q", title="Share of variance", axis=alt.Axis(format="%", tickCount=5)),
     )
     lines = base.mark_line().encode(alt.Stroke("fit:N", scale=colours, legend=None))
@@ -45,17 +55,26 @@ def scree_chart(result: Result) -> alt.LayerChart:
         alt.Shape("fit:N", scale=shapes, legend=legend),
         tooltip=["fit:N", "component:O", alt.Tooltip("share:Q", format=".1%")],
     )
-    remark = f"The report uses {safe.count(len(result.pca.components), 'component')}"
+    bounds, noise = scree_guides(result, LEVEL)
+    low, high = bounds[:, :shown]
+    ends = safe.table(component=1 + np.arange(len(low)), share=low, high=high)
+    bars = base.mark_rule(color=style.ROBUST, strokeWidth=1.5).encode(alt.Y2("high:Q"))
+    remark = f"The report uses {len(result.pca.components)}. Bars: {LEVEL:.0%}. Dashes: the most that noise gives"
     return alt.LayerChart(
-        layer=[lines, dots],
+        layer=[lines, bars.properties(data=ends), dots, guide(y=min(noise, 1.0))],
         title=style.heading("Scree plot", remark),
         width=style.PANEL_WIDTH,
         height=style.PANEL_HEIGHT,
     )
 
 
-def loading_chart(result: Result, wanted: Sequence[int]) -> alt.ConcatChart:
-    """Draw robust and classical loadings: bars for a table, curves for spectra, maps for a grid."""
+def loading_chart(
+    result: Result, wanted: Sequence[int], source: Source | None = None, level: float | None = None
+) -> alt.ConcatChart:
+    """Draw robust and classical loadings: bars for a table, curves for spectra, maps for a grid.
+
+    With the data, maps mark the loadings that differ from zero. Lazy data is read only for a `level`.
+    """
     robust, classical = result.pca.components, result.classical_pca.components
     shown = [k for k in dict.fromkeys(wanted) if k < len(robust)]
     loadings = {
@@ -66,13 +85,18 @@ def loading_chart(result: Result, wanted: Sequence[int]) -> alt.ConcatChart:
     }
     shape = geometry(result, np.sum(robust[shown] ** 2, axis=0))
     panels: list[Any] = []
+    nonzero = _nonzero(source, shown, level) if source and len(shape.axes) == 2 else {}
     for k, fits in loadings.items():
         if len(shape.axes) == 2:
             colours = profiles.diverging(*robust[shown])
             panels += [
-                profiles.field(shape, values, colours, style.PANEL_WIDTH).properties(
-                    title=style.heading(f"PC{k + 1}, {fit} loadings")
-                )
+                profiles.field(
+                    shape,
+                    values,
+                    colours,
+                    style.PANEL_WIDTH,
+                    marked=nonzero.get(k) if fit == "robust" else None,
+                ).properties(title=style.heading(f"PC{k + 1}, {fit} loadings"))
                 for fit, values in fits.items()
             ]
         elif shape.axes:
@@ -81,8 +105,19 @@ def loading_chart(result: Result, wanted: Sequence[int]) -> alt.ConcatChart:
             panels.append(lines.properties(title=title, width=style.FULL_WIDTH, height=140))
         else:
             panels.append(_loading_bars(result, k, fits))
-    title = style.footnote(shape.remark, profiles.thinning(shape))
+    dots = (
+        f"Dots: the loading's {100 * (level or LEVEL):g}% interval, taken alone, excludes zero."
+        * bool(nonzero)
+    )
+    title = style.footnote(shape.remark, profiles.thinning(shape), bent_remark(result), dots)
     return alt.concat(*panels, columns=1 if len(shape.axes) == 1 else 2, title=title)
+
+
+def _nonzero(source: Source, components: Sequence[int], level: float | None) -> dict[int, Mask]:
+    if level is None and (source.table is None or is_lazy(source.table.values)):
+        return {}
+    intervals = Intervals(source, level or LEVEL)
+    return {k: intervals.component(k).prod(axis=0) > 0 for k in components}
 
 
 def _loading_bars(result: Result, k: int, fits: dict[str, Array]) -> Any:

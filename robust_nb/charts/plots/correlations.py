@@ -7,6 +7,7 @@ import numpy as np
 
 from robust_nb.charts.kit import safe, style
 from robust_nb.charts.kit.naming import feature_labels
+from robust_nb.charts.kit.scales import bent_remark
 from robust_nb.results.result import Result
 
 SIDE = 215
@@ -26,7 +27,9 @@ def correlation_chart(result: Result) -> alt.HConcatChart:
         _matrix("difference", "Classical minus robust", "What bad rows did", names.tolist()),
     ]
     remark = f"Showing the {m} of {result.layout.n_features:,} features where the two differ most."
-    title = style.footnote(remark if m < result.layout.n_features else "")
+    title = style.footnote(
+        remark if m < result.layout.n_features else "", bent_remark(result, pca=False)
+    )
     chart = alt.hconcat(*panels, spacing=16, title=title)
     chart.data = safe.table(
         row=np.repeat(names, m),

@@ -14,6 +14,7 @@ from robust_nb.charts.kit.verdicts import Subject, strangest
 from robust_nb.charts.picture import finished
 from robust_nb.charts.plots import rounds, samples
 from robust_nb.charts.plots.baseline import baseline_chart, default_feature, quiet_verdicts
+from robust_nb.charts.plots.biplot import biplot_chart
 from robust_nb.charts.plots.cells import MOST_ROWS, ROWS, cell_chart, new_cell_chart
 from robust_nb.charts.plots.components import loading_chart, scree_chart
 from robust_nb.charts.plots.control import control_chart
@@ -81,8 +82,26 @@ class Plots:
         """
         return finished(samples.pca_chart(self._panels(color), self._pair(x, y)))
 
+    def biplot(
+        self, x: int = 0, y: int | None = None, *, color: Any = None, rotated: bool = False
+    ) -> alt.HConcatChart:
+        """Show the samples' standardised scores, and an arrow for each feature's loadings.
+
+        Of many features, it draws those that load most and in different directions.
+
+        Parameters
+        ----------
+        x, y, color
+            As in `pca`.
+        rotated : bool, default False
+            Show the components of ``report.pca.rotated()``.
+        """
+        pair = self._pair(x, y)
+        self._component("y", pair[1])
+        return finished(biplot_chart(self._panels(color), pair, rotated))
+
     def scree(self) -> alt.LayerChart:
-        """Show each component's share of the variance, robust and classical."""
+        """Show each component's share of the variance, with its error and the level of the noise."""
         return finished(scree_chart(self._result))
 
     def outlier_map(self, *, color: Any = None) -> alt.HConcatChart:
@@ -90,17 +109,24 @@ class Plots:
         panels = self._panels(color)
         return finished(panels.finish(samples.outlier_panel(panels)))
 
-    def loadings(self, components: int | Sequence[int] | None = None) -> alt.ConcatChart:
+    def loadings(
+        self, components: int | Sequence[int] | None = None, *, level: float | None = None
+    ) -> alt.ConcatChart:
         """Show loadings: bars for a table, curves for spectra, maps for a grid.
 
         Parameters
         ----------
         components : int or sequence of int, optional
             By default the first two.
+        level : float, optional
+            A map has dots where a loading's interval at this level excludes zero. The default is
+            0.95 for data in memory, and no dots for lazy data, which they would have to read.
         """
+        if level is not None:
+            check_level(level)
         asked = [] if components is None else np.atleast_1d(components).tolist()
         wanted = [self._component("components", k) for k in asked] or [0, 1]
-        return finished(loading_chart(self._result, wanted))
+        return finished(loading_chart(self._result, wanted, self._source, level))
 
     def covariance(self) -> alt.HConcatChart:
         """Show robust and classical correlations, and their difference."""

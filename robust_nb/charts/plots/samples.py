@@ -9,9 +9,10 @@ from robust_nb._types import Array, Mask
 from robust_nb.charts.kit import rulers, safe, style
 from robust_nb.charts.kit.panels import SamplePanels, guide
 from robust_nb.charts.kit.rulers import Ruler
-from robust_nb.charts.kit.scales import feature_ruler
+from robust_nb.charts.kit.scales import bent_remark, feature_ruler
 from robust_nb.charts.kit.verdicts import with_flagged_cells
 from robust_nb.labelled import Layout
+from robust_nb.results.pca import has_plain_units
 from robust_nb.results.result import Pca, Result
 
 Pair = tuple[int, int]
@@ -27,7 +28,9 @@ def pca_chart(panels: SamplePanels, pair: Pair) -> alt.HConcatChart:
     result = panels.result
     classical = component_rulers(result, result.classical_pca, pair)
     return panels.finish(
-        panels.panel(*classical, "Classical PCA", "Fitted to all rows"), robust_panel(panels, pair)
+        panels.panel(*classical, "Classical PCA", "Fitted to all rows"),
+        robust_panel(panels, pair),
+        remark=bent_remark(result),
     )
 
 
@@ -103,6 +106,5 @@ def label_ruler(layout: Layout) -> Ruler:
 
 def score_unit(result: Result) -> str:
     """Give the unit of the component scores, or "" if they have none."""
-    options, units = result.options, set(result.layout.feature_units())
-    plain = not options.scale and options.feature_weights is None
-    return units.pop() if plain and len(units) == 1 else ""
+    units = set(result.layout.feature_units())
+    return units.pop() if has_plain_units(result) and len(units) == 1 else ""

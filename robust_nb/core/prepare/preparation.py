@@ -110,6 +110,11 @@ class Preparation:
         """Whether the two spaces are one."""
         return not (self.baseline or len(self.heaps) or len(self.transforms.bent))
 
+    def scale_names(self) -> list[str]:
+        """Name each used column's scale, such as ``"log"`` or ``"clr"``."""
+        parts = set(self.composition.parts.tolist() if self.composition else ())
+        return ["clr" if j in parts else name for j, name in enumerate(self.transforms.names())]
+
     def select(self, block: Array) -> Array:
         """Take the used columns from rows of the user's matrix."""
         return np.take(block, self.used, axis=-1)

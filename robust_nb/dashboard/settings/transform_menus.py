@@ -28,7 +28,7 @@ class TransformMenus:
         """List a result's features, with the scale of any that was transformed."""
         self._result, self._asked = result, result.options.transform
         preparation = result.model.preparation
-        used = dict(zip(preparation.used.tolist(), preparation.transforms.names(), strict=True))
+        used = dict(zip(preparation.used.tolist(), preparation.scale_names(), strict=True))
         entries = [
             (name if used.get(j, "linear") == "linear" else f"{name} ({used[j]})", j)
             for name, j in listed_features(result)[0]

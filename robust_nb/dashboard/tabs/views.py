@@ -13,6 +13,7 @@ from robust_nb.charts.kit import colouring, safe
 from robust_nb.charts.kit.colouring import Colouring
 from robust_nb.charts.kit.panels import SamplePanels
 from robust_nb.charts.plots import baseline, components, rounds, samples
+from robust_nb.charts.plots.biplot import biplot_chart
 from robust_nb.charts.plots.cells import ROWS, cell_chart
 from robust_nb.charts.plots.correlations import correlation_chart
 from robust_nb.charts.plots.mixture import mixture_chart
@@ -26,6 +27,7 @@ from robust_nb.results.source import Source
 
 OVERVIEW, WHY, GROUPS, MORE, CELLS = "Overview", "Why this row", "Groups", "More", "Cells"
 CHANGES = "Changes"
+COMPARED, BIPLOT, ROTATED = "classical and robust", "biplot", "biplot, rotated"
 # The first screen's chart is low, so that it fits a laptop's window with the table.
 STRIP = {"width": 720, "height": 80}
 MILLISECONDS_A_ROUND = 1200
@@ -85,6 +87,7 @@ class Views:
         self._first, self._second = menu(description="Across"), menu(description="Up")
         self._loading, self._colour = menu(description="Component"), menu(description="Colour by")
         self._feature = menu(description="Column")
+        self._pca_view = menu(description="Show", options=[COMPARED, BIPLOT, ROTATED])
         self._round = widgets.IntSlider(description="Round", layout={"width": "320px"})
         self._play = widgets.Play(interval=MILLISECONDS_A_ROUND, show_repeat=False)
         widgets.link((self._play, "value"), (self._round, "value"))
@@ -98,7 +101,7 @@ class Views:
             "Settings": Tab(lambda: "", panel=settings),
             "Code": Tab(self._write_code, panel=code),
             "Rejected": Tab(lambda: samples.rejected_chart(self._samples()), (colour,)),
-            "PCA": Tab(self._pca, (*pair, colour, scale)),
+            "PCA": Tab(self._pca, (self._pca_view, *pair, colour, scale)),
             "Eigenvalues": Tab(lambda: rounds.eigenvalue_chart(self._result)),
             "Replay": Tab(self._replay, (self._play, self._round, self._went)),
         }
@@ -116,7 +119,7 @@ class Views:
         self._panel, self._bar, self._hint = widgets.VBox(), parts.bar(), parts.markup()
         self._watcher = parts.Controls(guard(self._changed))
         menus = (self.more, *pair, self._first, self._second, self._loading, colour)
-        self._watcher.watch(self.tab, self._round, self._feature, *menus)
+        self._watcher.watch(self.tab, self._round, self._feature, self._pca_view, *menus)
         self.widget = widgets.VBox([self.tab, self._panel, self._bar, self._hint, self.canvas])
 
     def load(self, result: Result, source: Source, worst_first: Index) -> None:
@@ -134,6 +137,7 @@ class Views:
         with self._watcher.quietly():
             parts.offer(self._x, pcs, self._x.value)
             parts.offer(self._y, pcs if count > 1 else [("samples", 1)], self._y.value, 1)
+            self._pca_view.disabled = count < 2
             parts.offer(self._loading, pcs, self._loading.value)
             parts.offer(self._first, listed, self._first.value, leading[0])
             parts.offer(self._second, listed, self._second.value, *leading[1:])
@@ -243,13 +247,15 @@ class Views:
         return HOW_TO_SAVE
 
     def _pca(self) -> alt.TopLevelMixin:
-        return samples.pca_chart(self._samples(), self._pair())
+        if self._pca_view.value == COMPARED or len(self._result.pca.components) < 2:
+            return samples.pca_chart(self._samples(), self._pair())
+        return biplot_chart(self._samples(), self._pair(), self._pca_view.value == ROTATED)
 
     def _replay(self) -> alt.TopLevelMixin:
         return rounds.replay_chart(self._result, self._round.value)
 
     def _loadings(self) -> alt.TopLevelMixin:
-        return components.loading_chart(self._result, [self._loading.value])
+        return components.loading_chart(self._result, [self._loading.value], self._source)
 
     def _features(self) -> alt.TopLevelMixin | str:
         if not self._source.available:
