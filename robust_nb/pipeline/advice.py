@@ -88,7 +88,7 @@ def spared_advice(spared: Grouping, layout: Layout, options: Options) -> Iterato
 
 def scale_advice(model: Model, layout: Layout, options: Options) -> Iterator[Advice]:
     """Point out a feature whose units swamp the PCA."""
-    variances = model.gaussian.column_variances * model.projection.stretch**2
+    variances = model.pca_fit.gaussian.column_variances * model.projection.stretch**2
     if options.scale or options.feature_weights is not None or np.count_nonzero(variances) <= 2:
         return
     if (share := variances.max() / variances.sum()) > DOMINANT_SHARE:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from robust_nb.labelled import Layout
-from robust_nb.labelled.wording import counted
 from robust_nb.pipeline.census import Census
 from robust_nb.pipeline.notes import feature_listing
 from robust_nb.pipeline.preparing import PilotSample
@@ -57,7 +56,7 @@ def composition_advice(sample: PilotSample, options: Options) -> Iterator[Advice
     low, middle, high = np.quantile(scaled.sum(axis=1), [0.1, 0.5, 0.9])
     apart = np.linalg.norm(np.ptp(np.quantile(scaled, [0.1, 0.9], axis=0), axis=0))
     if high - low < min(2 * SUM_TOLERANCE * middle, SUM_SPREAD * apart):
-        found = f"The {counted(width, 'feature')} sum to about {middle * values.max():.4g} in most samples"
+        found = f"The features of most samples sum to about {middle * values.max():.4g}"
     elif width >= LEAST_COUNTED and (values % 1 == 0).all() and _depth_share(values) > DEPTH_SHARE:
         found = "The features look like counts whose samples differ mostly in their totals"
     else:

@@ -1,7 +1,6 @@
 """The stages in order. Everything here is silent: doubts go to the result's status and notes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -111,7 +110,7 @@ def fit(
         *code_advice(census, judged, mean, layout, options),
         *advice.spared_advice(spared, layout, options),
         *(() if context else context_advice(sample, [rejected, spared], layout)),
-        *advice.scale_advice(replace(model, gaussian=model.pca_fit.gaussian), layout, options),
+        *advice.scale_advice(model, layout, options),
         *composition_advice(sample, options),
         *pca_notes.space_advice(model, measures["scores"], judged),
     )

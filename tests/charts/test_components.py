@@ -27,7 +27,7 @@ def skewed():
 
 @pytest.mark.parametrize("rotated", [False, True])
 def test_the_biplots_arrows_are_the_loadings(rotated):
-    report = rn.RobustReport(skewed(), scale=True)
+    report = rn.RobustReport(skewed(), scale=True, n_components=2)
     arrows = rows_with(report.plot.biplot(rotated=rotated), "beside").set_index("feature")
     loadings = (report.pca.rotated() if rotated else report.pca).loadings.to_pandas().T
     assert_allclose(arrows.loc[loadings.index, ["first", "second"]], loadings, atol=0.01)

@@ -81,6 +81,14 @@ def test_a_note_advises_it_for_shares_and_counts_only():
     assert not advised(np.random.default_rng(0).normal(1000, 1, (200, 30)).round())
 
 
+@pytest.mark.parametrize("share", [0.05, 0.3])
+def test_values_under_a_detection_limit_are_no_reason_for_rejection(share):
+    x = amounts()
+    x /= x.sum(axis=1, keepdims=True)
+    x[x[:, 0] < np.quantile(x[:, 0], share), 0] = 0
+    assert rn.RobustReport(x, transform="clr").rejected.mean() < 0.01
+
+
 def test_what_cannot_be_parts_is_refused():
     with pytest.raises(ValueError, match="many values are negative"):
         rn.RobustReport(np.log(amounts()), transform="clr")

@@ -92,7 +92,9 @@ def _arrows(x: Ruler, y: Ruler, names: list[str], loadings: Array, reach: float)
     starts = np.where(right, tips[:, 0] + 7 * pixel, tips[:, 0] - 7 * pixel - widths)
     heights = _apart(tips[:, 1], starts, widths, LINE * pixel)
     points = tips @ [1, 1j]
-    barbs = points - BARB * pixel * np.exp(1j * (np.angle(points) + [[BARB_ANGLE], [-BARB_ANGLE]]))
+    barbs = points - BARB * pixel * np.exp(
+        1j * (np.add.outer([BARB_ANGLE, -BARB_ANGLE], np.angle(points)))
+    )
     data = safe.table(
         feature=names,
         across=tips[:, 0],

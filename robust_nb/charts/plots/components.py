@@ -59,7 +59,8 @@ def scree_chart(result: Result) -> alt.LayerChart:
     low, high = bounds[:, :shown]
     ends = safe.table(component=1 + np.arange(len(low)), share=low, high=high)
     bars = base.mark_rule(color=style.ROBUST, strokeWidth=1.5).encode(alt.Y2("high:Q"))
-    remark = f"The report uses {len(result.pca.components)}. Bars: {LEVEL:.0%}. Dashes: the most that noise gives"
+    remark = f"The report uses {len(result.pca.components)}. Bars: {LEVEL:.0%}. "
+    remark += "Dashes: the most that noise gives"
     return alt.LayerChart(
         layer=[lines, bars.properties(data=ends), dots, guide(y=min(noise, 1.0))],
         title=style.heading("Scree plot", remark),
@@ -73,7 +74,7 @@ def loading_chart(
 ) -> alt.ConcatChart:
     """Draw robust and classical loadings: bars for a table, curves for spectra, maps for a grid.
 
-    With the data, maps mark the loadings that differ from zero. Lazy data is read only for a `level`.
+    Maps mark the loadings that differ from zero. Lazy data is read for that only given a `level`.
     """
     robust, classical = result.pca.components, result.classical_pca.components
     shown = [k for k in dict.fromkeys(wanted) if k < len(robust)]

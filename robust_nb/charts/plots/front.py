@@ -101,7 +101,7 @@ class Plots:
         return finished(biplot_chart(self._panels(color), pair, rotated))
 
     def scree(self) -> alt.LayerChart:
-        """Show each component's share of the variance, with its error and the level of the noise."""
+        """Show each component's share of the variance, its error, and the level of the noise."""
         return finished(scree_chart(self._result))
 
     def outlier_map(self, *, color: Any = None) -> alt.HConcatChart:

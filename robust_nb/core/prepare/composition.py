@@ -11,7 +11,7 @@ import numpy as np
 from robust_nb._types import Array, Index
 from robust_nb.core.robust_scale import sorted_columns, sorted_quantiles
 
-# A part's say in its row's size halves at this many deviations: Cauchy's weights, at 95% efficiency.
+# A part's say in its row's size halves at this many deviations: Cauchy's weights, 95% efficient.
 _HALF_WEIGHT = 2.4
 _STEPS = 3
 # Log-ratios obey an exact relation, through which every cell would predict itself. So the size gets

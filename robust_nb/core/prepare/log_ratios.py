@@ -20,6 +20,9 @@ _PLAIN_WIDTH = 1e-6
 _OWN_LIMIT_SHARE = 0.05
 # Zeros are taken to lie below this lowest share of the readings.
 _LIMIT_LEVEL = 0.05
+# Zeros that adjoin the readings are small counts, and tell as much as any. A heap of them this many
+# deviations below the usual reading would pass for a bad group, so it stays a heap.
+_ZEROS_APART = 3.0
 # No part weighs more in a row's size than if its spread were this share of the usual one.
 _LEAST_SPREAD = 0.5
 
@@ -35,11 +38,13 @@ def with_log_ratios(
     composition = _fit(values, parts)
     width = preparation.transforms.width.copy()
     width[parts] = _limits((values / composition.sizes(values, dither=False))[:, parts])
+    heaps, apart = preparation.heaps, composition.center - np.log(width[parts] / 2)
+    apart = np.isin(heaps.columns, parts[apart > _ZEROS_APART * composition.spread])
     preparation = replace(
         preparation,
         composition=composition,
         transforms=replace(preparation.transforms, width=width),
-        heaps=preparation.heaps[~np.isin(preparation.heaps.columns, parts)],
+        heaps=heaps[~np.isin(heaps.columns, parts) | (apart & (heaps.values == 0))],
         linear=Scaler.fit(sorted_columns(values)),
     )
     working = Scaler.fit(sorted_columns(preparation.residuals(values, None, None)))

@@ -47,10 +47,11 @@ class Space:
         middle = np.nan_to_num(sorted_quantiles(sorted_columns(offsets), [0.5])[0])
         low = sorted_quantiles(sorted_columns(np.abs(offsets)), [_STRAIGHT_SHARE])[0]
         width, slope = transforms.width.copy(), np.ones(len(transforms.width))
-        width[bent] = np.fmax(width[bent], low * np.isin(bent, preparation.heaps.columns))
+        parts = preparation.composition.parts if preparation.composition else bent[:0]
+        heaped = np.isin(bent, np.setdiff1d(preparation.heaps.columns, parts))
+        width[bent] = np.fmax(width[bent], low * heaped)
         slope[bent] = np.hypot(middle, width[bent])
-        if preparation.composition:
-            slope[preparation.composition.parts] = 1
+        slope[parts] = 1
         space = cls(replace(transforms, width=width), preparation.linear, slope)
         own = Scaler.fit(sorted_columns(space._bend(preparation, rows)[:, bent]))
         center, scale = preparation.linear.center.copy(), preparation.linear.scale.copy()
