@@ -122,7 +122,7 @@ def estimate(
         return robust, _aligned(_dense(every, rows, scale, wanted), robust)
     whole, repaired = judged.prepare(census.sample, census.positions)
     chosen, usable = judged.kept[census.positions], judged.usable[census.positions]
-    part = np.count_nonzero(chosen) < count
+    part = int(chosen.sum()) < count
     robust = _wide(judged, repaired, census.positions, chosen, wanted, refine=part)
     wanted = replace(wanted, components=robust.projection.axes.shape[1])
     classical = _wide(judged, whole, census.positions, usable, wanted, refine=False)
@@ -185,7 +185,8 @@ def _wide(
     centred = filled[wanted.space] - gaussians[wanted.space].mean
     if refine:
         gaussians, spreads = zip(*_column_moments(gaussians, table), strict=True)
-    space, gaussian, spread = (each[wanted.space] for each in (reader.spaces, gaussians, spreads))
+    space, gaussian = reader.spaces[wanted.space], gaussians[wanted.space]
+    spread = spreads[wanted.space]
     stretch, unit = geometry(space.scale, spread, wanted.weights, wanted.standardise)
     centred *= stretch
     count = wanted.components

@@ -91,7 +91,7 @@ class Judgement:
     @property
     def kept_weights(self) -> Array:
         """Each row's weight in the estimates."""
-        return self.kept * (1.0 if self.reader.weights is None else self.reader.weights)
+        return np.where(self.kept, 1.0 if self.reader.weights is None else self.reader.weights, 0.0)
 
     def scan(self, work: Callable[..., Part], *vectors: Any) -> Part:
         """Read again, calling ``work(rows, *vectors)`` on prepared rows with their repairs."""
@@ -168,7 +168,7 @@ def _judge(
     if judged.flagged is not None:
         repaired = judged.flagged.any(axis=1) & kept & (forced == FREE)
         flagged = judged.flagged[repaired]
-    total: dict[str, Any] = {
+    total: dict[Any, Any] = {
         "coded": preparation.code_hits(block).sum(axis=0),
         "cells": flagged.sum(axis=0),
     }

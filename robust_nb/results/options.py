@@ -107,7 +107,7 @@ def weights_of(options: Options, layout: Layout) -> Array | None:
 
 def _plain_components(wanted: Any) -> Wanted:
     if wanted is None or (isinstance(wanted, str) and wanted == "auto"):
-        return wanted
+        return None if wanted is None else "auto"
     if isinstance(wanted, Real) and 0 < float(wanted) < 1:
         return float(wanted)
     rest = ', a share of the variance such as 0.9, "auto", or None'

@@ -183,7 +183,7 @@ class PcaResult:
         rebuilt = self._layout.wrap_own(rows, ("row", FEATURE), units=True)
 
         def unfold(array: xr.DataArray) -> xr.DataArray:
-            coords = places.coords.merge(array.drop_vars(array.dims[0]).coords).coords
+            coords = places.coords.merge(array.drop_vars(array.dims[:1]).coords).coords
             values = array.data.reshape(places.shape + array.shape[1:])
             return xr.DataArray(values, coords, places.dims + array.dims[1:], attrs=array.attrs)
 

@@ -109,7 +109,7 @@ def _arrows(x: Ruler, y: Ruler, names: list[str], loadings: Array, reach: float)
         second=safe.cells(loadings[:, 1], 2),
     )
     tooltip = [
-        "feature:N",
+        alt.Tooltip("feature:N"),
         alt.Tooltip("first:Q", title="across"),
         alt.Tooltip("second:Q", title="up"),
     ]

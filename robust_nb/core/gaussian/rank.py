@@ -8,7 +8,7 @@ stands.
 
 import numpy as np
 
-from robust_nb._types import Array
+from robust_nb._types import Array, Index
 from robust_nb.core.gaussian.fitting import principal_axes
 
 # The upper 0.1% point of that law for real matrices.
@@ -22,7 +22,7 @@ _SETTLED, _MOST_STEPS, _MOST_WORK = 1e-3, 200, 2e10
 _LEAST_NOISE = 1e-6
 
 
-def noise_edge(rest: Array | float, rank: Array | int, rows: float, columns: int) -> Array:
+def noise_edge(rest: Array | float, rank: Index | int, rows: float, columns: int) -> Array:
     """Give the largest variance that noise reaches, if `rank` components leave it `rest` in all."""
     down, across = np.maximum(rows - 1.5 - rank, 0.5), np.maximum(columns - 0.5 - rank, 0.5)
     roots = np.sqrt(down) + np.sqrt(across)

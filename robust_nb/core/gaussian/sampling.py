@@ -130,7 +130,7 @@ class Eigenpairs:
         """Give each row's influence on one axis, by first-order perturbation."""
         least = _RESOLUTION * self.variances[0] + _TINY**0.25
         axis, variance = self.axes[:, k], max(self.variances[k], least)
-        pull, direct = self.rows * (self.rows @ axis)[:, None], 0.0
+        pull, direct = self.rows * (self.rows @ axis)[:, None], np.zeros(1)
         if self.relative is not None:
             moved = self.relative * axis
             pull -= variance * moved

@@ -37,7 +37,9 @@ class Written:
                 values, slopes = values / sizes, slopes - np.log(sizes)
             if len(transforms.bent):
                 widths = np.arcsinh((values - origin) / width)
-                slopes = slopes - np.where(width > 0, np.log(np.hypot(values - origin, width)), 0)
+                # An infinite cell keeps a finite slope, so that slopes can be subtracted.
+                steps = np.minimum(np.hypot(values - origin, width), np.finfo(float).max)
+                slopes = slopes - np.where(width > 0, np.log(steps), 0)
                 values = np.where(width > 0, widths, values)
             if self.rows.centre is not None and self.rows.spread is not None:
                 spread = self.rows.spread[rows, columns]

@@ -38,8 +38,8 @@ def with_log_ratios(
     composition = _fit(values, parts)
     width = preparation.transforms.width.copy()
     width[parts] = _limits((values / composition.sizes(values, dither=False))[:, parts])
-    heaps, apart = preparation.heaps, composition.center - np.log(width[parts] / 2)
-    apart = np.isin(heaps.columns, parts[apart > _ZEROS_APART * composition.spread])
+    heaps, depth = preparation.heaps, composition.center - np.log(width[parts] / 2)
+    apart = np.isin(heaps.columns, parts[depth > _ZEROS_APART * composition.spread])
     preparation = replace(
         preparation,
         composition=composition,
