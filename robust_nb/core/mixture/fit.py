@@ -14,7 +14,7 @@ from robust_nb.core.mixture.modes import find_modes
 from robust_nb.core.mixture.problem import Problem
 from robust_nb.core.mixture.scales import better_scales
 from robust_nb.core.mixture.search import best_fit, fits_by_count, rank
-from robust_nb.core.mixture.separation import all_apart, separations
+from robust_nb.core.mixture.separation import TWO_MODES, all_apart, separations
 from robust_nb.core.prepare.preparation import Preparation
 
 # Full covariances cost d^3 a component and step, and need many times d rows each.
@@ -25,8 +25,6 @@ SEARCH_ROWS, SEARCH_ROWS_A_CLUSTER = 2000, 100
 SEARCH_ROWS_A_FEATURE, MAX_SEARCH_ROWS = 50, 8000
 # Modes sought beyond the clusters asked for, and the most that "auto" looks for.
 MAX_CLUMPS, MAX_AUTO_CLUSTERS = 12, 20
-# From this separation on, the dip between two equal Gaussians is 13% deep.
-TWO_MODES = 1.25
 # One mode more than the clusters may be junk. This many show that the clusters have subgroups.
 MANY_SUBGROUPS = 2
 # The last run of EM stops when the log-likelihood a row moves by less than this. A parameter one

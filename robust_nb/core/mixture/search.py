@@ -10,6 +10,7 @@ from robust_nb.core.mixture.em import State, improve, step
 from robust_nb.core.mixture.problem import Problem
 from robust_nb.core.mixture.separation import (
     MIN_GROUP,
+    TWO_MODES,
     WELL_SEPARATED,
     contrast,
     separation,
@@ -42,7 +43,14 @@ def best_fit(modes: State, k: int, families: tuple[str, ...], known: State | Non
         # The families differ in their local optima, so the best fit of one is a start for all.
         fits = [_best_of(modes.problem, family, starts) for family in _SCOUTS]
         starts = [fit.shares for fit in fits]
-    return min(fits + [_best_of(modes.problem, each, starts) for each in families], key=rank)
+    best = min(fits + [_best_of(modes.problem, each, starts) for each in families], key=rank)
+    if k == 1 or np.count_nonzero(best.labels < 0) < MIN_GROUP:
+        return best
+    if separations(best.components)[np.triu_indices(k, 1)].min() > TWO_MODES:
+        return best
+    # A wide population can pass for strays, while its component cuts another population in two.
+    reseated = np.vstack([_merged(best, k - 1)[0], best.stray])
+    return min([best, *(_best_of(modes.problem, each, [reseated]) for each in families)], key=rank)
 
 
 def fits_by_count(modes: State, families: tuple[str, ...]) -> list[State]:

@@ -25,6 +25,8 @@ ROWS_TO_WHITEN = 5
 DIP, SEARCHED_DIP = 3.0, 5.0
 # A dip must leave this share of each group on its own side, or it divides something else.
 OWN_SIDE = 0.9
+# From this separation on, the dip between two equal Gaussians is 13% deep.
+TWO_MODES = 1.25
 # From this separation on, a Gaussian takes under 1% of its neighbour's rows.
 WELL_SEPARATED = 2.4
 # Groups too small for a significant dip count as apart from this separation. Cutting one

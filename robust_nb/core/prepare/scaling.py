@@ -8,6 +8,9 @@ from robust_nb._types import Array
 from robust_nb.core.precision import LARGEST_CELL
 from robust_nb.core.robust_scale import GAUSSIAN_IQR, sorted_columns, sorted_quantiles
 
+# A quartile is nearly tied with the median within this share of their mean distance. A lognormal
+# gets there only at a sigma of 4.4.
+NEARLY_TIED = 0.1
 _FLOAT = np.finfo(np.float64)
 
 
@@ -27,8 +30,8 @@ class Scaler:
         low, center, high = sorted_quantiles(ordered, [0.25, 0.5, 0.75])
         with np.errstate(over="ignore"):
             half = np.minimum(center - low, high - center)
-            # Where a quartile is tied with the median, the cells that differ show the spread.
-            tied = ~(half > 0)
+            # Where a quartile is tied with the median, or nearly, the other cells show the spread.
+            tied = ~(half > NEARLY_TIED * (high / 2 - low / 2))
             offsets = np.abs(ordered[tied] - center[tied, None])
             offsets[offsets == 0] = np.nan
             half[tied] = sorted_quantiles(sorted_columns(offsets.T), [0.5])[0]

@@ -14,7 +14,7 @@ from scipy.special import ndtri
 
 from robust_nb._types import Array, Index
 from robust_nb.core.prepare.codes import MANY_LEVELS
-from robust_nb.core.robust_scale import sorted_quantiles
+from robust_nb.core.robust_scale import sorted_counts, sorted_quantiles
 
 # The full turn of each kind of angle.
 TURNS = {"degrees": 360.0, "radians": 2 * np.pi}
@@ -22,18 +22,21 @@ TURNS = {"degrees": 360.0, "radians": 2 * np.pi}
 _LEVELS = np.linspace(0.1, 0.9, 17)
 _SCORES = ndtri(_LEVELS)
 # Skew is measured as the sigma of a lognormal with the same ratio of upper to lower quantiles.
-# In a Gaussian column of n cells its standard error is this over sqrt(n), by simulation.
+# In a Gaussian column with n cells that count, its error is this over sqrt(n), by simulation.
 _SKEW_ERROR = 2.15
 # A column is left alone unless its skew is this large, so that the ninth decile lies half as far
 # again from the median as the first; and unless chance gives so much in this share of tables.
 LEAST_SKEW = 0.3
 FALSE_SKEW = 0.02
-# With fewer cells, two or three outliers reach a decile.
-LEAST_CELLS = 30
+# In a short column a few outliers reach a decile, so this many cells at each end never count.
+HANDFUL = 3
 # The origin of a column that zero does not suit is its end, less this share of outliers.
 _END = 0.02
 # Widths tried, over the median's distance from the origin. The first stands for a plain logarithm.
 _WIDTHS = np.r_[1e-4, np.geomspace(0.03, 3, 15)]
+# Zeros widen the line up to this share of the median. The bulk of the column then stays within 2%
+# of a logarithm, and a zero that lies far below all readings stays far out.
+_ZEROS_WIDTH = 0.25
 _LARGEST = np.finfo(float).max
 
 
@@ -137,7 +140,10 @@ def choose_transforms(
 
 def central_skew(ordered: Array) -> Array:
     """Measure the skew of the centre of each of the `sorted_columns`."""
+    last, columns = np.maximum(sorted_counts(ordered) - 1, 0), np.arange(len(ordered))
+    ends = np.minimum(HANDFUL, last // 2)
     marks = sorted_quantiles(ordered, _LEVELS)
+    marks = np.clip(marks, ordered[columns, ends], ordered[columns, last - ends])
     half = len(_LEVELS) // 2
     with np.errstate(all="ignore"):
         upper, lower = marks[half + 1 :] - marks[half], marks[half] - marks[half - 1 :: -1]
@@ -153,9 +159,8 @@ def clear_skew(ordered: Array, least: Array) -> Array:
     suspects = np.flatnonzero(skew)
     columns = ordered[suspects]
     levels = 1 + np.count_nonzero(columns[:, 1:] > columns[:, :-1], axis=1)
-    sizes = np.count_nonzero(~np.isnan(columns), axis=1)
+    sizes = np.maximum(sorted_counts(columns) - 2 * HANDFUL, 0)
     errors = np.abs(skew[suspects]) * np.sqrt(sizes) / _SKEW_ERROR * (levels >= MANY_LEVELS)
-    errors *= sizes >= LEAST_CELLS
     # Benjamini and Hochberg's steps: each skewed column makes skew in the next one likelier.
     order = np.argsort(-errors, kind="stable")
     needed = -ndtri(FALSE_SKEW / 2 * np.arange(1, len(order) + 1) / len(ordered))
@@ -175,6 +180,8 @@ def _straightest(ordered: Array, side: float, digit: float) -> tuple[float, floa
     for origin in [0.0, end] if side * end >= 0 else [end]:
         widths = max(abs(middle - origin), digit) * _WIDTHS[int(origin == end) :]
         widths = np.maximum(widths, digit * (abs(end - origin) < digit))
+        if origin == 0:
+            widths = np.maximum(widths, _width_for_zeros(side * ordered[0], digit))
         if origin == end:
             # A narrower line would stretch the honest cells that lie beyond the end.
             widths = np.maximum(widths, abs(marks[0 if side > 0 else -1] - end))
@@ -190,6 +197,21 @@ def _straightest(ordered: Array, side: float, digit: float) -> tuple[float, floa
             # The gentlest bend that chance cannot tell from the best.
             best = left.min(), origin, float(widths[left <= max(left.min(), noise)].max())
     return best[1:]
+
+
+def _width_for_zeros(column: Array, digit: float) -> float:
+    """Give the least width that keeps the cells at zero or below near the smallest readings.
+
+    The line then holds as many readings as there are such cells, so one zero changes little.
+    """
+    readings, others = np.sort(column[column > 0]), column[column <= 0]
+    if not 0 < len(others) < len(readings):
+        return 0.0
+    width = min(max(readings[len(others) - 1], digit), _ZEROS_WIDTH * np.median(readings))
+    # Honest cells trail just past zero. Those with a wrong sign are as large as any reading.
+    depth = -np.median(others)
+    trailing = len(others) >= HANDFUL and depth < np.quantile(readings, _LEVELS[0])
+    return float(max(width, 2 * depth * trailing))
 
 
 def _usual_direction(angles: Array, turn: float) -> float:
