@@ -30,6 +30,14 @@ AIM_TOLERANCE = 0.03
 # A group's cut moves inwards until a Student body would lose TRAIL_LOSS of its rows. It never takes
 # more rows of the body than TRAIL_SHARE of the group's size.
 TRAIL_LOSS, TRAIL_SHARE = 1e-4, 0.25
+# However far out k like rows lie, a fit of n that holds them adds only about n / k to their squared
+# distances. So they pass for ordinary in a table of under MASKING_ROWS times as many, and up to a
+# HANDFUL are too few to show a valley there. The first fit goes without them, within this share.
+HANDFUL, HANDFUL_SHARE, MASKING_ROWS = 8, 0.2, 50
+# Far rows lie in one direction from this cosine on. Two rows of a group with the body's own spread
+# reach it once the group lies one and a half times as far out as a typical row.
+SAME_BEARING = 0.7
+_TRIED_FAR_ROWS = 200
 _AXIS_STARTS = 4
 
 
@@ -61,9 +69,9 @@ class Scouted:
 
 
 def scout(pilot: Pilot, among: Mask, heavy_tails: bool, tick: Callable[[], object]) -> Scouted:
-    """Search the rows `among`, without the far ones, which would hide any group."""
+    """Search the rows `among` without the far ones, which would hide any group, and then those."""
     groups: list[Candidate] = []
-    left, start, nobody = among, among, np.zeros_like(among)
+    left, start, nobody = among, _without_handful(pilot, among), np.zeros_like(among)
     while True:
         tick()
         body = fit_body(pilot, left, start, nobody, heavy_tails)
@@ -71,9 +79,40 @@ def scout(pilot: Pilot, among: Mask, heavy_tails: bool, tick: Callable[[], objec
             return Scouted(tuple(groups), body, None)
         best = _best_candidate(pilot, body.view, body.fitted)
         if best.strength <= 1:
+            best = _far_candidate(pilot, body, left) or best
+        if best.strength <= 1:
             return Scouted(tuple(groups), body, best)
         groups.append(best)
         left, start = left & ~best.members, body.fitted & ~best.members
+
+
+def _without_handful(pilot: Pilot, among: Mask) -> Mask:
+    """Leave the outermost rows of a small table out of the first fit, where they hide one another."""
+    count = int(np.count_nonzero(among))
+    if not (pilot.tall and MIN_FILTER_ROWS < count < HANDFUL * MASKING_ROWS):
+        return among
+    squares = np.where(among, pilot.view(among).squared_radius, 0)
+    return among & (squares <= np.sort(squares)[-1 - min(HANDFUL, int(HANDFUL_SHARE * count))])
+
+
+def _far_candidate(pilot: Pilot, body: Body, left: Mask) -> Candidate | None:
+    """Give the group, if it is one, of the most far rows that lie in one direction."""
+    far = np.flatnonzero(left & ~body.fitted & (body.distance > body.far.limit))
+    if len(far) < MIN_GROUP or np.count_nonzero(body.fitted) < MIN_FILTER_ROWS:
+        return None
+    white = body.view.white[far].astype(np.float64)
+    bearings = white / np.maximum(np.linalg.norm(white, axis=1, keepdims=True), 1e-300)
+    alike = bearings[:_TRIED_FAR_ROWS] @ bearings.T > SAME_BEARING
+    members = np.zeros_like(left)
+    members[far[alike[alike.sum(axis=1).argmax()]]] = True
+    if np.count_nonzero(members) < MIN_GROUP:
+        return None
+    searched = body.fitted | members
+    rows = pilot.white_rows(body.view).subset(searched)
+    split = split_around(rows, members[searched], 2 * int(members.sum()), leave_out=False)
+    if split.strength <= 1 or not split.members.any():
+        return None
+    return _candidate(body.view, split, searched)
 
 
 def _best_candidate(pilot: Pilot, view: View, searched: Mask) -> Candidate:
@@ -87,13 +126,16 @@ def _best_candidate(pilot: Pilot, view: View, searched: Mask) -> Candidate:
     else:
         axis = np.eye(view.white.shape[1])[0]
         best = Split(axis, np.array([1.0, 0.0]), view.white[searched, 0], np.inf, 0.0)
-    cut, scaled = _frozen(view, best)
+    return _candidate(view, best, searched)
+
+
+def _candidate(view: View, split: Split, searched: Mask) -> Candidate:
+    cut, scaled = _frozen(view, split)
     members, values = searched.copy(), np.zeros(len(searched))
-    members[searched], values[searched] = best.members, scaled
+    members[searched], values[searched] = split.members, scaled
     cut = replace(cut, gaussian=view.gaussian if cut.across else None)
-    return Candidate(
-        cut, members, searched, values, best.strength, best.separation if members.any() else 0
-    )
+    separation = split.separation if split.members.any() else 0
+    return Candidate(cut, members, searched, values, split.strength, separation)
 
 
 def _splits(pilot: Pilot, view: View, searched: Mask) -> list[Split]:
