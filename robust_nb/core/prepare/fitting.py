@@ -1,6 +1,6 @@
 """Learning a preparation from a sample of rows."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,7 +11,14 @@ from robust_nb.core.prepare.preparation import Preparation, Prepared
 from robust_nb.core.prepare.repeats import NO_REPEATS, find_repeats
 from robust_nb.core.prepare.rounding import DIGIT_ROWS, last_digits
 from robust_nb.core.prepare.scaling import Scaler
-from robust_nb.core.prepare.transforms import LEAST_SKEW, TURNS, Transforms, choose_transforms
+from robust_nb.core.prepare.transforms import (
+    TURNS,
+    Transforms,
+    central_skew,
+    choose_transforms,
+    clear_skew,
+    lasting_skew,
+)
 from robust_nb.core.robust_scale import sorted_columns
 
 # A column needs this many finite cells to have a centre and a spread.
@@ -80,9 +87,7 @@ def fit_preparation(
     )
     unchanged = not len(plain.codes) and not len(plain.heaps)
     values = np.take(sample[rows[:DIGIT_ROWS] if unchanged else rows], columns, axis=1)
-    return _with_scales(
-        plain, values, steps, np.full(len(used), LEAST_SKEW), ordered if unchanged else None
-    ), rows
+    return _with_scales(plain, values, steps, clear_skew, ordered if unchanged else None), rows
 
 
 def rescaled(
@@ -92,13 +97,23 @@ def rescaled(
 
     A column stays bent unless its skew has mostly gone, and no other becomes so.
     """
-    least = np.where(preparation.transforms.width > 0, LEAST_SKEW / 2, np.inf)
-    values = np.where(without, np.nan, preparation.select(sample))
-    return _with_scales(preparation, values, steps, least, None)
+    values = preparation.select(sample)
+
+    def skew_of(ordered: Array) -> Array:
+        readings = preparation.heaps.blank(preparation.codes.blank(values))
+        earlier, bent = np.zeros(len(ordered)), preparation.transforms.bent
+        earlier[bent] = central_skew(sorted_columns(readings[:, bent]))
+        return lasting_skew(earlier, ordered)
+
+    return _with_scales(preparation, np.where(without, np.nan, values), steps, skew_of, None)
 
 
 def _with_scales(
-    preparation: Preparation, values: Array, steps: Steps, least: Array, ordered: Array | None
+    preparation: Preparation,
+    values: Array,
+    steps: Steps,
+    skew_of: Callable[[Array], Array],
+    ordered: Array | None,
 ) -> Preparation:
     """Fit the transforms and both scalers.
 
@@ -118,7 +133,8 @@ def _with_scales(
         ordered,
         last_digits(first, linear.scale),
         asked,
-        np.where(steps.transforms, least, np.inf),
+        skew_of(ordered) if steps.transforms else np.zeros(len(ordered)),
+        preparation.transforms,
     )
     if len(preparation.heaps) or len(transforms.angles):
         linear = Scaler.fit(sorted_columns(transforms.unroll(values)))

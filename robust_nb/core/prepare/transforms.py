@@ -29,7 +29,10 @@ _SKEW_ERROR = 2.15
 LEAST_SKEW = 0.3
 FALSE_SKEW = 0.02
 # In a short column a few outliers reach a decile, so this many cells at each end never count.
-HANDFUL = 3
+END_CELLS = 3
+# A positive column crowds against zero if its lower quartile is under this share of its median, as
+# a lognormal's is from a sigma of 1.6. No bad cells do that, so its skew needs half the evidence.
+CROWDED = 1 / 3
 # The origin of a column that zero does not suit is its end, less this share of outliers.
 _END = 0.02
 # Widths tried, over the median's distance from the origin. The first stands for a plain logarithm.
@@ -115,18 +118,19 @@ class Transforms:
 
 
 def choose_transforms(
-    ordered: Array, digits: Array, asked: Mapping[int, str | None], least: Array
+    ordered: Array, digits: Array, asked: Mapping[int, str | None], skew: Array, earlier: Transforms
 ) -> Transforms:
     """Give each of the `sorted_columns` the scale that was `asked` for, or else one that fits.
 
-    `digits` are the values of the columns' last decimal places, and `least` the skew from which
-    each is bent.
+    `digits` are the values of the columns' last decimal places, and `skew` is zero for those that
+    need no bend. The `earlier` scales were chosen before some cells were taken out.
     """
     origin, width, turn, start = np.zeros((4, len(ordered)))
-    skew = clear_skew(ordered, least) if np.isfinite(least).any() else np.zeros(len(ordered))
-    skew[list(asked)] = 0
-    for j in np.flatnonzero(skew).tolist():
-        origin[j], width[j] = _straightest(ordered[j : j + 1], np.sign(skew[j]), digits[j])
+    tried = np.where((earlier.origin == 0) & (earlier.width > 0), earlier.width, np.inf)
+    for j in set(np.flatnonzero(skew).tolist()) - set(asked):
+        origin[j], width[j] = _straightest(
+            ordered[j : j + 1], np.sign(skew[j]), digits[j], tried[j]
+        )
     for j, name in asked.items():
         column = ordered[j][np.isfinite(ordered[j])]
         if name == "log" and column.any():
@@ -141,7 +145,7 @@ def choose_transforms(
 def central_skew(ordered: Array) -> Array:
     """Measure the skew of the centre of each of the `sorted_columns`."""
     last, columns = np.maximum(sorted_counts(ordered) - 1, 0), np.arange(len(ordered))
-    ends = np.minimum(HANDFUL, last // 2)
+    ends = np.minimum(END_CELLS, last // 2)
     marks = sorted_quantiles(ordered, _LEVELS)
     marks = np.clip(marks, ordered[columns, ends], ordered[columns, last - ends])
     half = len(_LEVELS) // 2
@@ -152,15 +156,17 @@ def central_skew(ordered: Array) -> Array:
         return np.clip(np.nan_to_num(np.log(ratio)), -9, 9) * (scores @ scores) / np.sum(scores**3)
 
 
-def clear_skew(ordered: Array, least: Array) -> Array:
+def clear_skew(ordered: Array, least: Array | float = LEAST_SKEW) -> Array:
     """Give `central_skew` where it is large and no accident, and zero elsewhere."""
     skew = central_skew(ordered)
     skew[np.abs(skew) < least] = 0
     suspects = np.flatnonzero(skew)
     columns = ordered[suspects]
     levels = 1 + np.count_nonzero(columns[:, 1:] > columns[:, :-1], axis=1)
-    sizes = np.maximum(sorted_counts(columns) - 2 * HANDFUL, 0)
+    sizes = np.maximum(sorted_counts(columns) - 2 * END_CELLS, 0)
     errors = np.abs(skew[suspects]) * np.sqrt(sizes) / _SKEW_ERROR * (levels >= MANY_LEVELS)
+    low, middle = sorted_quantiles(columns, [0.25, 0.5])
+    errors[(columns[:, 0] > 0) & (low < CROWDED * middle) & (skew[suspects] > 0)] *= 2
     # Benjamini and Hochberg's steps: each skewed column makes skew in the next one likelier.
     order = np.argsort(-errors, kind="stable")
     needed = -ndtri(FALSE_SKEW / 2 * np.arange(1, len(order) + 1) / len(ordered))
@@ -169,8 +175,21 @@ def clear_skew(ordered: Array, least: Array) -> Array:
     return skew
 
 
-def _straightest(ordered: Array, side: float, digit: float) -> tuple[float, float]:
-    """Give the origin and width that make a column's centre most nearly symmetric."""
+def lasting_skew(earlier: Array, ordered: Array) -> Array:
+    """Give the skew that columns keep without their bad cells, if most of it stays or it is clear.
+
+    A short column has no evidence to spare, so it need not prove the `earlier` skew twice.
+    """
+    skew = central_skew(ordered)
+    stays = (earlier != 0) & (skew * earlier >= earlier**2 / 2)
+    return np.where(stays, skew, clear_skew(ordered, np.where(earlier, LEAST_SKEW / 2, np.inf)))
+
+
+def _straightest(ordered: Array, side: float, digit: float, earlier: float) -> tuple[float, float]:
+    """Give the origin and width that make a column's centre most nearly symmetric.
+
+    `earlier` is the width of a bend at zero that suited more of its cells.
+    """
     marks = sorted_quantiles(ordered, _LEVELS)[:, 0]
     end = sorted_quantiles(ordered, [_END if side > 0 else 1 - _END])[0, 0]
     middle = marks[len(marks) // 2]
@@ -191,7 +210,9 @@ def _straightest(ordered: Array, side: float, digit: float) -> tuple[float, floa
             (ordered[:, :: max(ordered.shape[1] // 1000, 1)] - origin) / widths[:, None]
         )
         left = np.abs(central_skew(bent))
-        if origin != end and left[0] < max(2 * noise, LEAST_SKEW):
+        # The cells taken out may have been an honest tail, without which a logarithm overshoots.
+        errors = 4 if 2 * earlier < widths[1] else 2
+        if origin != end and left[0] < max(errors * noise, LEAST_SKEW):
             return origin, float(widths[0])
         if left.min() < best[0] - LEAST_SKEW:
             # The gentlest bend that chance cannot tell from the best.
@@ -210,7 +231,7 @@ def _width_for_zeros(column: Array, digit: float) -> float:
     width = min(max(readings[len(others) - 1], digit), _ZEROS_WIDTH * np.median(readings))
     # Honest cells trail just past zero. Those with a wrong sign are as large as any reading.
     depth = -np.median(others)
-    trailing = len(others) >= HANDFUL and depth < np.quantile(readings, _LEVELS[0])
+    trailing = len(others) >= END_CELLS and depth < np.quantile(readings, _LEVELS[0])
     return float(max(width, 2 * depth * trailing))
 
 

@@ -34,6 +34,10 @@ _SETTLED = 0.97
 _LEAST_SHARED = 0.3
 # A cut that also uses the radius must have this many times the evidence of a plain direction.
 MIX_ADVANTAGE = 1.1
+# However far out k like rows lie, a fit of n that holds them adds only about n / k to their squared
+# distances, so among under MASKING_ROWS times as many they pass for ordinary. A HANDFUL are also too
+# few to prove a valley, so how far they beat chance in a Gaussian sample counts for half.
+HANDFUL, MASKING_ROWS = 8, 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -296,4 +300,7 @@ def _discount(split: Split, fitted: int) -> Split:
     evidence = rel_entr([chance, 1 - chance], [fit, 1 - fit]).sum()
     subsets = gammaln(count + 1) - gammaln(size + 1) - gammaln(rest + 1)
     needed = subsets - np.log(FALSE_ALARM)
-    return replace(split, strength=min(split.strength, (count - 1) / 2 * evidence / needed))
+    bound, valley = (count - 1) / 2 * evidence / needed, split.strength
+    if valley < 1 and count / MASKING_ROWS <= size <= HANDFUL:
+        valley = np.sqrt(valley * bound)
+    return replace(split, strength=min(valley, bound))

@@ -160,7 +160,9 @@ class AutoRule:
         # If the search never came to an end, there is no main body to tell spared groups from.
         reasons = [None if scouted.miss else reason for reason in reasons]
         groups = list(zip(scouted.groups, reasons, strict=True))
-        fitted = self._body(pilot, among, groups)[1].fitted
+        left, body = self._body(pilot, among, groups)
+        # More far rows than may go are an honest tail, which shows that the scale is wrong.
+        fitted = body.fitted if np.count_nonzero(~body.fitted) <= room else left
         return (np.isnan(pilot.sample) | ~fitted[:, None]) & ~gaps
 
     def _groups(

@@ -30,10 +30,6 @@ AIM_TOLERANCE = 0.03
 # A group's cut moves inwards until a Student body would lose TRAIL_LOSS of its rows. It never takes
 # more rows of the body than TRAIL_SHARE of the group's size.
 TRAIL_LOSS, TRAIL_SHARE = 1e-4, 0.25
-# However far out k like rows lie, a fit of n that holds them adds only about n / k to their squared
-# distances. So they pass for ordinary in a table of under MASKING_ROWS times as many, and up to a
-# HANDFUL are too few to show a valley there. The first fit goes without them, within this share.
-HANDFUL, HANDFUL_SHARE, MASKING_ROWS = 8, 0.2, 50
 # Far rows lie in one direction from this cosine on. Two rows of a group with the body's own spread
 # reach it once the group lies one and a half times as far out as a typical row.
 SAME_BEARING = 0.7
@@ -71,7 +67,7 @@ class Scouted:
 def scout(pilot: Pilot, among: Mask, heavy_tails: bool, tick: Callable[[], object]) -> Scouted:
     """Search the rows `among` without the far ones, which would hide any group, and then those."""
     groups: list[Candidate] = []
-    left, start, nobody = among, _without_handful(pilot, among), np.zeros_like(among)
+    left, start, nobody = among, among, np.zeros_like(among)
     while True:
         tick()
         body = fit_body(pilot, left, start, nobody, heavy_tails)
@@ -84,15 +80,6 @@ def scout(pilot: Pilot, among: Mask, heavy_tails: bool, tick: Callable[[], objec
             return Scouted(tuple(groups), body, best)
         groups.append(best)
         left, start = left & ~best.members, body.fitted & ~best.members
-
-
-def _without_handful(pilot: Pilot, among: Mask) -> Mask:
-    """Leave the outermost rows of a small table out of the first fit, where they hide one another."""
-    count = int(np.count_nonzero(among))
-    if not (pilot.tall and MIN_FILTER_ROWS < count < HANDFUL * MASKING_ROWS):
-        return among
-    squares = np.where(among, pilot.view(among).squared_radius, 0)
-    return among & (squares <= np.sort(squares)[-1 - min(HANDFUL, int(HANDFUL_SHARE * count))])
 
 
 def _far_candidate(pilot: Pilot, body: Body, left: Mask) -> Candidate | None:
