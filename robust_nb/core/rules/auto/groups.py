@@ -35,8 +35,8 @@ _LEAST_SHARED = 0.3
 # A cut that also uses the radius must have this many times the evidence of a plain direction.
 MIX_ADVANTAGE = 1.1
 # However far out k like rows lie, a fit of n that holds them adds only about n / k to their squared
-# distances, so among under MASKING_ROWS times as many they pass for ordinary. A HANDFUL are also too
-# few to prove a valley, so how far they beat chance in a Gaussian sample counts for half.
+# distances, so among under MASKING_ROWS times as many they pass for ordinary. A HANDFUL are also
+# too few to prove a valley, so how far they beat chance in a Gaussian sample counts for half.
 HANDFUL, MASKING_ROWS = 8, 50
 
 
@@ -127,11 +127,6 @@ def _separation(values: Array, members: Mask) -> float:
     low, middle, high = quantiles(values[~members], [0.25, 0.5, 0.75])
     apart = np.median(values[members]) - middle if members.any() else 0.0
     return float(apart / max((high - low) / GAUSSIAN_IQR, EXACT_RELATION * apart, 1e-300))
-
-
-def separation_of(rows: WhiteRows, members: Mask) -> float:
-    """Give the separation of a group that was found in other coordinates."""
-    return max(_separation(values, members) for values in _aim(rows, members, True)[2])
 
 
 def find_groups(rows: WhiteRows, directions: Array, largest: int) -> list[Split]:

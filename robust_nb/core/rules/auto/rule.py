@@ -108,7 +108,11 @@ class AutoRule:
         verdicts = list(zip(scouted.groups, reasons, strict=True))
         rejected = [group for group, reason in verdicts if reason is None]
         left, body = self._body(pilot, among, verdicts)
-        cuts = _cuts(pilot, body, (eligible & ~among).any(), rejected, self.gaussian)
+        cuts = _cuts(pilot, body, left, (eligible & ~among).any(), rejected, self.gaussian)
+        # A group's cut also takes its far members, which must not vouch for others like them.
+        for cut in cuts:
+            if isinstance(cut, ConeCut):
+                left = left & (body.fitted | (cut.measure(body.view) <= cut.limit))
         spared = np.full(len(left), -1)
         for i, (group, reason) in enumerate(verdicts):
             spared[group.members & (reason is not None)] = i
@@ -161,8 +165,9 @@ class AutoRule:
         reasons = [None if scouted.miss else reason for reason in reasons]
         groups = list(zip(scouted.groups, reasons, strict=True))
         left, body = self._body(pilot, among, groups)
-        # More far rows than may go are an honest tail, which shows that the scale is wrong.
+        # More far or gross rows than may go are an honest tail, and the scale is wrong.
         fitted = body.fitted if np.count_nonzero(~body.fitted) <= room else left
+        fitted = fitted if np.count_nonzero(~among) <= room else fitted | ~among
         return (np.isnan(pilot.sample) | ~fitted[:, None]) & ~gaps
 
     def _groups(
@@ -194,13 +199,13 @@ class AutoRule:
 
 
 def _cuts(
-    pilot: Pilot, body: Body, gross: bool, groups: list[Candidate], gaussian: bool
+    pilot: Pilot, body: Body, left: Mask, gross: bool, groups: list[Candidate], gaussian: bool
 ) -> dict[Cut, float]:
     """Give the filter's cuts in order, each with its reach."""
     cuts: dict[Cut, float] = {gross_cut(pilot.sample)[0]: np.inf} if gross else {}
     for group in groups:
         furthest = body.view.gaussian.view(pilot.sample[group.members]).distance.max()
-        cuts[final_cut(pilot, body, group)] = GROUP_REACH * furthest
+        cuts[final_cut(pilot, body, group, left)] = GROUP_REACH * furthest
     if gaussian:
         cuts[body.far] = np.inf
     if pilot.tall and pilot.linear is not pilot.sample:

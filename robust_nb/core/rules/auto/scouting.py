@@ -30,6 +30,8 @@ AIM_TOLERANCE = 0.03
 # A group's cut moves inwards until a Student body would lose TRAIL_LOSS of its rows. It never takes
 # more rows of the body than TRAIL_SHARE of the group's size.
 TRAIL_LOSS, TRAIL_SHARE = 1e-4, 0.25
+# With far rows, it takes at most this share. A bent scale can split a third off a group.
+MOST_GAINED = 0.5
 # Far rows lie in one direction from this cosine on. Two rows of a group with the body's own spread
 # reach it once the group lies one and a half times as far out as a typical row.
 SAME_BEARING = 0.7
@@ -50,6 +52,10 @@ class Candidate:
     values: Array
     strength: float
     separation: float
+
+    def past(self, body: Body) -> Mask:
+        """Mark all the rows beyond the cut, searched or not."""
+        return self.cut.measure(body.view) > self.cut.limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +140,7 @@ def _splits(pilot: Pilot, view: View, searched: Mask) -> list[Split]:
         axes = np.linalg.eigh(view.gaussian.whitener.T @ view.gaussian.whitener)[1]
     spaces = [(rows, np.eye(width), np.c_[axes[:, :_AXIS_STARTS], axes[:, -1]])]
     if count < SEARCH_ROWS_PER_FEATURE * width:
-        for size in sorted({subspace_size(count, width), subspace_size(count // 3, width)}):
+        for size in sorted({subspace_size(count // fewer, width) for fewer in (1, 3, 9)}):
             basis = axes[:, :size]
             inner = WhiteRows(rows.white @ basis, None, rows.blur @ basis, rows.jitter)
             spaces.append((inner, basis, np.eye(size)[:, :_AXIS_STARTS]))
@@ -156,10 +162,11 @@ def _frozen(view: View, split: Split) -> tuple[ConeCut, Array]:
     return cut, (split.values - middle) / spread
 
 
-def final_cut(pilot: Pilot, body: Body, group: Candidate) -> ConeCut:
+def final_cut(pilot: Pilot, body: Body, group: Candidate, left: Mask) -> ConeCut:
     """Give a rejected group's cut, no further out than the body's own tail reaches.
 
-    A group may trail towards the body, and its valley then says little about where to cut.
+    A group may trail towards the body, and its valley then says little about where to cut. The
+    first cut stands if another would take many more of the rows that the groups have `left`.
     """
     # The axes of a low-rank body need not hold the group's direction at all.
     cut = _aimed_again(pilot, body, group) if pilot.tall else group.cut
@@ -169,7 +176,9 @@ def final_cut(pilot: Pilot, body: Body, group: Candidate) -> ConeCut:
     tail = tail_limits(np.sort(np.abs(values - middle))[None], 1, TRAIL_LOSS, least)[0]
     most = min(int(TRAIL_SHARE * group.members.sum()), len(values) - 1)
     limit = min(cut.limit, max(middle + tail, np.sort(values)[-1 - most]))
-    return replace(cut, limit=limit) if limit > 0 < spread else cut
+    cut = replace(cut, limit=limit) if limit > 0 < spread else cut
+    gained = left & (cut.measure(body.view) > cut.limit) & ~group.past(body)
+    return cut if gained.sum() <= MOST_GAINED * group.members.sum() else group.cut
 
 
 def _aimed_again(pilot: Pilot, body: Body, group: Candidate) -> ConeCut:
