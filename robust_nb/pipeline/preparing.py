@@ -14,6 +14,7 @@ from robust_nb.core.prepare.fitting import Steps, fit_preparation, rescaled, rou
 from robust_nb.core.prepare.in_context import with_baseline
 from robust_nb.core.prepare.log_ratios import with_log_ratios
 from robust_nb.core.prepare.preparation import Preparation, Prepared, odd_rows
+from robust_nb.core.prepare.repeats import MANY_LEVELS
 from robust_nb.core.prepare.rounding import originals
 from robust_nb.core.prepare.transforms import TURNS
 from robust_nb.core.progress import Callback
@@ -25,6 +26,10 @@ from robust_nb.pipeline.census import Census
 from robust_nb.pipeline.declaring import missing_by_feature
 from robust_nb.pipeline.screening import auto_rule
 from robust_nb.results.options import SPHERICAL_MODELS, Options, asked_transforms
+
+# A heap's cells are gaps to the filter. In a column with fewer values than this, such as a pixel of
+# 17 shades, the heap is much of what tells the levels of ``by`` apart, so it stays a reading.
+FINE_LEVELS = 2 * MANY_LEVELS
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +88,8 @@ def prepare_sample(
     if distinct is not None:
         block, chosen = block[distinct], chosen[distinct]
     steps = _steps(options, layout, census.declared, bool(context))
+    if len(context.level_columns):
+        steps = replace(steps, heap_levels=FINE_LEVELS)
     with_forced = None if free[census.positions].all() else census.sample
     preparation, order = fit_preparation(block, census.used, steps, with_forced)
     written, positions = block[order], census.positions[chosen[order]]

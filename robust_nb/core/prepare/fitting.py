@@ -37,6 +37,8 @@ class Steps:
         The scales that the user named, by position among the features.
     settled : mapping
         The features in which no code is taken, each with whether to point out likely ones.
+    heap_levels : int
+        A column with fewer distinct values has no heaps.
     """
 
     codes: bool = False
@@ -44,6 +46,7 @@ class Steps:
     transforms: bool = False
     asked: Mapping[int, str | None] = field(default_factory=dict)
     settled: Mapping[int, bool] = field(default_factory=dict)
+    heap_levels: int = 0
 
 
 def fit_preparation(
@@ -73,6 +76,8 @@ def fit_preparation(
     doubtful += codes[settled]
     asking = [steps.codes and steps.settled.get(j, True) for j in used[doubtful.columns].tolist()]
     angles = [j for j, name in steps.asked.items() if name in TURNS]
+    levels = 1 + np.count_nonzero(np.diff(ordered[heaps.columns]) > 0, axis=1)
+    heaps = heaps[levels >= steps.heap_levels]
     scaler = Scaler(scaler.center[columns], scaler.scale[columns])
     plain = Preparation(
         width,

@@ -16,7 +16,7 @@ def is_category(pilot: Pilot, members: Mask, among: Mask) -> bool:
     Rows that have levels of their own in most columns are rather copies of a bad row.
     """
     matches = 0
-    for column in pilot.linear[among][:, pilot.straight.level_blur > 0].T:
+    for column in pilot.linear[among][:, pilot.discrete].T:
         levels, which = np.unique(column, return_inverse=True)
         if not _is_grid(levels[~np.isnan(levels)]):
             continue

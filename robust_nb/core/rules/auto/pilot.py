@@ -26,6 +26,9 @@ MOST_CANCELLED = 100.0
 # A column with this many cells a feature supports a regression (see `is_tall`). Its blur fades
 # from there to twice as many, so that it does not hide the breach of an exact relation.
 FEW_CELLS = 2
+# The unit of a discrete column is at least half of its step in the whole table. So if these rows
+# show a step of more units than this, they skip levels, and that is a real gap.
+WIDEST_STEP = 6.0
 
 
 class Pilot:
@@ -47,7 +50,9 @@ class Pilot:
         # The rows' order is set by their content, so these draws depend on nothing else.
         self.draws = np.random.default_rng(0)
         self.tall = is_tall(*sample.shape)
-        self.level_blur = level_blur(sample)
+        steps, most = level_blur(sample), (LEVEL_BLUR * WIDEST_STEP) ** 2
+        self.level_blur = np.minimum(steps, most)
+        self.discrete = (steps > 0) & (steps <= most)
         self.blur = np.maximum(self.level_blur, (LEVEL_BLUR * rounding[0]) ** 2)
         self._gappy = is_gappy(sample)
         self._jitter = self.draws.standard_normal(len(sample))

@@ -177,7 +177,7 @@ class AutoRule:
         gross, lengths = gross_cut(pilot.sample)
         among = eligible & (lengths <= gross.limit)
         scouted = scout(pilot, among, not self.gaussian, self.tick)
-        reasons = sparings(pilot, scouted, among, room, self.gaussian)
+        reasons = sparings(pilot, scouted, among, room, self.share, self.gaussian)
         for i, group in enumerate(scouted.groups):
             if self.is_subgroup and self.is_subgroup(group.members):
                 reasons[i] = Sparing.MANY

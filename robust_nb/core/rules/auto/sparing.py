@@ -36,16 +36,17 @@ BAD_CELL = 5.0
 
 
 def sparings(
-    pilot: Pilot, scouted: Scouted, among: Mask, room: int, gaussian: bool
+    pilot: Pilot, scouted: Scouted, among: Mask, room: int, share: float, gaussian: bool
 ) -> list[Sparing | None]:
     """Give the reason to keep each group, or None if it goes.
 
-    `gaussian` says that the user vouches for a Gaussian body.
+    The user allows a `share` of all rows to go, which leaves `room` for these. `gaussian` says that
+    the user vouches for a Gaussian body.
     """
     if not scouted.groups:
         return []
     count, sizes = int(among.sum()), np.array([group.members.sum() for group in scouted.groups])
-    plausible = max(room, int(PLAUSIBLE_SHARE * count))
+    plausible = int(max(share, PLAUSIBLE_SHARE) * count)
     few = affords(plausible, sizes.sum())
     # A Gaussian body has no structure, so beside it any group is foreign.
     foreign = gaussian or (few and _leaves_a_gaussian(scouted.body))
