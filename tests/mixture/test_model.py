@@ -12,7 +12,8 @@ from robust_nb.core.prepare.preparation import Prepared, odd_rows
 
 def posterior(mixture, z, values=None):
     values = z if values is None else values
-    return mixture.posterior(Prepared(values, values, z, None, None, *odd_rows(values)))
+    context = np.empty((len(z), 0))
+    return mixture.posterior(Prepared(values, values, z, None, None, *odd_rows(values), context))
 
 
 def model(rng, kind, d=5, clumps=1):

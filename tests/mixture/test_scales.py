@@ -125,3 +125,12 @@ def test_a_derived_column_does_not_hide_the_clusters(rng):
     report = fit(np.c_[x, x.sum(axis=1)], "auto")
     assert agreement(report, truth) > 0.9
     assert report.mixture.covariance_type == "tied"
+
+
+def test_a_wide_population_is_not_taken_for_strays(rng):
+    truth = np.repeat(np.arange(3), [150, 35, 30])
+    centres = np.array([[0, 0, 0, 0, 0], [-2, 4, 5, 0, -1], [1, -3, -1, 22, 9]])
+    spreads = np.array([[1, 1, 1, 1, 1], [2, 2, 4, 1, 0.2], [1.3, 0.9, 1.1, 22, 8]])
+    x = centres[truth] + spreads[truth] * rng.standard_normal((215, 5))
+    labels = fit(x, 3).mixture.labels.values
+    assert adjusted_rand_score(truth, labels) > 0.9

@@ -35,8 +35,37 @@ def test_gaussian_columns_are_seldom_bent(shape, rng):
     assert sum(len(table.transforms.bent) > 0 for table in tables) <= 2
 
 
-def test_two_outliers_among_a_few_cells_are_no_skew(rng):
-    assert not len(prepared(np.r_[rng.normal(size=20), 30, 31, 32, 33]).transforms.bent)
+def test_a_handful_of_outliers_among_a_few_cells_are_no_skew(rng):
+    assert not len(prepared(np.r_[rng.normal(size=20), 30, 31, 32]).transforms.bent)
+    report = rn.RobustReport(np.r_[rng.normal(size=20), 30, 31, 32, 33][:, None])
+    assert (report.transforms == "linear").all()
+    assert report.rejected[20:].all()
+
+
+@pytest.mark.parametrize("count", [20, 29, 30])
+def test_a_short_column_over_several_decades_is_bent(count, rng):
+    assert sum(len(prepared(rng.lognormal(0, 2.5, count)).transforms.bent) for _ in range(20)) >= 17
+
+
+@pytest.mark.parametrize(
+    ("unit", "others"), [(4, [0.0] * 30), (20_000, [0.0] * 30), (4_000, range(-1_500, 0, 50))]
+)
+def test_a_few_cells_at_or_just_below_zero_stay_near_the_readings(unit, others, rng):
+    column = np.r_[others, np.ceil(unit * rng.lognormal(0, 0.65, 2000))]
+    preparation = prepared(column)
+    assert len(preparation.transforms.bent)
+    assert preparation(column[:, None], no_context(len(column))).working.min() > -6
+
+
+def test_one_zero_leaves_a_logarithm_nearly_as_it_was(rng):
+    column = rng.lognormal(3, 1, 1000)
+    rows = prepared(np.r_[column, 0])(column[:, None], no_context(1000)).working
+    assert np.corrcoef(rows[:, 0], np.log(column))[0, 1] > 0.9999
+
+
+def test_a_quartile_next_to_the_median_sets_no_tiny_unit(rng):
+    prices = np.r_[[0.99] * 30, [1.0] * 25, rng.uniform(2, 20, 45)]
+    assert fit_preparation(prices[:, None], np.arange(1), Steps())[0].linear.scale[0] > 1
 
 
 def test_slight_skew_is_left_alone_however_sure(rng):

@@ -76,6 +76,58 @@ def test_distant_groups_are_spared_among_their_like_but_not_an_odd_one(rng):
     assert np.flatnonzero(rejected).tolist() == list(range(780, 880))
 
 
+def topics(rng, shares, n=800, d=30):
+    centres = 3 * rng.normal(size=(len(shares), d))
+    return centres[rng.choice(len(shares), n, p=shares)] + rng.normal(size=(n, d))
+
+
+def test_a_small_class_as_far_off_as_the_large_ones_stays(rng):
+    rows = topics(rng, [0.4, 0.25, 0.2, 0.1, 0.05])
+    assert rn.RobustReport(rows).rejected.mean() < 0.01
+
+
+def test_a_group_apart_only_where_the_rest_hardly_vary_stays(rng):
+    rows = flat(rng)
+    rows[:, 0] = rows[:, 1] + 0.02 * rows[:, 0]
+    rows[:120, 0] += 0.5
+    report = rn.RobustReport(rows)
+    assert not report.rejected.any()
+    assert report.spared["size"].values.tolist() == [120]
+
+
+def test_a_far_fifth_beside_other_structure_stays(rng):
+    rows = shifted(flat(rng), (320, 14), (500, 6))
+    assert rn.RobustReport(rows).rejected.mean() < 0.01
+
+
+def test_a_group_too_small_to_hide_itself_goes_although_its_rows_agree(rng):
+    rows = flat(rng, 2000)
+    rows[:40] = 0.3 * rows[:40] + 12
+    report = rn.RobustReport(rows)
+    assert np.flatnonzero(report.rejected).tolist() == list(range(40))
+    assert report.groups.stage.values.tolist() == ["filter"]
+
+
+@pytest.mark.parametrize("count", [24, 29, 30, 45])
+def test_three_like_rows_off_a_power_law_go_from_a_small_table(count, rng):
+    size = rng.normal(0, 3, count)
+    rows = np.exp(np.c_[size, 0.75 * size + 0.4 * rng.normal(size=count)])
+    rows[:3] = np.exp([6, -1] + 0.3 * rng.normal(size=(3, 2)))
+    rejected = rn.RobustReport(rows).rejected.values
+    assert rejected[:3].all()
+    assert rejected[3:].sum() <= 1
+
+
+def test_a_mark_on_some_images_of_one_label_is_found(rng):
+    label = np.repeat(np.arange(4), 200)
+    images = rng.normal(4, 6, (4, 12))[label] + 3 * rng.normal(size=(800, 12))
+    images[:200, :2], images[200:, :2] = -1, rng.uniform(-8, 20, (600, 2))
+    images[:30, :2] = 16
+    rejected = rn.RobustReport(np.clip(images.round(), 0, 16), by=label).rejected.values
+    assert rejected[:30].all()
+    assert rejected[30:].mean() < 0.01
+
+
 def test_the_rows_of_a_category_are_spared(rng):
     rows = shifted(flat(rng), (120, 9))
     kind = np.where(np.arange(1500) < 120, 3, rng.integers(0, 3, 1500))

@@ -13,8 +13,8 @@ from robust_nb.core.mixture.model import Mixture
 from robust_nb.core.mixture.modes import find_modes
 from robust_nb.core.mixture.problem import Problem
 from robust_nb.core.mixture.scales import better_scales
-from robust_nb.core.mixture.search import best_fit, fits_by_count, rank
-from robust_nb.core.mixture.separation import TWO_MODES, all_apart, separations
+from robust_nb.core.mixture.search import best_fit, closest, fits_by_count, rank, reseated
+from robust_nb.core.mixture.separation import TWO_MODES, all_apart
 from robust_nb.core.prepare.preparation import Preparation
 
 # Full covariances cost d^3 a component and step, and need many times d rows each.
@@ -146,7 +146,7 @@ def _search(
         return _any_count(modes, clumps, families)
     while True:
         rest = _rest(modes, clumps)
-        fit = best_fit(rest, k, families, known)
+        fit = reseated(best_fit(rest, k, families, known), families)
         if len(rest) >= k or not clumps.size or _holds(fit, rest, modes, clumps[-1], families):
             return _Found(modes, clumps, [fit], fit)
         clumps = clumps[:-1]
@@ -158,8 +158,7 @@ def _holds(fit: State, rest: State, modes: State, clump: int, families: tuple[st
     Two close populations can pass for one mode, and would leave their second component to junk.
     """
     if modes.components.relative_widths[clump] < TIGHT or modes.sizes[clump] < TINY_SHARE:
-        closest = separations(fit.components)[np.triu_indices(len(fit), 1)].min()
-        distinct = closest > TWO_MODES or all_apart(fit)
+        distinct = closest(fit) > TWO_MODES or all_apart(fit)
     else:
         distinct = fit.shares.sum(axis=1).min() > modes.shares[clump].sum() and all_apart(fit)
     return distinct and fit.bic < best_fit(rest, len(fit) - 1, families).bic

@@ -43,14 +43,24 @@ def best_fit(modes: State, k: int, families: tuple[str, ...], known: State | Non
         # The families differ in their local optima, so the best fit of one is a start for all.
         fits = [_best_of(modes.problem, family, starts) for family in _SCOUTS]
         starts = [fit.shares for fit in fits]
-    best = min(fits + [_best_of(modes.problem, each, starts) for each in families], key=rank)
-    if k == 1 or np.count_nonzero(best.labels < 0) < MIN_GROUP:
-        return best
-    if separations(best.components)[np.triu_indices(k, 1)].min() > TWO_MODES:
-        return best
-    # A wide population can pass for strays, while its component cuts another population in two.
-    reseated = np.vstack([_merged(best, k - 1)[0], best.stray])
-    return min([best, *(_best_of(modes.problem, each, [reseated]) for each in families)], key=rank)
+    return min(fits + [_best_of(modes.problem, each, starts) for each in families], key=rank)
+
+
+def reseated(fit: State, families: tuple[str, ...]) -> State:
+    """Join two components that share a mode and give one to the strays, if all then stand apart.
+
+    A wide population can pass for strays, while its component cuts another population in two.
+    """
+    if len(fit) == 1 or np.count_nonzero(fit.labels < 0) < MIN_GROUP or closest(fit) > TWO_MODES:
+        return fit
+    start = np.vstack([_merged(fit, len(fit) - 1)[0], fit.stray])
+    trials = (_best_of(fit.problem, family, [start]) for family in families)
+    return min([fit, *(trial for trial in trials if closest(trial) > TWO_MODES)], key=rank)
+
+
+def closest(fit: State) -> float:
+    """Give the least separation between two of a fit's components."""
+    return float(separations(fit.components)[np.triu_indices(len(fit), 1)].min())
 
 
 def fits_by_count(modes: State, families: tuple[str, ...]) -> list[State]:

@@ -100,7 +100,7 @@ def rescaled(
 ) -> Preparation:
     """Choose the scales again from a sample of the user's matrix, `without` some used cells.
 
-    A column stays bent unless its skew has mostly gone, and no other becomes so.
+    A column stays bent only if it is still skewed, and no other becomes so.
     """
     values = preparation.select(sample)
 

@@ -176,13 +176,13 @@ def clear_skew(ordered: Array, least: Array | float = LEAST_SKEW) -> Array:
 
 
 def lasting_skew(earlier: Array, ordered: Array) -> Array:
-    """Give the skew that columns keep without their bad cells, if most of it stays or it is clear.
+    """Give the skew that columns keep without their bad cells, where it is still clear.
 
-    A short column has no evidence to spare, so it need not prove the `earlier` skew twice.
+    A short column has no evidence to spare, so it need not prove a large `earlier` skew twice.
     """
     skew = central_skew(ordered)
-    stays = (earlier != 0) & (skew * earlier >= earlier**2 / 2)
-    return np.where(stays, skew, clear_skew(ordered, np.where(earlier, LEAST_SKEW / 2, np.inf)))
+    stays = skew * np.sign(earlier) >= np.maximum(np.abs(earlier) / 2, 2 * LEAST_SKEW)
+    return np.where(stays, skew, clear_skew(ordered, np.where(earlier, LEAST_SKEW, np.inf)))
 
 
 def _straightest(ordered: Array, side: float, digit: float, earlier: float) -> tuple[float, float]:

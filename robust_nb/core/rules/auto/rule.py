@@ -161,8 +161,9 @@ class AutoRule:
         everyone = np.ones(len(pilot.sample), dtype=bool)
         gaps, pilot = np.isnan(pilot.sample), self.repaired(pilot, everyone, room)[0]
         among, scouted, reasons = self._groups(pilot, everyone, room)
-        # If the search never came to an end, there is no main body to tell spared groups from.
-        reasons = [None if scouted.miss else reason for reason in reasons]
+        # A search that never came to an end was peeling a tail, unless it left a Gaussian.
+        if scouted.miss or scouted.body.is_gaussian:
+            reasons = [None] * len(reasons)
         groups = list(zip(scouted.groups, reasons, strict=True))
         left, body = self._body(pilot, among, groups)
         # More far or gross rows than may go are an honest tail, and the scale is wrong.
