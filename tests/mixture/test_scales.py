@@ -89,7 +89,7 @@ def test_a_cell_is_judged_and_repaired_within_its_cluster(rng):
     x[5, 2] = np.exp(2.5)  # ordinary for the other cluster
     report = fit(x, 2)
     assert np.argwhere(report.cells.flagged.values).tolist() == [[5, 2]]
-    assert report.repair()[5, 2] == pytest.approx(1, rel=0.2)
+    assert report.repair(fill="expected")[5, 2] == pytest.approx(1, rel=0.2)
     assert np.abs(report.explain(5).deviation.values).argmax() == 2
 
 
