@@ -139,7 +139,7 @@ def prepare_sample(
 def _mended(
     preparation: Preparation, block: Array, context: Context, positions: Index, steps: Steps
 ) -> Array:
-    """Give rows of the user's matrix with the mistakes undone that many share, or `block` itself."""
+    """Undo the mistakes that many rows of the user's matrix share, or give `block` itself."""
     values = preparation.codes.blank(preparation.select(block))
     labels = context.values[positions][:, context.level_columns]
     levels = np.unique(np.nan_to_num(labels, nan=-1), axis=0, return_inverse=True)[1].ravel()

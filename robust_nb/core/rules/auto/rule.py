@@ -108,7 +108,7 @@ class AutoRule:
         verdicts = list(zip(scouted.groups, reasons, strict=True))
         rejected = [group for group, reason in verdicts if reason is None]
         left, body = self._body(pilot, among, verdicts)
-        cuts = _cuts(pilot, body, left, (eligible & ~among).any(), rejected, self.gaussian)
+        cuts = _cuts(pilot, body, left, not among[eligible].all(), rejected, self.gaussian)
         # A group's cut also takes its far members, which must not vouch for others like them.
         for cut in cuts:
             if isinstance(cut, ConeCut):
