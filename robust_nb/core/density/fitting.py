@@ -177,7 +177,9 @@ def _low_rank(rows: Array, trust: Array, blur: Array, rank: int) -> LowRankShape
     variances, axes = principal_axes(rows, min(rank, count - 1))
     # Noise alone gives axes up to this variance (Marchenko and Pastur), which predict nothing.
     rest = np.einsum("ij,ij", rows, rows) / (count - 1) - np.cumsum(variances)
-    edge = rest / (width - np.arange(len(variances))) * (1 + np.sqrt(width / count)) ** 2
+    taken = 1 + np.arange(len(variances))
+    rest *= (count - 1) / np.maximum(count - 1 - taken, 1) / np.maximum(width - taken, 1)
+    edge = rest * (1 + np.sqrt(width / count)) ** 2
     real = max(int(np.cumprod(variances > edge).sum()), 1)
     variances, axes = variances[:real], axes[:, :real]
     rows -= rows @ axes @ axes.T

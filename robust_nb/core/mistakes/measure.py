@@ -13,7 +13,7 @@ CUT_SLOPE = 24.0
 TAIL_ROWS, TAIL_SHARE = 40, 0.02
 # If the density is right, honest rows pass any log odds with a chance that falls by e for each unit.
 # That counts as this many rows of the tail.
-PRIOR_ROWS = 5
+PRIOR_ROWS = 2
 _BODY_KNOTS = 40
 _TAIL_KNOTS = np.geomspace(0.1, 1e6, 80)
 
