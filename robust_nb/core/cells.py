@@ -121,7 +121,7 @@ class Cells:
 
     @cached_property
     def change(self) -> Index:
-        """A flagged cell's named mistake: a position in `CHANGES`, `SWAPPED` or `UNNAMED`."""
+        """A flagged cell's named mistake: a position in `CHANGES`, or what stands in its place."""
         return self._preparation.spread_out(self._found.change, fill=np.int8(UNNAMED))
 
     @property

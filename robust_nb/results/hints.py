@@ -5,7 +5,7 @@ import numpy as np
 from robust_nb._types import Index
 from robust_nb.core.cells import NO_FEATURE
 from robust_nb.core.levels import NO_LEVEL
-from robust_nb.core.mistakes.changes import CHANGES, SWAPPED, UNNAMED
+from robust_nb.core.mistakes.changes import CHANGES, NO_READING, SWAPPED, UNNAMED
 from robust_nb.labelled.wording import listing, quote
 from robust_nb.results.result import Explanation, Result
 
@@ -14,7 +14,8 @@ def hint(change: int, others: list[str]) -> str:
     """Describe a cell's named mistake, and the `others` that it was swapped with or that rival it."""
     if change == SWAPPED:
         return f"fits if it is swapped with {listing(others) if others else 'another cell'}"
-    parts = [] if change == UNNAMED else [f"fits if {CHANGES[change].undoing}"]
+    parts = [f"fits if {CHANGES[change].undoing}"] if change >= 0 else []
+    parts += ["the zero may stand for no reading"] * (change == NO_READING)
     if others:
         parts.append(f"the bad cell could as well be in {listing(others)}")
     return "; ".join(parts)

@@ -21,7 +21,7 @@ from robust_nb.charts.kit.verdicts import (
     match,
     matching,
 )
-from robust_nb.core.mistakes.changes import UNNAMED
+from robust_nb.core.mistakes.changes import NO_READING, UNNAMED
 from robust_nb.results.result import Result
 
 # The smallest changes worth a sentence: of a mean, in standard deviations (half of what is by
@@ -137,7 +137,7 @@ def _cells(result: Result) -> Iterator[str]:
         verb = "counts" if count == 1 else "count"
         yield f"In the kept rows, {safe.count(count, 'bad cell')} {verb} as missing.{where}"
     cells = result.blame.cells
-    if slips := int(np.sum((cells.change != UNNAMED) & (cells.flagged > 0))):
+    if slips := int(np.sum((~np.isin(cells.change, [UNNAMED, NO_READING])) & (cells.flagged > 0))):
         yield (
             f"In {safe.count(slips, 'row')}, the worst cell would fit with another decimal point, "
             "sign, unit or column."

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.mistakes.accounts import ANYTHING, log_anything_cell
-from robust_nb.core.mistakes.changes import SWAPPED, UNNAMED
+from robust_nb.core.mistakes.changes import NO_READING, SWAPPED, UNNAMED
 from robust_nb.core.mistakes.evidence import Chances
 from robust_nb.core.mistakes.odds import Odds
 from robust_nb.core.mistakes.written import Written
@@ -34,7 +34,7 @@ class CellVerdicts:
     probability : ndarray
         The chance that the cell is a mistake; NaN if the boundary gives none.
     change : ndarray of int
-        For a flagged cell, the position of its mistake in `CHANGES`, or `SWAPPED`; else `UNNAMED`.
+        For a flagged cell, the position of its mistake in `CHANGES`, or what stands in its place.
     rival : ndarray of bool
         The cells that could be the bad one in place of the row's worst.
     """
@@ -83,6 +83,7 @@ def blame(
     change[(change == SWAPPED) & (np.count_nonzero(change == SWAPPED, axis=1) != 2)[:, None]] = (
         UNNAMED
     )
+    change[flagged & (change == UNNAMED) & (written.rows.values == 0)] = NO_READING
     rival = (expit(log_odds) > RIVAL_CHANCE) & ~flagged
     # Only cells that are not set aside compete for the blame.
     alone = np.bincount(evidence.rows, evidence.aside, count) == 0

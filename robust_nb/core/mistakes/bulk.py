@@ -39,6 +39,9 @@ ALIKE, ALIKE_WITHOUT_READING = 1.0, 2.0
 # A value is contradicted if other columns explain this share of its column's variance, and predict
 # something this many errors away, in the data's units.
 EXPLAINED, CONTRADICTED = 0.75, 6.0
+# It is also if it lies this many away, however it is predicted, and its rows lack no other cell:
+# the zeros of a night or of an idle machine come in several columns at once.
+REMOTE = 12.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -205,9 +208,13 @@ class _Table:
         predicted, _ = self._predict(j, rows)
         seen = ~np.isnan(self.scores[:, j])
         error = center_and_spread((self.scores[:, j] - predicted)[seen])[1]
-        if error**2 > (1 - EXPLAINED) * center_and_spread(self.scores[seen, j])[1] ** 2:
-            return False
+        explained = error**2 <= (1 - EXPLAINED) * center_and_spread(self.scores[seen, j])[1] ** 2
+        lacking = np.isnan(self.scores[rows]).mean(axis=0) - np.isnan(self.scores[~rows]).mean(
+            axis=0
+        )
+        alone = np.count_nonzero(lacking > 0.5) == 1 < len(lacking)
+        needed = CONTRADICTED if explained else REMOTE if alone else np.inf
         with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
             usual = self.scaler.center[j] + self.scaler.scale[j] * predicted[rows]
             away = 1 - value / np.exp(usual) if self.logged[j] else usual - value
-            return bool(np.median(np.abs(away)) > CONTRADICTED * error * self.scaler.scale[j])
+            return bool(np.median(np.abs(away)) > needed * error * self.scaler.scale[j])

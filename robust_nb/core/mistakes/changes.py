@@ -58,8 +58,9 @@ CHANGES = (
     *_units("feet", "metres", 0.3048),
     *_units("miles", "kilometres", 1.609344),
 )
-# In place of such a position: the cell has no named mistake, or was swapped with another.
-UNNAMED, SWAPPED = -1, -2
+# In place of such a position: the cell has no named mistake; was swapped with another; or holds a
+# zero that stands for no reading.
+UNNAMED, SWAPPED, NO_READING = -1, -2, -3
 # The positions of the changes that are tried, and their numbers.
 TRIED = np.flatnonzero([change.weight for change in CHANGES])
 _NUMBERS = np.array([(change.factor, change.offset, change.weight) for change in CHANGES])
@@ -81,11 +82,12 @@ def undo(values: Array, changes: Index) -> Array:
 
 def rounds(changes: Index) -> Mask:
     """Mark the changes of unit, whose undoing gives more digits than were measured."""
-    return np.array([*(change.weight == _UNIT_WEIGHT for change in CHANGES), False, False])[changes]
+    return np.array([*(change.weight == _UNIT_WEIGHT for change in CHANGES), False, False, False])[
+        changes
+    ]
 
 
 def mistake_names(changes: Index) -> np.ndarray:
-    """Name some changes, `SWAPPED` among them. `UNNAMED` has no words."""
-    return np.array([*(change.mistake for change in CHANGES), "two cells swapped", ""], object)[
-        changes
-    ]
+    """Name some changes, or what stands in their place. `UNNAMED` has no words."""
+    others = ["a zero for no reading", "two cells swapped", ""]
+    return np.array([*(change.mistake for change in CHANGES), *others], object)[changes]

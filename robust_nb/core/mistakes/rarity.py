@@ -20,7 +20,7 @@ from robust_nb.core.mistakes.evidence import ROW_LIMIT
 # mistakes. A steeper or higher rarity ranks the first better, and the second worse.
 
 # The thinnest directions of real data are mostly noise, so this share of each variance is added.
-SHRINKAGE = 0.02
+SHRINKAGE = 0.005
 # The rarity of the median row is this much above its log odds, and that of the row at the ninth
 # decile as much again. It levels off at the second figure.
 STEP, HIGHEST = 1.0, -2.0

@@ -18,9 +18,11 @@ from robust_nb.core.robust_scale import quantiles
 # A value is a spike when it is this many times as frequent as the levels next to it, this many on
 # each side. No bell-shaped law of counts or of rounded readings falls so fast.
 SPIKE_RATIO, NEIGHBOURS = 3, 2
-# A heap holds this share of a column, and this many cells. Inside the column's range it makes no
-# group of its own, and does harm only once it is large enough to narrow the quartiles.
-HEAP_SHARE, INNER_HEAP_SHARE, LEAST_HEAP = 0.03, 0.15, 5
+# A heap holds this many cells. Inside its column's range it makes no group of its own, and does harm
+# only once it holds this share, which narrows the quartiles.
+LEAST_HEAP, INNER_HEAP_SHARE = 5, 0.15
+# An inner spike with a smaller share is too slight to be one of a column's round numbers.
+ROUND_SHARE = 0.01
 # A limit or a cap touches the other values: within this share of their range, which is a
 # deviation and a quarter of Gaussian ones.
 TOUCHING = 0.25
@@ -94,9 +96,10 @@ def find_repeats(sample: Array, ordered: Array) -> tuple[Repeats, Repeats, Repea
         codes += [(j, value) for value in levels[coded]]
         levels, counts = levels[~coded], counts[~coded]
         spikes = _spikes(counts) if len(levels) >= MANY_LEVELS else np.empty(0, np.intp)
-        for i in spikes:
-            (ends if i in (0, len(levels) - 1) else inner).append((j, levels[i]))
-        doubtful += [(j, value) for value in _doubtful(levels, counts, spikes)]
+        last, common = len(levels) - 1, counts[spikes] >= ROUND_SHARE * counts.sum()
+        ends += [(j, levels[i]) for i in spikes if i in (0, last)]
+        inner += [(j, levels[i]) for i in spikes[common] if 0 < i < last]
+        doubtful += [(j, value) for value in _doubtful(levels, counts, spikes[common])]
     # A row that is all repeats is a copy or a stuck logger. Unless it merely sits at the ends of
     # the columns, as the zeros of a night do, it must be left for the filter to judge.
     remote = [(j, v) for j, v in doubtful if v != 0 and _is_remote(v, ordered[j])]
@@ -116,7 +119,7 @@ def find_repeats(sample: Array, ordered: Array) -> tuple[Repeats, Repeats, Repea
     bound = sample[~free]
     heaps = [
         (j, value)
-        for spikes, share in ((ends, HEAP_SHARE), (inner, INNER_HEAP_SHARE))
+        for spikes, share in ((ends, 0), (inner, INNER_HEAP_SHARE))
         for j, value in spikes
         if (value == 0 or not rounded[j]) and _is_heap(ordered[j], bound[:, j], value, share)
     ]
@@ -135,7 +138,7 @@ def _repeating_columns(ordered: Array) -> Iterator[tuple[int, Array, Index]]:
 
 def _spikes(counts: Index) -> Index:
     """Give the levels that are far more frequent than those next to them."""
-    common = np.flatnonzero(counts >= max(LEAST_HEAP, HEAP_SHARE / SPIKE_RATIO * counts.sum()))
+    common = np.flatnonzero(counts >= LEAST_HEAP)
     beside = common[:, None] + _BESIDE
     rivals = counts.take(beside, mode="clip") * ((beside >= 0) & (beside < len(counts)))
     return common[counts[common] > SPIKE_RATIO * rivals.max(axis=1)]

@@ -45,7 +45,8 @@ class Apart:
         """
         found = []
         for j, rows in _candidates(values, flagged, group, domains):
-            if mapped[rows, j].mean() <= MAPPED_SHARE:
+            # Honest zeros are a heap, so many flagged ones stand for no reading.
+            if mapped[rows, j].mean() <= MAPPED_SHARE and values[rows, j].any():
                 low, high = values[rows, j].min(), values[rows, j].max()
                 # Members beyond the sample reach a little further.
                 slack = high / 4 - low / 4
