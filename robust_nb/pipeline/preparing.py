@@ -146,7 +146,12 @@ def _mended(
     # An angle wraps around, and a part means nothing without its row's size.
     relative = [j for j, name in steps.asked.items() if name in (*TURNS, "clr")]
     fixed = preparation.trusted | np.isin(preparation.used, relative)
-    if (found := mended(values, preparation.heaps, levels, fixed)) is values:
+    zeros = preparation.doubtful[preparation.doubtful.values == 0]
+    if (
+        found := mended(
+            values, preparation.heaps + zeros[~zeros.among(preparation.heaps)], levels, fixed
+        )
+    ) is values:
         return block
     block = block.copy()
     block[:, preparation.used] = np.where(np.isnan(values), preparation.select(block), found)

@@ -15,7 +15,8 @@ def hint(change: int, others: list[str]) -> str:
     if change == SWAPPED:
         return f"fits if it is swapped with {listing(others) if others else 'another cell'}"
     parts = [f"fits if {CHANGES[change].undoing}"] if change >= 0 else []
-    parts += ["the zero may stand for no reading"] * (change == NO_READING)
+    if change == NO_READING:
+        parts.append("the zero may stand for no reading")
     if others:
         parts.append(f"the bad cell could as well be in {listing(others)}")
     return "; ".join(parts)

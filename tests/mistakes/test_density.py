@@ -60,13 +60,13 @@ def test_a_gaussian_table_gets_one_light_component_and_a_student_one_its_tail(rn
     assert 3 <= density_of(rn.RobustReport(rows)).freedom <= 6
 
 
-def test_a_cell_off_a_curve_is_found_and_predicted_on_it(rng):
+def test_a_cell_off_a_curve_ranks_high_and_is_predicted_on_it(rng):
     x = rng.uniform(-2, 2, 1500)
     truth = np.c_[x, x**2, np.sin(2 * x)] + 0.05 * rng.normal(size=(1500, 3))
     rows, bad = truth.copy(), np.flatnonzero(np.abs(x) < 0.5)[:10]
     rows[bad, 1] = 2
     report = rn.RobustReport(rows, transform=None)
-    assert report.cells.flagged.values[bad, 1].mean() >= 0.9
+    assert np.median(stats.rankdata(report.cells.probability[:, 1])[bad]) > 1480
     assert np.delete(report.rejected.values, bad).mean() < 0.005
     assert np.median(np.abs(report.cells.expected.values - truth)[bad, 1]) < 0.15
 

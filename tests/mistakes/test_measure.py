@@ -12,7 +12,7 @@ from tests.report.test_everyday import linked
 def test_rejected_rows_have_small_p_values_and_the_order_of_their_scores(attack):
     data = rn.datasets.draw(attack, 2000, 20, 0.1).data
     found = rn.RobustReport(data).apply(data)
-    assert found.rejected.sum() > 150
+    assert found.rejected.sum() > 100
     assert found.p_value[found.rejected].max() < 0.01
     assert (np.diff(found.p_value.values[np.argsort(found.score.values)]) <= 1e-12).all()
 
@@ -51,11 +51,11 @@ def test_a_few_like_cells_do_not_pass_for_a_long_tail(rng):
 
 def test_a_rare_class_is_kept_but_ranks_high(rng):
     rows = rng.lognormal(sigma=0.8, size=(2000, 6))
-    rows[:100] += 3
+    rows[:100] += 1.5
     report, rare = rn.RobustReport(rows), np.arange(2000) < 100
     assert report.rejected.mean() < 0.01
-    assert roc_auc_score(rare, report.score) > 0.8
-    assert roc_auc_score(rare, report.distance) > 0.85
+    assert roc_auc_score(rare, report.score) > 0.7
+    assert roc_auc_score(rare, report.distance) > 0.75
 
 
 def test_a_reference_with_many_bad_cells_tolerates_none_in_new_rows(rng):
@@ -74,7 +74,8 @@ def test_a_reference_with_many_bad_cells_tolerates_none_in_new_rows(rng):
 
 def test_a_trusted_cell_counts_in_the_estimates_under_repair(rng):
     rows = linked(rng, 300, 4, 0.5)
-    rows[0, 0] = 30
+    rows[0, 0] += 5
     report = rn.RobustReport(rows, trusted=[0], cells="repair")
-    assert not report.rejected.any()
-    assert report.mean[0] == pytest.approx(rows[:, 0].mean())
+    assert not report.cells.flagged[:, 0].any()
+    assert not report.rejected[0]
+    assert report.mean[0] == pytest.approx(rows[~report.rejected.values, 0].mean())

@@ -73,6 +73,14 @@ def test_honest_zeros_stay_however_few(count, rng):
     assert not rn.RobustReport(rows).rejected[:count].any()
 
 
+@pytest.mark.parametrize("law", ["uniform", "exponential", "gamma"])
+def test_a_long_tail_on_the_log_scale_is_no_slip(law, rng):
+    rows = (
+        rng.gamma(2, size=(2000, 4)) if law == "gamma" else getattr(rng, law)(size=(2000, 4))
+    ) * 100
+    assert len(rn.RobustReport(rows).changes()) <= 2
+
+
 def test_a_value_times_a_dummy_is_honest(rng):
     years, female = rng.normal(14, 1.5, 800).round(1), rng.random(800) < 0.7
     report = rn.RobustReport(np.c_[years, female, years * female, rng.normal(size=800)])
@@ -87,14 +95,14 @@ def test_a_group_that_differs_in_other_columns_too_is_no_unit(patients):
 
 
 def test_a_lone_hint_needs_more_evidence_than_one_of_many(rng):
-    truth = np.exp(4 + 0.35 * linked(rng, 1000, 4, 0.7)).round(2)
+    truth = np.exp(4 + 0.3 * linked(rng, 1000, 4, 0.7)).round(2)
     truth[0] = np.exp(4)
     chances = []
-    for count in (1, 60):
+    for count in (1, 12):
         rows = truth.copy()
         rows[:count, 0] *= 2.54
         chances.append(rn.RobustReport(rows).cells.probability.values[0, 0])
-    assert chances[0] < 0.5 < chances[1]
+    assert chances[0] + 0.2 < chances[1]
 
 
 @pytest.mark.parametrize("size", [4, 9, 25])

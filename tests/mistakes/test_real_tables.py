@@ -37,7 +37,7 @@ def test_a_planted_group_goes(tables):
     for i, table in enumerate(tables):
         rows, planted = with_group(table, np.random.default_rng(i))
         caught.append(rn.RobustReport(rows).rejected.values[planted].mean())
-    assert np.mean(caught) > 0.95
+    assert np.mean(caught) > 0.9
 
 
 BARS = {

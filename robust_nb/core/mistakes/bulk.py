@@ -21,9 +21,11 @@ from robust_nb.core.robust_scale import center_and_spread, sorted_columns
 STRAY, LEAST_ROWS, LEAST_SHARE = 3.0, 5, 0.01
 # Only the columns with the most such cells are examined, and each is predicted from a few others.
 MOST_COLUMNS, PREDICTORS = 50, 5
-# A group lies this many errors of prediction from the other rows, so that a valley parts them.
-# A whole level needs less, since its label says which rows belong to it.
+# A group lies this many errors of prediction from the other rows. A whole level needs less, and no
+# valley, since its label says which rows belong to it.
 DETACHED, LEVEL_DETACHED = 5.0, 3.0
+# Between these multiples of the group's distance, the other rows are at most this share of its size.
+NEARBY, OUTSIDERS = (0.35, 2.0), 0.15
 # Rows with a mistake may truly differ from the others: in their centre by about this many errors,
 # and in the log of their spread by about this much.
 CENTRE_SLACK, SPREAD_SLACK = 0.1, 0.15
@@ -36,22 +38,30 @@ HONEST_SHIFTS, HONEST_SPREADS = 4.0, 2.0
 # No other column sets the group apart by more than this many deviations, beyond chance. Rows without
 # a reading are often a stretch of time, in which other columns may drift.
 ALIKE, ALIKE_WITHOUT_READING = 1.0, 2.0
+# Nor does it have gaps or heaps there in this much more of its rows.
+LACKING = 0.4
 # A value is contradicted if other columns explain this share of its column's variance, and predict
 # something this many errors away, in the data's units.
 EXPLAINED, CONTRADICTED = 0.75, 6.0
 # It is also if it lies this many away, however it is predicted, and its rows lack no other cell:
 # the zeros of a night or of an idle machine come in several columns at once.
 REMOTE = 12.0
+# A value in over this share of the rows, or beside fewer readings than this, is left to a note.
+MOST_UNREAD, LEAST_READ = 0.25, 20
 
 
 @dataclass(frozen=True, eq=False)
 class _Mend:
-    """The `values` that some `rows` of a column should have had. NaN is no reading."""
+    """The `values` that some `rows` of a column should have had. NaN is no reading.
+
+    `fit` is their log likelihood over that of as many typical cells.
+    """
 
     column: int
     rows: Mask
     values: Array
     log_odds: float
+    fit: float = 0.0
 
 
 def mended(values: Array, heaps: Repeats, levels: Index, trusted: Mask) -> Array:
@@ -76,11 +86,19 @@ def mended(values: Array, heaps: Repeats, levels: Index, trusted: Mask) -> Array
         for mend in found:
             trial[mend.rows, mend.column] = mend.values[mend.rows]
         scores = np.clip(table.scores_of(np.where(heaped, np.nan, trial)), -10, 10)
-        alike = [mend for mend in found if _is_alike(scores, mend)]
+        lacking = np.isnan(values) | (heaped & ~np.isnan(trial))
+        alike = [
+            m for m in found if _is_alike(scores, m) and not _lack_together(lacking, m.rows).any()
+        ]
         if len(alike) == len(found):
             return trial
         found = alike
     return values
+
+
+def _lack_together(lacking: Mask, rows: Mask) -> Mask:
+    """Mark the columns in which some rows mostly have a gap or a heap, and the others do not."""
+    return np.asarray(lacking[rows].mean(axis=0) - lacking[~rows].mean(axis=0) > LACKING)
 
 
 def _is_alike(scores: Array, mend: _Mend) -> bool:
@@ -160,11 +178,23 @@ class _Table:
             rows = (np.abs(left) < np.abs(excess) / 2) & (np.abs(excess) > STRAY * error)
             if np.count_nonzero(rows) >= LEAST_ROWS and error * weight > 0:
                 rows, log_ratio = self._weigh(rows, excess, left)
-                found.append(_Mend(j, rows, values, np.log(PRIOR_ODDS * weight) + log_ratio))
-        for mend in sorted(found, key=lambda mend: -mend.log_odds):
+                log_odds = np.log(PRIOR_ODDS * weight) + log_ratio
+                found.append(
+                    _Mend(j, rows, values, log_odds, self._fit(j, rows, values, left / error))
+                )
+        # Two changes can give a group the same centre, as pounds and °F do near 170.
+        for mend in sorted(found, key=lambda mend: -mend.log_odds - mend.fit):
             if mend.log_odds > 0 and not (taken & mend.rows).any():
                 taken |= mend.rows
                 yield mend
+
+    def _fit(self, j: int, rows: Mask, values: Array, errors: Array) -> float:
+        """Give the `fit` of some rows' new `values`, which leave these `errors`."""
+        old, new = (
+            center_and_spread(self.scores_of(v[rows], j))[1] for v in (self.values[:, j], values)
+        )
+        squares = np.minimum((errors[rows] - np.median(errors[rows])) ** 2, STRAY**2)
+        return float(np.sum(np.log(new / old if old * new > 0 else 1) + (1 - squares) / 2))
 
     def _weigh(self, rows: Mask, excess: Array, left: Array) -> tuple[Mask, float]:
         """Compare what is `left` of some rows' `excess` after a change with the others' excess.
@@ -174,20 +204,26 @@ class _Table:
         """
         seen, detached, between = ~np.isnan(excess), DETACHED, 0.0
         levels = np.unique(self.levels[rows])
-        whole = np.isin(self.levels, levels) & seen & ~np.isnan(left)
+        whole = np.isin(self.levels, levels) & seen
         if 2 * np.count_nonzero(rows) > np.count_nonzero(whole):
             others = np.setdiff1d(self.levels[seen], levels)
             # Beside one other level, nothing says how far honest levels lie apart.
             if len(others) < 2:
                 return rows, -np.inf
             centres = [np.median(excess[seen & (self.levels == i)]) for i in others[:MOST_COLUMNS]]
-            rows, detached, between = whole, LEVEL_DETACHED, float(np.std(centres, ddof=1))
+            rows, detached = whole & ~np.isnan(left), LEVEL_DETACHED
+            between = float(np.std(centres, ddof=1))
         rest, count = seen & ~rows, np.count_nonzero(rows)
         if np.count_nonzero(rest) <= count:
             return rows, -np.inf
         (middle, error), (centre, spread) = map(center_and_spread, (excess[rest], left[rows]))
-        shift = np.median(np.abs(excess[rows] - middle))
-        if not (shift > detached * max(error, between) and error * spread > 0):
+        shift = np.median(excess[rows] - middle)
+        if not (abs(shift) > detached * max(error, between) and error * spread > 0):
+            return rows, -np.inf
+        # Any stretch of a long tail is some factor away, but it has no valley and no end.
+        places = (excess[rest] - middle) / shift
+        nearby = np.count_nonzero((places > NEARBY[0]) & (places < NEARBY[1]))
+        if detached == DETACHED and nearby > OUTSIDERS * count:
             return rows, -np.inf
         # A median has pi / 2 of a mean's variance, and the log of a range of quartiles 1.36 / n.
         chance = 1 / count + 1 / np.count_nonzero(rest)
@@ -199,20 +235,25 @@ class _Table:
         )
         misses = np.array([centre - middle, np.log(spread / error)])
         mistaken = -np.sum(misses**2 / variances + np.log(2 * np.pi * variances)) / 2
-        return rows, float(mistaken + np.log(HONEST_SHIFTS * shift * HONEST_SPREADS))
+        return rows, float(mistaken + np.log(HONEST_SHIFTS * abs(shift) * HONEST_SPREADS))
 
     def contradicts(self, j: int, rows: Mask, value: float) -> bool:
         """Say whether the other cells of the `rows` that hold a heap rule its `value` out."""
-        if not 0 < 2 * np.count_nonzero(rows) < np.count_nonzero(~np.isnan(self.scores[:, j])):
+        if (
+            not 0 < rows.mean() < MOST_UNREAD
+            or np.count_nonzero(~np.isnan(self.scores[:, j])) < LEAST_READ
+        ):
+            return False
+        # A value that is usual in its levels is theirs.
+        if 2 * np.count_nonzero(rows) > np.count_nonzero(np.isin(self.levels, self.levels[rows])):
             return False
         predicted, _ = self._predict(j, rows)
         seen = ~np.isnan(self.scores[:, j])
         error = center_and_spread((self.scores[:, j] - predicted)[seen])[1]
         explained = error**2 <= (1 - EXPLAINED) * center_and_spread(self.scores[seen, j])[1] ** 2
-        lacking = np.isnan(self.scores[rows]).mean(axis=0) - np.isnan(self.scores[~rows]).mean(
-            axis=0
+        alone = (
+            np.count_nonzero(_lack_together(np.isnan(self.scores), rows)) == 1 < len(self.logged)
         )
-        alone = np.count_nonzero(lacking > 0.5) == 1 < len(lacking)
         needed = CONTRADICTED if explained else REMOTE if alone else np.inf
         with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
             usual = self.scaler.center[j] + self.scaler.scale[j] * predicted[rows]
