@@ -51,7 +51,7 @@ def test_a_few_like_cells_do_not_pass_for_a_long_tail(rng):
 
 def test_a_rare_class_is_kept_but_ranks_high(rng):
     rows = rng.lognormal(sigma=0.8, size=(2000, 6))
-    rows[:100] += 1.5
+    rows[:100] *= 2.5
     report, rare = rn.RobustReport(rows), np.arange(2000) < 100
     assert report.rejected.mean() < 0.01
     assert roc_auc_score(rare, report.score) > 0.7
@@ -74,7 +74,8 @@ def test_a_reference_with_many_bad_cells_tolerates_none_in_new_rows(rng):
 
 def test_a_trusted_cell_counts_in_the_estimates_under_repair(rng):
     rows = linked(rng, 300, 4, 0.5)
-    rows[0, 0] += 5
+    rows[0] = [3.2, 0, 0, 0]
+    rows[1:30, 0] = rng.choice([-1, 1], 29) * rng.uniform(2, 4, 29)
     report = rn.RobustReport(rows, trusted=[0], cells="repair")
     assert not report.cells.flagged[:, 0].any()
     assert not report.rejected[0]

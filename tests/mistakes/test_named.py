@@ -95,14 +95,13 @@ def test_a_group_that_differs_in_other_columns_too_is_no_unit(patients):
 
 
 def test_a_lone_hint_needs_more_evidence_than_one_of_many(rng):
-    truth = np.exp(4 + 0.3 * linked(rng, 1000, 4, 0.7)).round(2)
-    truth[0] = np.exp(4)
-    chances = []
-    for count in (1, 12):
+    truth = (100 + 12 * linked(rng, 1000, 4, 0.7)).round(2)
+    truth[0], hints = 100, []
+    for count in (1, 30):
         rows = truth.copy()
         rows[:count, 0] *= 2.54
-        chances.append(rn.RobustReport(rows).cells.probability.values[0, 0])
-    assert chances[0] + 0.2 < chances[1]
+        hints.append(rn.RobustReport(rows).to_dataframe().hint[0])
+    assert hints == ["", "fits if it is converted from centimetres to inches"]
 
 
 @pytest.mark.parametrize("size", [4, 9, 25])

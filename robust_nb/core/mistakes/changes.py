@@ -65,7 +65,6 @@ UNNAMED, SWAPPED, NO_READING = -1, -2, -3
 TRIED = np.flatnonzero([change.weight for change in CHANGES])
 _NUMBERS = np.array([(change.factor, change.offset, change.weight) for change in CHANGES])
 FACTORS, OFFSETS, WEIGHTS = _NUMBERS[TRIED].T
-UNITS = WEIGHTS == _UNIT_WEIGHT
 # Any value shrinks to fit a prediction that could be zero. So the changes that only scale are named
 # only if zero lies this many errors from it.
 SCALINGS, CLEAR_OF_ZERO = (OFFSETS == 0) & (FACTORS > 0), 2.5

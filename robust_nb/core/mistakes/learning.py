@@ -20,12 +20,13 @@ from robust_nb.core.density.fitting import (
 from robust_nb.core.gaussian.fitting import draw_gaps, is_tall
 from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian
 from robust_nb.core.mistakes.accounts import ACCOUNTS, ANYTHING, FIT, IMPOSSIBLE, NAMED, TAIL
-from robust_nb.core.mistakes.changes import SCALINGS
+from robust_nb.core.mistakes.changes import FACTORS, OFFSETS, SCALINGS
 from robust_nb.core.mistakes.evidence import NO_PAIR, Chances, Evidence
 from robust_nb.core.mistakes.lesson import Lesson
 from robust_nb.core.mistakes.odds import WEIGHED_CELLS, Odds
 from robust_nb.core.mistakes.rarity import Rarity
 from robust_nb.core.mistakes.rates import Exposure, Rates
+from robust_nb.core.mistakes.written import Written
 
 # Steps of EM in each round. The second round leaves out what the first found to be mistakes.
 STEPS = (8, 3)
@@ -93,6 +94,7 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
             .weigh(written, ~among, min(WEIGHED_CELLS + len(blur) // TAIL_CELLS, MOST_CELLS))
             .evidence
         )
+        evidence = _with_known(evidence, written, np.where(known, start, np.nan))
         counted = among | _not_a_group(Chances(evidence, rates), ~among)
         rates = _settled_rates(
             evidence, rates, exposure, counted, counted & np.logical_not(lesson.tailless)
@@ -139,6 +141,22 @@ def _cautious(guide: Gaussian, lacking: Array) -> Gaussian:
         return guide
     doubt = DOUBT_ROWS * len(lacking) * lacking / guide.count / guide.cell_precisions(None)
     return replace(guide, blur=guide.blur + np.minimum(doubt, guide.column_variances))
+
+
+def _with_known(evidence: Evidence, written: Written, undone: Array) -> Evidence:
+    """Leave only its own change to a cell whose `undone` working value is known.
+
+    A whole group tells two like changes apart better than a density that is a little too wide.
+    """
+    cells = np.flatnonzero(~np.isnan(undone[evidence.rows, evidence.columns]))
+    cell = evidence.rows[cells, None], evidence.columns[cells, None]
+    with np.errstate(over="ignore"):
+        places = written.place(*cell, written.rows.values[cell] * FACTORS + OFFSETS)[0]
+    accounts = evidence.accounts.copy()
+    accounts[cells, NAMED:] = np.where(
+        np.isclose(places, undone[cell]), accounts[cells, NAMED:], IMPOSSIBLE
+    )
+    return replace(evidence, accounts=accounts)
 
 
 def _not_a_group(chances: Chances, grouped: Mask) -> Mask:

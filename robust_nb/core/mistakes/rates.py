@@ -7,7 +7,7 @@ import numpy as np
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.caching import cached_property
 from robust_nb.core.mistakes.accounts import ACCOUNTS, ANYTHING, FIT, IMPOSSIBLE, NAMED, TAIL
-from robust_nb.core.mistakes.changes import UNITS, WEIGHTS
+from robust_nb.core.mistakes.changes import WEIGHTS
 
 # Before it is seen, a table of any size is expected to hold this many of each.
 PRIOR_TAILS, PRIOR_ANYTHING, PRIOR_NAMED, PRIOR_SWAPS, PRIOR_ROWS = 0.1, 0.5, 1.0, 0.1, 0.5
@@ -88,10 +88,6 @@ class Exposure:
         common = together / max(self.cells.sum(), 1)
         listed, keys = np.unique(np.r_[columns, np.flatnonzero(self.trusted)], return_inverse=True)
         counts = _support(accounts, keys[: len(columns)], len(listed))
-        # A column is seldom in two wrong units, so the likelier of two that look alike takes over.
-        units = counts[:, NAMED:][:, UNITS]
-        squares = units**2 / np.maximum(np.square(units).sum(axis=1, keepdims=True), 1e-300)
-        counts[:, NAMED + np.flatnonzero(UNITS)] = squares * units.sum(axis=1, keepdims=True)
         special = (counts[:, TAIL:].sum(axis=1) > _OWN_COUNT) | self.trusted[listed]
         listed, counts = listed[special], counts[special]
         own = np.log((counts + POOLING) / (self.cells[listed, None] + POOLING / common))
