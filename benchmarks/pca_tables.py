@@ -1,6 +1,6 @@
 """Robust PCA on the real tables, beside classical PCA and rrcov's PcaHubert.
 
-Needs ``pip install ".[benchmarks]"``, and R with rrcov. A quick run takes every twelfth table.
+Needs ``pip install ".[benchmarks]"``, and R with rrcov. A quick run takes a quarter of the tables.
 """
 
 import subprocess
@@ -15,11 +15,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from _output import is_quick, publish
-from real_tables import FEWEST_VALUES, RIVAL_STEP, TABLES, load, with_group, with_slips
+from real_tables import FEWEST_VALUES, TABLES, load, with_group, with_slips
 from tqdm import tqdm
 
 import robust_nb as rn
 
+# Each table is fitted eight times, so only every sixth is taken.
+STEP = 6
 LEAST_ROWS, LEAST_COLUMNS, MOST_COLUMNS = 50, 3, 60
 
 
@@ -89,14 +91,19 @@ def measure(name: str) -> Iterator[dict[str, object]]:
         return
     rng = np.random.default_rng(zlib.crc32(name.encode()))
     damaged = with_slips(pd.DataFrame(with_group(numbers, rng)[0]), rng)[0]
-    for method, fit in METHODS.items():
-        yield {"Method": method} | figures(*fit([numbers.to_numpy(float), damaged]))
+    tables = [numbers.to_numpy(float), damaged]
+    try:
+        found = {method: figures(*fit(tables)) for method, fit in METHODS.items()}
+    except subprocess.CalledProcessError as error:
+        print(f"Left out {name}, on which PcaHubert fails: {error.stderr.decode().strip()}")
+        return
+    yield from ({"Method": method} | each for method, each in found.items())
 
 
 if __name__ == "__main__":
     quick = is_quick(__doc__)
     warnings.simplefilter("ignore", rn.RobustWarning)
-    names = TABLES[:: 4 * RIVAL_STEP if quick else RIVAL_STEP]
+    names = TABLES[:: 4 * STEP if quick else STEP]
     found = pd.DataFrame([row for name in tqdm(names, disable=None) for row in measure(name)])
     methods = found.groupby("Method", sort=False)
     table = methods.mean().assign(Tables=methods.size()).reset_index()

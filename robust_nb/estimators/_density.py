@@ -40,7 +40,10 @@ class Density:
         ridge = VARIANCE_FLOOR * np.maximum(np.einsum("kii->ki", shapes), 1.0)
         shapes += ridge[:, :, None] * np.eye(len(used))
         self._columns = columns
-        means = space.scaler(space.transforms(columns.select(means)))
+        if space.is_bent:
+            means = space.rows(columns, columns(means, no_context(len(means))))
+        else:
+            means = space.scaler(columns.select(means))
         self._components = Components(np.maximum(weights, np.finfo(float).tiny), means, shapes)
 
     @classmethod

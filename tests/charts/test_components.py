@@ -33,6 +33,12 @@ def test_the_biplots_arrows_are_the_loadings(rotated):
     assert_allclose(arrows.loc[loadings.index, ["first", "second"]], loadings, atol=0.01)
 
 
+def test_the_dashboards_pca_tab_shows_the_biplot():
+    views = rn.RobustReport(skewed(), scale=True).dashboard()._views
+    views.tab.value, views._pca_view.value = "PCA", "biplot, rotated"
+    assert "Biplot, rotated by varimax" in json.dumps(views.canvas.scene)
+
+
 def test_charts_name_the_bent_features():
     report = rn.RobustReport(skewed(), transform={"b": "log"})
     for name in ("pca", "biplot", "loadings", "covariance"):
