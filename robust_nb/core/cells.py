@@ -78,9 +78,12 @@ class Cells:
         found.flagged[excused], found.rival[excused], found.change[excused] = False, False, UNNAMED
         found.probability[excused] *= 0
         self._flagged = (found.flagged | self._unusable) & ~preparation.trusted
-        cell = np.nonzero(self._unusable)
+        rows, columns = cell = np.nonzero(self._unusable)
         observed = preparation.transforms.unroll(self._observed)[cell]
-        excess = Written(preparation, self._rows).place(*cell, observed)[0] - found.expected[cell]
+        excess = (
+            Written(preparation, self._rows).place(rows, columns, observed)[0]
+            - found.expected[cell]
+        )
         found.deviation[cell] = np.where(np.isinf(observed), observed, excess / found.error[cell])
         found.deviation[np.isnan(self._observed)] = np.nan
 

@@ -102,7 +102,9 @@ def find_populations(
         np.count_nonzero(screening.rejected & (population[own] == i))
         for i, (screening, own) in enumerate(zip(screenings, each, strict=True))
     )
-    return Populations(sample, screenings, [*map(len, each)], None, levels, lost > sample.room)
+    return Populations(
+        sample, screenings, [*map(len, each)], None, levels, bool(lost > sample.room)
+    )
 
 
 def _clusters(

@@ -11,7 +11,7 @@ from robust_nb.results.result import Explanation, Result
 
 
 def hint(change: int, others: list[str]) -> str:
-    """Describe a cell's named mistake, and the `others` that it was swapped with or that rival it."""
+    """Describe a cell's named mistake, and the `others` of its swap or that rival it."""
     if change == SWAPPED:
         return f"fits if it is swapped with {listing(others) if others else 'another cell'}"
     parts = [f"fits if {CHANGES[change].undoing}"] if change >= 0 else []
@@ -34,7 +34,7 @@ def _label_hint(result: Result, level: int, shows_levels: bool) -> str:
 
 
 def cell_hints(explanation: Explanation, result: Result, shows_levels: bool = False) -> np.ndarray:
-    """Give one hint a feature, empty for most. Levels may be private, so are named only if asked."""
+    """Give one hint a feature, empty for most. Levels may be private, so are named on request."""
     hints, names = np.full(len(explanation.flagged), "", dtype=object), result.layout.feature_names
     swapped: Index = np.flatnonzero(explanation.change == SWAPPED)
     for j in np.flatnonzero(explanation.change != UNNAMED):

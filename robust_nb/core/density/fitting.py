@@ -28,7 +28,8 @@ WIDEST = 3.0
 RIDGE = 1e-8
 # A wide table's columns each borrow this many rows of the typical noise, so that none collapses.
 BORROWED_ROWS = 4
-# Its component has at most one axis for this many rows, up to the second figure. Smooth spectra need many.
+# Its component has at most one axis for this many rows, up to the second figure. Smooth spectra
+# need many.
 ROWS_PER_AXIS, MOST_AXES = 3, 40
 
 

@@ -30,7 +30,7 @@ class Predictions:
 
     @cached_property
     def _freedom(self) -> Array:
-        return self.density.freedom + self.seen
+        return self.density.freedom + self.seen.astype(np.float64)
 
     @cached_property
     def _variances(self) -> Array:

@@ -155,13 +155,13 @@ class _Hearing:
         self.boundary, self.written = boundary, written
         self.ratios, self.claims = self._measure(written)
         cones = [isinstance(cut, ConeCut) for cut in boundary.cuts]
-        grouped = self.claims[np.flatnonzero(cones)].any(axis=0)
+        grouped: Mask = self.claims[np.flatnonzero(cones)].sum(axis=0) > 0
         self.chances = chances = boundary.mistakes.odds.weigh(written, grouped & (not thorough))
         named = grouped & chances.clearly_named if grouped.any() else grouped
         self.grouped, self.bad = grouped & ~named, chances.bad_cells(written.rows.working.shape)
         self.claims[:, named] = False
         # A member of a group has bad cells only if they account for it.
-        if (doubted := self.grouped & self.bad.any(axis=1)).any():
+        if (doubted := self.grouped & (self.bad.sum(axis=1) > 0)).any():
             left = self._measure(written[doubted].without(self.bad[doubted]))[0]
             self.bad[doubted] &= left.max(axis=0)[:, None] <= 1
 
@@ -185,14 +185,14 @@ class _Hearing:
     def verdicts(self, least: Array | float) -> Verdicts:
         boundary, chances, flagged = self.boundary, self.chances, None
         ratios, claims = self.ratios.copy(), self.claims.copy()
-        odds, has_bad = boundary.mistakes.measure((self.written, chances)), self.bad.any(axis=1)
+        odds, has_bad = boundary.mistakes.measure((self.written, chances)), self.bad.sum(axis=1) > 0
         measure = np.maximum(odds, _cut_scores(ratios, least))
         decisive, in_cells = odds.copy(), has_bad | (chances.whole < 0)
         if boundary.cell_rule.makes_gaps:
             flagged = self.bad & ~self.grouped[:, None]
             # A row with no other cell has nothing to be repaired from.
             others = ~(flagged | np.isnan(self.written.rows.working))
-            if (rows := flagged.any(axis=1) & others.any(axis=1)).any():
+            if (rows := (flagged.sum(axis=1) > 0) & (others.sum(axis=1) > 0)).any():
                 ratios[:, rows], claims[:, rows] = self._measure(
                     self.written[rows].without(flagged[rows])
                 )
@@ -201,7 +201,9 @@ class _Hearing:
         in_cells &= boundary.cell_rule is not CellRule.IGNORE
         both = np.array([~in_cells, in_cells]) * decisive
         # Rows that the odds do not reject are still ranked by them.
-        score = np.maximum.reduce([decisive, _cut_scores(ratios, least), odds / (1 + odds)])
+        score: Array = np.maximum(
+            np.maximum(decisive, _cut_scores(ratios, least)), odds / (1 + odds)
+        )
         ratios, claims = np.vstack([ratios, both]), np.vstack([claims, both > 1])
         rejected = np.maximum(ratios.max(axis=0), least) > 1
         score = np.where(rejected, np.maximum(score, np.nextafter(1, 2)), np.minimum(score, 1))

@@ -10,7 +10,7 @@ from robust_nb._types import Array, Index, Mask
 from robust_nb.core.caching import cached_property
 from robust_nb.core.density.density import Density, log_anything, log_sum, shares_of
 from robust_nb.core.density.predictions import Predictions
-from robust_nb.core.mistakes.changes import CLEAR_OF_ZERO, FACTORS, OFFSETS
+from robust_nb.core.mistakes.changes import CLEAR_OF_ZERO, FACTORS, true_values
 from robust_nb.core.mistakes.written import Written
 
 FIT, TAIL, ANYTHING, NAMED = range(4)
@@ -106,8 +106,7 @@ class Scene:
         tried = np.flatnonzero(logs[:, FIT] < logs[:, ANYTHING] + NAMED_FROM)
         cell = self.positions[rows[tried], None], columns[tried, None]
         written = self.written.rows.values[cell]
-        with np.errstate(over="ignore"):
-            places, slopes = self.written.place(*cell, written * FACTORS + OFFSETS)
+        places, slopes = self.written.place(*cell, true_values(written[:, 0]))
         slopes = slopes + np.log(np.abs(FACTORS)) - self.written.place(*cell, written)[1]
         near = (
             np.abs(places - predicted.expected[tried, None])

@@ -44,7 +44,7 @@ class CellVerdicts:
     error: Array
     deviation: Array
     probability: Array
-    change: Index
+    change: np.ndarray
     rival: Mask
 
     @classmethod

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
-from robust_nb.core.mistakes.changes import CLEAR_OF_ZERO, FACTORS, OFFSETS, SCALINGS, WEIGHTS
+from robust_nb.core.mistakes.changes import CLEAR_OF_ZERO, SCALINGS, WEIGHTS, true_values
 from robust_nb.core.prepare.repeats import MANY_LEVELS, Repeats
 from robust_nb.core.prepare.scaling import Scaler
 from robust_nb.core.robust_scale import center_and_spread, sorted_columns
@@ -24,7 +24,8 @@ MOST_COLUMNS, PREDICTORS = 50, 5
 # A group lies this many errors of prediction from the other rows. A whole level needs less, and no
 # valley, since its label says which rows belong to it.
 DETACHED, LEVEL_DETACHED = 5.0, 3.0
-# Between these multiples of the group's distance, the other rows are at most this share of its size.
+# Between these multiples of the group's distance, the other rows are at most this share of its
+# size.
 NEARBY, OUTSIDERS = (0.35, 2.0), 0.15
 # Rows with a mistake may truly differ from the others: in their centre by about this many errors,
 # and in the log of their spread by about this much.
@@ -35,8 +36,8 @@ PRIOR_ODDS, SWAP_WEIGHT = 10.0, 0.1
 # An honest group's distance from the rest, and the log of its spread, are flat over these ranges:
 # the first in multiples of that distance.
 HONEST_SHIFTS, HONEST_SPREADS = 4.0, 2.0
-# No other column sets the group apart by more than this many deviations, beyond chance. Rows without
-# a reading are often a stretch of time, in which other columns may drift.
+# No other column sets the group apart by more than this many deviations, beyond chance. Rows
+# without a reading are often a stretch of time, in which other columns may drift.
 ALIKE, ALIKE_WITHOUT_READING = 1.0, 2.0
 # Nor does it have gaps or heaps there in this much more of its rows.
 LACKING = 0.4
@@ -166,8 +167,7 @@ class _Table:
         error = center_and_spread(excess[fitted])[1]
         shared = self.strays[self.strays[:, j]].mean(axis=0) > 0.5
         partners = np.setdiff1d(np.flatnonzero(shared), j)[:PREDICTORS]
-        with np.errstate(over="ignore"):
-            tries = [*(written * FACTORS[:, None] + OFFSETS[:, None]), *self.values[:, partners].T]
+        tries = [*true_values(written).T, *self.values[:, partners].T]
         zero = np.median(np.abs(self.scores_of(np.zeros(1), j) - predicted))
         possible = (zero > CLEAR_OF_ZERO * error) | ~SCALINGS
         found, taken = [], np.zeros(len(written), dtype=bool)

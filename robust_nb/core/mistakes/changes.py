@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from robust_nb._types import Array, Index, Mask
 class Change:
     """The true value is ``factor * written + offset``. `weight` is its prior among the changes.
 
-    `mistake` names it, and `undoing` completes "fits if ...".
+    `mistake` names it, and `undoing` completes "fits if ...". It is tried only where the true
+    value would lie `within` these ends.
     """
 
     factor: float
@@ -20,12 +22,15 @@ class Change:
     weight: float
     mistake: str
     undoing: str
+    within: tuple[float, float] = (-np.inf, np.inf)
 
 
 # By the places that the point has moved: one is a slip of the finger, two are per cent or cents,
 # and three are grams for kilograms. Changes without a weight are too rare to be worth trying.
 _PLACE_WEIGHTS = {1: 0.25, 2: 0.05, 3: 0.05, 4: 0.003, 5: 0, 6: 0.003}
 _SIGN_WEIGHT, _UNIT_WEIGHT = 0.1, 0.01
+# The temperatures of weather, rooms and bodies. Further out, °F would pass for pounds.
+_CELSIUS = (-60.0, 60.0)
 _POINT, _SIGN = "a misplaced decimal point", "a wrong sign"
 
 
@@ -39,20 +44,26 @@ def _powers_of_ten() -> Iterator[Change]:
             )
 
 
-def _units(one: str, other: str, factor: float, offset: float = 0) -> Iterator[Change]:
-    """Give both directions between two units. The factor and offset take `one` to the `other`."""
+def _units(
+    one: str, other: str, factor: float, offset: float = 0, ends: Any = (-np.inf, np.inf)
+) -> Iterator[Change]:
+    """Give both directions between two units.
+
+    The factor and offset take `one` to the `other`, in which plausible values have these `ends`.
+    """
     for written, meant in ((one, other), (other, one)):
-        undoing = f"it is converted from {written} to {meant}"
-        yield Change(factor, offset, _UNIT_WEIGHT, f"{written} in place of {meant}", undoing)
+        words = f"{written} in place of {meant}", f"it is converted from {written} to {meant}"
+        yield Change(factor, offset, _UNIT_WEIGHT, *words, ends)
         factor, offset = 1 / factor, -offset / factor
+        ends = tuple(factor * end + offset for end in ends)
 
 
 # Saved reports hold positions in this list, so it grows only at its end.
 CHANGES = (
     *_powers_of_ten(),
     Change(-1, 0, _SIGN_WEIGHT, _SIGN, "its sign is changed"),
-    *_units("°F", "°C", 1 / 1.8, -32 / 1.8),
-    *_units("K", "°C", 1, -273.15),
+    *_units("°F", "°C", 1 / 1.8, -32 / 1.8, _CELSIUS),
+    *_units("K", "°C", 1, -273.15, _CELSIUS),
     *_units("pounds", "kilograms", 0.45359237),
     *_units("inches", "centimetres", 2.54),
     *_units("feet", "metres", 0.3048),
@@ -65,9 +76,17 @@ UNNAMED, SWAPPED, NO_READING = -1, -2, -3
 TRIED = np.flatnonzero([change.weight for change in CHANGES])
 _NUMBERS = np.array([(change.factor, change.offset, change.weight) for change in CHANGES])
 FACTORS, OFFSETS, WEIGHTS = _NUMBERS[TRIED].T
+_LOWS, _HIGHS = np.array([CHANGES[i].within for i in TRIED]).T
 # Any value shrinks to fit a prediction that could be zero. So the changes that only scale are named
 # only if zero lies this many errors from it.
 SCALINGS, CLEAR_OF_ZERO = (OFFSETS == 0) & (FACTORS > 0), 2.5
+
+
+def true_values(written: Array) -> Array:
+    """Undo each change that is tried, along a new last axis. NaN is an implausible value."""
+    with np.errstate(over="ignore"):
+        values = written[..., None] * FACTORS + OFFSETS
+    return np.where((values >= _LOWS) & (values <= _HIGHS), values, np.nan)
 
 
 def undo(values: Array, changes: Index) -> Array:

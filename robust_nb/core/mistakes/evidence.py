@@ -113,7 +113,7 @@ class Chances:
         self._right = right = np.logaddexp(logs[:, FIT], logs[:, TAIL])
 
         def product(values: Array) -> Array:
-            return np.bincount(rows[aside], values[aside], count)
+            return np.bincount(rows[aside], values[aside], count).astype(np.float64)
 
         def total(values: Array, start: float) -> Array:
             found = np.full(count, start)

@@ -20,7 +20,7 @@ from robust_nb.core.density.fitting import (
 from robust_nb.core.gaussian.fitting import draw_gaps, is_tall
 from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian
 from robust_nb.core.mistakes.accounts import ACCOUNTS, ANYTHING, FIT, IMPOSSIBLE, NAMED, TAIL
-from robust_nb.core.mistakes.changes import FACTORS, OFFSETS, SCALINGS
+from robust_nb.core.mistakes.changes import SCALINGS, true_values
 from robust_nb.core.mistakes.evidence import NO_PAIR, Chances, Evidence
 from robust_nb.core.mistakes.lesson import Lesson
 from robust_nb.core.mistakes.odds import WEIGHED_CELLS, Odds
@@ -100,7 +100,7 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
             evidence, rates, exposure, counted, counted & np.logical_not(lesson.tailless)
         )
         chances = Chances(evidence, rates)
-        bad, was_usable, was_cleaned = chances.bad_cells(working.shape), usable, cleaned
+        bad, was_usable = chances.bad_cells(working.shape), usable
         # A row that is wrong in no particular cell is left out whole.
         usable = among & np.where(bad.any(axis=1), chances.whole < 0, ~chances.mistaken)
         usable = usable if 2 * usable.sum() > max(among.sum(), 2) else was_usable
@@ -150,8 +150,7 @@ def _with_known(evidence: Evidence, written: Written, undone: Array) -> Evidence
     """
     cells = np.flatnonzero(~np.isnan(undone[evidence.rows, evidence.columns]))
     cell = evidence.rows[cells, None], evidence.columns[cells, None]
-    with np.errstate(over="ignore"):
-        places = written.place(*cell, written.rows.values[cell] * FACTORS + OFFSETS)[0]
+    places = written.place(*cell, true_values(written.rows.values[cell][:, 0]))[0]
     accounts = evidence.accounts.copy()
     accounts[cells, NAMED:] = np.where(
         np.isclose(places, undone[cell]), accounts[cells, NAMED:], IMPOSSIBLE
@@ -177,7 +176,8 @@ def _settled_rates(
     """
     cells, pairs = among[evidence.rows], among & (evidence.pair != NO_PAIR)
     logs, weights = evidence.accounts[cells], np.ones((np.count_nonzero(cells), ACCOUNTS))
-    # The tail is not counted where anything is much likelier, or a few far mistakes would pass for one.
+    # The tail is not counted where anything is much likelier, or a few far mistakes would pass for
+    # one.
     weights[:, TAIL] = expit(2 * (logs[:, TAIL] - logs[:, ANYTHING])) / TAIL_SEEN
     weights[:, TAIL] *= (logs[:, TAIL] > logs[:, FIT] + TAIL_FROM) & tailed[evidence.rows[cells]]
     weights[:, ANYTHING:] = SUPPORT

@@ -84,19 +84,15 @@ class Lesson:
         # Rows that a fit lacks lie further out by this factor, in squares and in single cells.
         count = np.count_nonzero(central)
         unseen = np.where(central, 1, (count + 1) / max(count - rows.shape[1] - 2, 1))[:, None]
-        errors = np.where(np.isnan(self.start), np.nan, core.cell_deviations / unseen)
-        errors = _standardised(errors[:, ~guide.constant], usable)
+        cells = np.where(np.isnan(self.start), np.nan, core.cell_deviations / unseen)
+        errors = _standardised(cells[:, ~guide.constant], usable)
         roots = _standardised(np.cbrt(core.squared_distance[:, None] / unseen), usable)
         if errors is None or roots is None:
             return self
-        freedom = max(QUARTILE_EFFICIENCY * min(count, _TESTED_ROWS), 1)
-        body = usable & (
-            np.abs(errors).max(axis=1) < -stdtrit(freedom, FAR_CHANCE / 2 / errors.size)
-        )
-        body &= roots[:, 0] < -stdtrit(freedom, FAR_CHANCE / len(roots))
-        if np.count_nonzero(body) < BODY_SHARE * np.count_nonzero(usable) or not _is_gaussian(
-            errors[body]
-        ):
+        freedom = max(QUARTILE_EFFICIENCY * min(int(count), _TESTED_ROWS), 1)
+        far_cell, far_row = -stdtrit(freedom, FAR_CHANCE / np.array([2 * errors.size, len(roots)]))
+        body = usable & (np.abs(errors).max(axis=1) < far_cell) & (roots[:, 0] < far_row)
+        if body.sum() < BODY_SHARE * usable.sum() or not _is_gaussian(errors[body]):
             return self
         return replace(self, usable=body, gaussian=True, tailless=~body)
 

@@ -11,8 +11,8 @@ from robust_nb.core.monitoring import Law
 CUT_SLOPE = 24.0
 # The tail is the upper half of few rows. Of many it is this many, or this share if that is more.
 TAIL_ROWS, TAIL_SHARE = 40, 0.02
-# If the density is right, honest rows pass any log odds with a chance that falls by e for each unit.
-# That counts as this many rows of the tail.
+# If the density is right, honest rows pass any log odds with a chance that falls by e for each
+# unit. That counts as this many rows of the tail.
 PRIOR_ROWS = 2
 _BODY_KNOTS = 40
 _TAIL_KNOTS = np.geomspace(0.1, 1e6, 80)

@@ -106,16 +106,16 @@ class _Search:
                 scene.conditioned.squares[0] / scene.density.stretch - scene.seen,
             )
             waited = np.where(
-                better | ((0 < squares) & (squares < PROGRESS * before)), 0, waited + 1
+                better | ((squares > 0) & (squares < PROGRESS * before)), 0, waited + 1
             )
             suspect, honest = _is_suspect(chances), evidence.aside & chances.fits_alone
             # Only once the rest of a row is ordinary can it clear a cell that was wrongly taken.
-            back = honest & (~suspect | (guessed and step == 1))[evidence.rows]
+            back = honest & np.logical_or(~suspect, guessed and step == 1)[evidence.rows]
             returning = np.bincount(evidence.rows, back, len(rows))
             # The other half of a swapped pair may be only mildly odd.
             more = _next_cells(chances, count, aside.shape[1])
             more &= (suspect | ((step == 1) & (not guessed)))[:, None]
-            back &= ~more.any(axis=1)[evidence.rows] | guessed
+            back &= (more.sum(axis=1) == 0)[evidence.rows] | guessed
             aside = aside | more
             aside[evidence.rows[back], evidence.columns[back]] = False
             going = (

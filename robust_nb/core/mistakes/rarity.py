@@ -1,4 +1,4 @@
-"""How rare a row is in the data's units. It ranks rows that the odds find ordinary, and rejects none.
+"""How rare a row is in the data's units. It ranks the ordinary rows, and rejects none.
 
 A flexible density gives a rare class a component, and a transform draws its long tail in. That
 spares the class, but the user still wants to find it near the top.

@@ -18,8 +18,8 @@ from robust_nb.core.robust_scale import quantiles
 # A value is a spike when it is this many times as frequent as the levels next to it, this many on
 # each side. No bell-shaped law of counts or of rounded readings falls so fast.
 SPIKE_RATIO, NEIGHBOURS = 3, 2
-# A heap holds this many cells. Inside its column's range it makes no group of its own, and does harm
-# only once it holds this share, which narrows the quartiles.
+# A heap holds this many cells. Inside its column's range it makes no group of its own, and does
+# harm only once it holds this share, which narrows the quartiles.
 LEAST_HEAP, INNER_HEAP_SHARE = 5, 0.15
 # An inner spike with a smaller share is too slight to be one of a column's round numbers.
 ROUND_SHARE = 0.01

@@ -12,8 +12,8 @@ from robust_nb.rows import in_pieces
 
 # The share of the rows in which Student columns may have a stray cell, all together.
 STRAY_LOSS = 0.005
-# A bad cell left in a small table's fit hides itself, so the filter and the first density go without
-# all cells this many deviations from their column's median. The good ones come back.
+# A bad cell left in a small table's fit hides itself, so the filter and the first density go
+# without all cells this many deviations from their column's median. The good ones come back.
 FIRST_GAPS = 3.0
 
 
