@@ -70,5 +70,5 @@ def _ridge_solution(rows: Array, target: Array) -> Array:
     """Solve ``(rows.T @ rows + I) x = target`` through the smaller Gram matrix."""
     count, width = rows.shape
     if width <= count:
-        return np.linalg.solve(rows.T @ rows + np.eye(width), target)
+        return np.asarray(np.linalg.solve(rows.T @ rows + np.eye(width), target), np.float64)
     return target - np.linalg.solve(rows @ rows.T + np.eye(count), rows @ target) @ rows
