@@ -143,7 +143,7 @@ class LowRankShape:
     @cached_property
     def _factor_spread(self) -> tuple[Array, Array]:
         """The factors' covariance given a complete row, and what that leaves of each cell."""
-        spread: Array = np.linalg.inv(self._factor_precision)
+        spread = np.linalg.inv(self._factor_precision).astype(np.float64)
         return spread, np.einsum("jq,jq->j", self.loadings @ spread, self.loadings)
 
     def condition(self, rows: Array) -> Conditioned:

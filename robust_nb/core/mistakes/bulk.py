@@ -66,7 +66,7 @@ class _Mend:
 
 
 def mended(values: Array, heaps: Repeats, levels: Index, trusted: Mask) -> Array:
-    """Give rows in the data's units with such mistakes undone, or `values` itself if there are none.
+    """Give rows in the data's units with such mistakes undone; `values` itself if it has none.
 
     `levels` holds a number for each row's label under ``by``.
     """

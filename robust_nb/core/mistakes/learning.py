@@ -133,7 +133,7 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
 
 
 def _cautious(guide: Gaussian, lacking: Array) -> Gaussian:
-    """Weaken a fit's predictions by the doubt about them, if columns lack these shares of cells.
+    """Weaken a fit's predictions by their doubt, if columns lack these shares of cells.
 
     It has seen every row, so its accidents would reach each held-out row through the filled gaps.
     """
