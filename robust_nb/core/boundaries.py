@@ -80,8 +80,11 @@ class Boundaries:
             return judged
 
         def weigh(other: Prepared) -> Array:
-            found = self._judge(preparation, other, ())
-            return np.where(found.measure <= 1, found.log_density, -np.inf)
+            logs = np.empty(len(other))
+            for judge, own, written in self.parts(preparation, other):
+                assert isinstance(judge, Boundary)
+                logs[own] = judge.mistakes.odds.weigh(written, settled=True).log_density
+            return logs
 
         level, log_odds = label_odds(
             self.levels, preparation, rows[odd], judged.log_density[odd], weigh

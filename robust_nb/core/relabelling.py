@@ -22,7 +22,7 @@ def label_odds(
 ) -> tuple[Index, Array]:
     """Give each row's likeliest other level, and its log odds against all the row's `own` accounts.
 
-    `own` and `weigh` give log densities of working rows; the second -inf for those it rejects.
+    `own` and `weigh` give log densities of working rows, over their accounts within a level.
     """
     block, best = preparation.spread_out(rows.values), np.full(len(rows), NO_LEVEL)
     found, current = np.full(len(rows), -np.inf), levels.level(rows.context)

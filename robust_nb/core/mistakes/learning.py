@@ -159,7 +159,7 @@ def _with_known(evidence: Evidence, written: Written, undone: Array) -> Evidence
 
 
 def _not_a_group(chances: Chances, grouped: Mask) -> Mask:
-    """Mark the `grouped` rows whose bad cells are clearly named, or lie scattered over the table."""
+    """Mark the `grouped` rows whose bad cells are clearly named, or scattered over the table."""
     cells = chances.bad & grouped[chances.evidence.rows]
     counts = np.bincount(chances.evidence.columns[cells], minlength=1)
     if counts.max() > SCATTERED * counts.sum():

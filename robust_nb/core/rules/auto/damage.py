@@ -5,7 +5,7 @@ from scipy.special import stdtrit
 
 from robust_nb._types import Mask
 from robust_nb.core.mistakes.odds import MOST_BLAMED
-from robust_nb.core.robust_scale import sorted_columns
+from robust_nb.core.robust_scale import sorted_columns, sorted_quantiles
 from robust_nb.core.rules.auto.pilot import Pilot
 from robust_nb.core.rules.auto.tails import FALSE_ALARM, TAIL_ROWS, tail_limits
 from robust_nb.rows import in_pieces
@@ -15,6 +15,8 @@ STRAY_LOSS = 0.005
 # A bad cell left in a small table's fit hides itself, so the filter and the first density go
 # without all cells this many deviations from their column's median. The good ones come back.
 FIRST_GAPS = 3.0
+# The median size of a column's cells is under this many deviations only if most of them are tied.
+LEAST_SPREAD = 0.1
 
 
 def stray_cells(pilot: Pilot) -> Mask:
@@ -24,6 +26,8 @@ def stray_cells(pilot: Pilot) -> Mask:
     ordered = sorted_columns(np.abs(sample[:TAIL_ROWS]))
     ordered /= spread[:, None]
     limits = tail_limits(ordered, 1, STRAY_LOSS / len(spread), least) * spread
+    # A column that is mostly one value shows nothing of how far its others may lie.
+    limits[~(sorted_quantiles(ordered, [0.5])[0] > LEAST_SPREAD)] = np.inf
     return _few(in_pieces(lambda piece: np.abs(piece) > limits, sample))
 
 
