@@ -20,9 +20,9 @@ TAIL_FREEDOM, TAIL_WIDTH = 3.0, 2.0
 # "Anything" is a Cauchy law of this many deviations about the column's centre.
 ANYTHING_WIDTH = 1.5
 # Named changes are tried on cells that fit at most this much better, in logs, than anything would.
-NAMED_FROM = 1.0
+NAMED_FROM = 0.5
 # They are tried if they bring the cell within this many deviations of its prediction.
-NAMED_WITHIN = 8.0
+NAMED_WITHIN = 6.0
 # A log chance that nothing outweighs, yet small enough to be added and taken away again.
 IMPOSSIBLE = -1e4
 

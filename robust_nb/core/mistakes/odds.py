@@ -15,7 +15,7 @@ from robust_nb.core.mistakes.written import Written
 # So many of a row's worst cells are weighed. All of them add under 0.005 to the precision.
 WEIGHED_CELLS = 3
 # A row is searched for several bad cells while some account has these log odds.
-SUSPECT = -3.0
+SUSPECT = -2.0
 # Bad cells hide one another, so the search sets aside this many more that gain nothing. After as
 # many single cells it takes half as many again at each step, so that a long bad stretch costs few.
 PATIENCE = 3
