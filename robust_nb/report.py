@@ -23,6 +23,7 @@ from robust_nb.pipeline.fit import fit
 from robust_nb.pipeline.monitoring import NewSamples
 from robust_nb.results import cleaning, tables
 from robust_nb.results.baseline import baseline_values
+from robust_nb.results.episodes import episodes_table
 from robust_nb.results.intervals import Intervals
 from robust_nb.results.options import Options, for_features, revised, seed_of
 from robust_nb.results.pca import PcaResult, has_plain_units
@@ -98,7 +99,7 @@ class RobustReport:
     given : str, array_like or list of them, optional
         Judge each sample against a smooth curve along numeric or time columns, coordinates,
         ``"index"``, or arrays. Along a time, the trend and any daily, weekly and yearly cycle are
-        found. Columns named in `by` or `given` are not features.
+        found, and so are `episodes`. Columns named in `by` or `given` are not features.
     shrinkage : "auto" or float, optional
         Make `covariance` safe to invert. A weight from 0 to 1 multiplies every correlation by one
         less that weight. ``"auto"`` chooses it, and also allows for heavy tails.
@@ -294,6 +295,16 @@ class RobustReport:
         return tables.groups_table(self._result, spared=True)
 
     @property
+    def episodes(self) -> xr.Dataset | None:
+        """Each stretch in which one feature went wrong. It is None without a time in `given`.
+
+        ``kind`` is ``"spike"``, ``"stuck"`` or ``"shift"``. ``start`` and ``end`` are the times of
+        the first and last bad reading of the ``feature``, and ``size`` is their median excess over
+        the expected values, in the data's units. Each label of `by` adds the episode's level.
+        """
+        return episodes_table(self._result)
+
+    @property
     def transforms(self) -> xr.DataArray:
         """The scale on which each feature was judged, such as ``"linear"`` or ``"log"``."""
         return tables.transforms_table(self._result)
@@ -432,7 +443,10 @@ class RobustReport:
         return tables.explanation_table(explanation, self._result, layout).assign_attrs(notes)
 
     def apply(self, new: Any, *, by: Any = None, given: Any = None) -> xr.Dataset:
-        """Judge new samples with the frozen fit. A sample's result does not depend on its batch.
+        """Judge new samples with the frozen fit.
+
+        A sample's result does not depend on its batch, except along a time in `given`. There the
+        batch is read once at the call and searched for `episodes`, which show in ``reason``.
 
         Parameters
         ----------

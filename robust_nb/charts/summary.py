@@ -18,6 +18,7 @@ from robust_nb.charts.kit.tables import fault_columns, group_columns, table_html
 from robust_nb.charts.kit.verdicts import strangest
 from robust_nb.charts.picture import png, specification
 from robust_nb.charts.plots.samples import robust_panel, score_panel
+from robust_nb.results.episodes import episode_sentences, told_by_episodes
 from robust_nb.results.result import Result
 from robust_nb.results.summary import headline
 
@@ -33,7 +34,12 @@ NO_MATH = "tex2jax_ignore mathjax_ignore"
 
 def summary_html(result: Result) -> str:
     """State the findings, picture the samples, and list the worst rows, groups and notes."""
-    parts = [_status_html(result), _picture_html(result), _rows_html(result)]
+    parts = [
+        _status_html(result),
+        _picture_html(result),
+        _episodes_html(result),
+        _rows_html(result),
+    ]
     parts += [_groups_html(result, False), _groups_html(result, True), _notes_html(result)]
     return f'<div class="{NO_MATH}">{"".join(parts)}</div>'
 
@@ -69,9 +75,15 @@ def _status_html(result: Result) -> str:
     )
 
 
+def _episodes_html(result: Result) -> str:
+    told = escape(" ".join(episode_sentences(result)))
+    return told and f"<p>{told}</p>"
+
+
 def _rows_html(result: Result) -> str:
     """List the strangest rows, each with its worst cell."""
     rows = strangest(result)
+    rows = rows[~told_by_episodes(result)[rows]]
     if not len(rows):
         return ""
     first = rows[:MOST_ROWS]

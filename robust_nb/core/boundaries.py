@@ -15,9 +15,12 @@ from robust_nb.core.mistakes.written import Written
 from robust_nb.core.mixture.model import Mixture
 from robust_nb.core.prepare.preparation import Preparation, Prepared
 from robust_nb.core.relabelling import label_odds
+from robust_nb.core.series.episodes import NO_EPISODES, Episodes
 
 # Stands for a cut in the rows of a clump that the mixture set apart.
 CLUMP = -1
+# The same in the rows of an episode, from which its `Kind` is then subtracted.
+EPISODE = -2
 NO_MARKER = -1
 # Other labels are tried on rows from this score on, which about one honest row in twenty has.
 RELABELLED_FROM = 0.38
@@ -60,24 +63,55 @@ class Boundaries:
     """One boundary a population. The `mixture` or the `levels`, if any, send each row to its own.
 
     A row is in a clump when ``1 + log1p(x)`` exceeds `clump_limit`, where x > 0 is its log odds.
-    The same limit holds for the score of a wrong label.
+    The same limit holds for the score of a wrong label. The cells of `episodes` are gaps to the
+    boundaries, and count against their rows with the odds of their episodes.
     """
 
     each: tuple[Judge, ...]
     mixture: Mixture | None = None
     clump_limit: float = 1.0
     levels: Levels | None = None
+    episodes: Episodes = NO_EPISODES
 
     def judge(
         self, preparation: Preparation, rows: Prepared, markers: Sequence[Sequence[Cut]] = ()
     ) -> Judged:
         """Judge rows. `markers` are further cuts for each population, which reject nothing."""
-        judged = self._judge(preparation, rows, markers)
-        if self.levels is None:
-            return judged
-        odd = np.flatnonzero((judged.measure > RELABELLED_FROM) & ~rows.infinite)
+        own, columns, entries = self.episodes.find(rows.values, preparation.used, rows.context)
+        cells = np.zeros(rows.working.shape, dtype=bool) if len(own) else None
+        if cells is not None:
+            cells[own, columns] = True
+        judged = self._judge(preparation, rows.without(cells), markers)
+        if self.levels:
+            odd = (judged.measure > RELABELLED_FROM) & ~rows.infinite
+            odd[own] = False
+            self._relabel(preparation, rows, judged, np.flatnonzero(odd))
+        if cells is not None:
+            self._add_episodes(judged, own, entries)
+            if judged.flagged is not None:
+                judged.flagged[:] = (judged.flagged | cells) & ~judged.rejected[:, None]
+        return judged
+
+    def _add_episodes(self, judged: Judged, rows: Index, entries: Index) -> None:
+        """Let the strongest episode of each of some rows join its verdict."""
+        order = np.argsort(-self.episodes.log_odds[entries], kind="stable")
+        rows, first = np.unique(rows[order], return_index=True)
+        entries = entries[order[first]]
+        scores = score_of(self.episodes.log_odds[entries])
+        ratios = scores / self.episodes.limit
+        judged.measure[rows] = np.fmax(judged.measure[rows], scores)
+        judged.ratio[rows] = np.fmax(judged.ratio[rows], ratios)
+        judged.score[rows] = np.fmax(judged.score[rows], np.fmax(ratios, scores / (1 + scores)))
+        judged.rejected[rows[ratios > 1]] = True
+        judged.cut[rows[ratios > 1]] = EPISODE - self.episodes.kind[entries[ratios > 1]]
+
+    def _relabel(
+        self, preparation: Preparation, rows: Prepared, judged: Judged, odd: Index
+    ) -> None:
+        """Let the odds of a wrong label join the verdicts on the `odd` rows."""
+        assert self.levels
         if not len(odd):
-            return judged
+            return
 
         def weigh(other: Prepared) -> Array:
             logs = np.empty(len(other))
@@ -106,7 +140,6 @@ class Boundaries:
         judged.level[likely] = np.where(judged.rejected[likely], level, NO_LEVEL)
         if judged.flagged is not None:
             judged.flagged[judged.rejected] = False
-        return judged
 
     def _judge(
         self, preparation: Preparation, rows: Prepared, markers: Sequence[Sequence[Cut]]
@@ -151,7 +184,7 @@ class Boundaries:
     @property
     def makes_gaps(self) -> bool:
         """Whether bad cells of kept rows count as gaps."""
-        return any(judge.cell_rule.makes_gaps for judge in self.each)
+        return self.episodes.limit > 1 or any(judge.cell_rule.makes_gaps for judge in self.each)
 
     def repair(self, preparation: Preparation, rows: Prepared, which: Mask) -> Prepared:
         """Put gaps in those flagged cells of some rows that count as gaps."""
@@ -183,7 +216,8 @@ class Boundaries:
     def widened(self, factor: float) -> Self:
         """Multiply every limit that rejects rows."""
         each = tuple(boundary.widened(factor) for boundary in self.each)
-        return replace(self, each=each, clump_limit=factor * self.clump_limit)
+        episodes = self.episodes and replace(self.episodes, limit=factor * self.episodes.limit)
+        return replace(self, each=each, clump_limit=factor * self.clump_limit, episodes=episodes)
 
     def with_cell_rule(self, old: CellRule, new: CellRule) -> Self:
         """Change the rule of the populations that have the `old` one."""

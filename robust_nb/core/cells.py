@@ -3,15 +3,23 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.boundaries import Boundaries
 from robust_nb.core.caching import cached_property
 from robust_nb.core.levels import NO_LEVEL
 from robust_nb.core.mistakes.blame import CellVerdicts
-from robust_nb.core.mistakes.changes import SWAPPED, UNNAMED, mistake_names, rounds, undo
+from robust_nb.core.mistakes.changes import (
+    IN_EPISODE,
+    SWAPPED,
+    UNNAMED,
+    mistake_names,
+    rounds,
+    undo,
+)
 from robust_nb.core.mistakes.written import Written
-from robust_nb.core.prepare.preparation import Preparation
+from robust_nb.core.prepare.preparation import Preparation, Prepared
 
 NO_FEATURE = -1
 
@@ -64,13 +72,7 @@ class Cells:
         self._unusable = (self._no_reading | self._infinite)[:, preparation.used]
         usable = np.where(self._infinite, np.nan, block) if self._infinite.any() else block
         self._rows = preparation(usable, context)
-        self._found = found = CellVerdicts.joined(
-            self._observed.shape,
-            [
-                (own, judge.assess(part))
-                for judge, own, part in boundaries.parts(preparation, self._rows)
-            ],
-        )
+        self._found = found = _with_episodes(preparation, boundaries, self._rows)
         self.level = np.full(len(block), NO_LEVEL)
         if boundaries.levels:
             self.level = boundaries.judge(preparation, self._rows).level
@@ -140,13 +142,18 @@ class Cells:
         return values
 
     @property
+    def in_episode(self) -> Mask:
+        """The flagged cells that only an episode accounts for."""
+        return self.change <= IN_EPISODE
+
+    @property
     def converted(self) -> Mask:
         """Where `undone` converts a unit, and so gives more digits than were measured."""
         return rounds(self.change)
 
     @property
     def slip_names(self) -> np.ndarray:
-        """What `undone` undoes, in words; empty where it is NaN."""
+        """Each cell's named mistake or kind of episode, in words; empty if it has none."""
         return mistake_names(self.change)
 
     @cached_property
@@ -182,3 +189,38 @@ class Cells:
         rival = np.where(others.any(axis=1), others.argmax(axis=1), NO_FEATURE)
         found = self._block[cell], self.expected[cell], flagged.sum(axis=1), self.change[cell]
         return Leading(cell[1], *found, rival, self.level)
+
+
+def _assessed(preparation: Preparation, boundaries: Boundaries, rows: Prepared) -> CellVerdicts:
+    parts = boundaries.parts(preparation, rows)
+    return CellVerdicts.joined(
+        rows.working.shape, [(own, j.assess(part)) for j, own, part in parts]
+    )
+
+
+def _with_episodes(
+    preparation: Preparation, boundaries: Boundaries, rows: Prepared
+) -> CellVerdicts:
+    """Judge the cells of episodes by their series, and the rest of their rows without them."""
+    episodes = boundaries.episodes
+    own, columns, entries = episodes.find(rows.values, preparation.used, rows.context)
+    if not len(own):
+        return _assessed(preparation, boundaries, rows)
+    cell, gaps = (own, columns), np.zeros(rows.working.shape, dtype=bool)
+    gaps[cell] = True
+    found = _assessed(preparation, boundaries, rows.without(gaps))
+    # A decimal point that slips makes a spike too, and undoing it beats any prediction.
+    alone = _assessed(preparation, boundaries, rows[own])
+    named = alone.change[np.arange(len(own)), columns]
+    paired = ((alone.change == SWAPPED) & gaps[own]).sum(axis=1) == 2
+    keeps = (named >= 0) | ((named == SWAPPED) & paired)
+    found.change[cell] = np.where(keeps, named, IN_EPISODE - episodes.kind[entries])
+    expected = np.full(rows.values.shape, np.nan)
+    expected[cell] = episodes.expected[entries]
+    expected = preparation.transforms.unroll(expected)[cell]
+    placed = Written(preparation, rows).place(own, columns, expected)[0]
+    found.expected[cell] = np.where(np.isnan(placed), found.expected[cell], placed)
+    found.flagged[cell], found.rival[cell] = True, False
+    found.deviation[cell] = episodes.deviation[entries]
+    found.probability[cell] = expit(episodes.log_odds[entries])
+    return found

@@ -12,6 +12,8 @@ from robust_nb.core.gaussian.shapes import Gaussian, View
 from robust_nb.core.gaussian.shrinkage import Shrunk
 from robust_nb.core.prepare.preparation import Preparation, Prepared
 from robust_nb.core.prepare.space import Space
+from robust_nb.core.series.episodes import NO_EPISODES
+from robust_nb.core.series.memory import Memory
 from robust_nb.rows import Part
 
 # The matrix then takes 800 MB.
@@ -33,6 +35,7 @@ class Model:
     `gaussian` is that of all kept rows, in the linear space. `shrunk`, if asked for, takes its
     place in `covariance` only. `judged` is their fit in the judged space, if that differs.
     `projection` acts there if the model `bends_pca`, and otherwise in the linear space.
+    `memory` finds episodes, if the samples were judged along a time.
     """
 
     preparation: Preparation
@@ -42,6 +45,7 @@ class Model:
     shrunk: Shrunk | None = None
     judged: Fitted | None = None
     bends_pca: bool = False
+    memory: Memory | None = None
 
     @property
     def pca_fit(self) -> Fitted:
@@ -91,7 +95,7 @@ class Model:
     def for_new_rows(self) -> "Model":
         """Give the fit that judges new rows: a bad cell is tolerated only in the fitted ones."""
         boundaries = self.boundaries.with_cell_rule(CellRule.TOLERATE, CellRule.REJECT)
-        return replace(self, boundaries=boundaries)
+        return replace(self, boundaries=replace(boundaries, episodes=NO_EPISODES))
 
     def check_square(self, name: str) -> None:
         """Refuse to build a matrix over all pairs of too many features."""

@@ -47,6 +47,16 @@ class Law:
         logs = np.log(np.maximum(distances, _TINY))
         return np.exp(np.interp(logs, self.log_distances, self.log_chances, 0.0, -np.inf))
 
+    def or_wider(self, other: "Law | None") -> "Law":
+        """Give the larger of two laws' chances at each distance."""
+        if other is None:
+            return self
+        knots = np.union1d(self.log_distances, other.log_distances)
+        chances = [
+            np.interp(knots, law.log_distances, law.log_chances, 0.0) for law in (self, other)
+        ]
+        return Law(knots, np.maximum(*chances))
+
     def limit(self, chance: float) -> float:
         """Give the distance that has this p-value."""
         found = np.interp(-np.log(chance), -self.log_chances, self.log_distances)

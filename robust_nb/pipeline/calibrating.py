@@ -5,10 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from robust_nb._types import Array, Mask
-from robust_nb.core.gaussian.fitting import draw_gaps, principal_axes
+from robust_nb._types import Array, Index, Mask
+from robust_nb.core.density.density import FARTHEST
+from robust_nb.core.filter.boundary import Boundary, Judge
+from robust_nb.core.filter.cuts import RelationCut
+from robust_nb.core.gaussian.fitting import draw_gaps, is_tall, principal_axes
 from robust_nb.core.gaussian.pca import Projection
-from robust_nb.core.mistakes.measure import score_law
+from robust_nb.core.mistakes.measure import log_odds_of, score_law
+from robust_nb.core.mistakes.written import Written
 from robust_nb.core.model import Model
 from robust_nb.core.monitoring import (
     FOLDS,
@@ -18,9 +22,20 @@ from robust_nb.core.monitoring import (
     held_out,
     sized_law,
 )
+from robust_nb.core.prepare.preparation import Prepared
+from robust_nb.core.series.blocks import (
+    BLOCKS,
+    MOST_FEATURES,
+    as_if_new,
+    block_folds,
+    has_memory,
+    wandered_into,
+)
+from robust_nb.labelled.context import Context
 from robust_nb.pipeline.judging import Judgement
 from robust_nb.pipeline.populations import Populations
 from robust_nb.pipeline.preparing import PilotSample
+from robust_nb.pipeline.series import time_columns
 
 # Rows enough to count fifty beyond a limit at 1%.
 REFERENCE_ROWS = 5_000
@@ -29,33 +44,85 @@ AMPLE_ROWS_PER_FEATURE = 30
 
 
 def calibrate(
-    sample: PilotSample, populations: Populations, judged: Judgement, model: Model
+    sample: PilotSample, populations: Populations, judged: Judgement, model: Model, context: Context
 ) -> Monitor:
     """Learn the laws from the kept rows of the sample, each seen as if it were new."""
     positions, rows = sample.positions[:REFERENCE_ROWS], sample.rows[:REFERENCE_ROWS]
     rows = judged.boundaries.repair(sample.preparation, rows, judged.repaired[positions])
     cells = model.pca_fit.space.rows(sample.preparation, rows)
+    widening: Array | float = 1.0
     if (baseline := sample.preparation.baseline) and rows.spread is not None:
         # A fitted row drew its baseline towards itself, and a new one does not.
-        cells = cells * (baseline.at(judged.reader.context[positions])[1] / rows.spread)
-    scores = tuple(score_law(screening.unseen) for screening in populations.screenings)
+        variance = baseline.at(rows.context)[1] ** 2
+        variance += baseline.wander(rows.context) if baseline.log_spread else 0
+        widening = np.sqrt(variance) / rows.spread
+    order, scores = _in_order(positions, context, rows.values), []
+    kept, cluster = judged.kept[positions[order]], judged.cluster[positions[order]]
+    for i, screening in enumerate(populations.screenings):
+        own = cluster == i
+        blocked = _blocked_law(model, judged.boundaries.each[i], rows[order[own]], kept[own])
+        scores.append(score_law(screening.unseen).or_wider(blocked))
     reasons = tuple(
         tuple(str(screening.rounds[i].reason) for i in screening.cut_rounds)
         for screening in populations.screenings
     )
-    return Monitor(scores, *_pca_laws(model, cells, judged.kept[positions]), reasons)
+    return Monitor(
+        tuple(scores),
+        *_pca_laws(model, cells, widening, judged.kept[positions], order[kept]),
+        reasons,
+    )
 
 
-def _pca_laws(model: Model, rows: Array, kept: Mask) -> tuple[Law, Law]:
+def _in_order(positions: Index, context: Context, values: Array) -> Index:
+    """Give the rows in order of time, or else as they stand, unless that is by a feature."""
+    if len(columns := time_columns(context)):
+        return np.argsort(context.values[positions, columns[0]], kind="stable")
+    order = np.argsort(positions)
+    steps = np.sign(np.diff(values[order], axis=0))
+    return order[:0] if ((steps > 0).any(axis=0) != (steps < 0).any(axis=0)).any() else order
+
+
+def _blocked_law(model: Model, judge: Judge, rows: Prepared, kept: Mask) -> Law | None:
+    """Give the law of rows in order that are held out by blocks, if they have memory."""
+    width, preparation = rows.working.shape[1], model.preparation
+    if not is_tall(int(kept.sum()), width) or width > MOST_FEATURES:
+        return None
+    filled = draw_gaps(judge.gaussian, rows.working, np.random.default_rng(0))
+    if not has_memory(filled[kept]):
+        return None
+    honest = kept | wandered_into(filled.clip(-FARTHEST, FARTHEST), ~kept)
+    rows = rows[honest]
+    moved = np.where(np.isnan(rows.working), np.nan, as_if_new(filled[honest]))
+    moved = preparation.spread_out(preparation.restore(moved, rows))
+    assert isinstance(judge, Boundary)
+    # Moving a row takes it off an exact relation, which a new one would obey.
+    cuts = [i for i, cut in enumerate(judge.cuts) if not isinstance(cut, RelationCut)]
+    judge = replace(judge, cuts=tuple(judge.cuts[i] for i in cuts), reach=judge.reach[cuts])
+    new = Written(preparation, preparation(moved, rows.context, fitted=True))
+    return score_law(log_odds_of(judge.judge(new).measure))
+
+
+def _pca_laws(
+    model: Model, rows: Array, widening: Array | float, kept: Mask, order: Index
+) -> tuple[Law, Law]:
     projection, count = model.projection, model.gaussian.count
     width, components = projection.axes.shape
     # Expectations lack the noise that the cells of a new row will have.
     filled = draw_gaps(model.pca_fit.gaussian, rows, np.random.default_rng(0))
-    measures = np.array(projection.project(filled)[1:])
+    new = filled * widening
+    measures = np.array(projection.project(new)[1:])
     own = measures[:, kept]
     spare = own.shape[1] * (FOLDS - 1) // FOLDS - components
-    if count < AMPLE_ROWS_PER_FEATURE * width and spare > 1:
-        own = held_out(filled[kept], partial(_pca_distances, projection))
+    if has_memory(filled[order]) and len(order) > 2 * components:
+        folds = block_folds(len(order))
+        own = np.hstack(
+            [
+                _pca_distances(projection, filled[order[folds != k]], new[order[folds == k]])
+                for k in range(BLOCKS)
+            ]
+        )
+    elif count < AMPLE_ROWS_PER_FEATURE * width and spare > 1:
+        own = held_out(new[kept], partial(_pca_distances, projection))
     return (
         fit_law(own[0], measures[0, ~kept], components, count - components),
         sized_law(own[1], measures[1, ~kept], count),

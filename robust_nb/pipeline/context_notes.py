@@ -75,8 +75,8 @@ def new_context_notes(baseline: Baseline, context: Context, layout: Layout) -> I
             low, high = map(quote, covariate.decode(baseline.range_of(at)))
             yield (
                 f"The baseline extrapolates for {_samples(beyond[:, at], layout)}, where {name} "
-                f"is outside the fitted range of {low} to {high}. It goes on in a straight line, "
-                "and its spread grows with the doubt."
+                f"is outside the fitted range of {low} to {high}. A steady trend goes "
+                "on in a straight line, and the spread grows with the doubt."
             )
     yield from _missing_notes(context, layout)
 
@@ -155,10 +155,12 @@ def context_advice(
             best[argument] = share, name
     for argument, (share, name) in best.items():
         cause = f"{quote(name)} explains {share:.0%} of the variance in some features."
-        yield _advice(cause, argument, name, layout)
+        yield refit_advice(cause, argument, name, layout)
     matched = [group.match[0] for each in groupings for group in each.groups if group.match]
     if matched and "by" not in best and offered.get(matched[0]) == "level":
-        yield _advice(f"A group matches a level of {quote(matched[0])}.", "by", matched[0], layout)
+        yield refit_advice(
+            f"A group matches a level of {quote(matched[0])}.", "by", matched[0], layout
+        )
 
 
 def _explained(rows: np.ndarray, context: Context) -> float:
@@ -166,12 +168,14 @@ def _explained(rows: np.ndarray, context: Context) -> float:
     return explained(rows, context.values[:, 0], covariate.kind, covariate.year)
 
 
-def _advice(cause: str, argument: str, name: str, layout: Layout) -> Advice:
+def refit_advice(
+    cause: str, argument: str, name: str, layout: Layout, why: str = "If that is as it should be,"
+) -> Advice:
+    """Give the call that judges samples in a context, after its `cause` and `why` to make it."""
     if layout.sample_dims == (name,) == ("sample",):
         name, cause = INDEX, cause.replace("'sample'", "The index")
     return Advice(
-        f"{cause} If that is as it should be, judge each sample in its context with "
-        f"refit({argument}={name!r}).",
+        f"{cause} {why} judge each sample in its context with refit({argument}={name!r}).",
         f"Judge in the context of {name}",
         {argument: name},
     )

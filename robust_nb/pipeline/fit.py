@@ -1,6 +1,7 @@
 """The stages in order. Everything here is silent: doubts go to the result's status and notes."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -40,9 +41,10 @@ from robust_nb.pipeline.restating import (
     pca_result,
     round_in_units,
 )
+from robust_nb.pipeline.series import series_advice, with_episodes
 from robust_nb.pipeline.trimming import honest_tails, trimming_notes
 from robust_nb.results.options import Options, weights_of
-from robust_nb.results.result import Result
+from robust_nb.results.result import Advice, Result
 from robust_nb.rows import as_rows
 
 
@@ -63,7 +65,8 @@ def fit(
     census = take_census(rows, declared)
     check_parts(census, layout, options)
     forced, learning = _forced(census, options)
-    sample = prepare_sample(census, context, learning, layout, options, rng, progress)
+    prepare = partial(prepare_sample, census, learning, layout, options, rng, progress)
+    sample, memory = with_episodes(prepare, rows, context, learning, options)
     pca_options = PcaOptions.of(options, sample.preparation.used)
     populations = find_populations(sample, context, options, rng, progress)
     sample, preparation = populations.sample, populations.sample.preparation
@@ -92,7 +95,7 @@ def fit(
     bent = Fitted(spaces[-1], robust.gaussians[-1]) if spaces[-1].is_bent else None
     bends_pca = spaces[pca_options.space].is_bent
     model = Model(
-        preparation, judged.boundaries, gaussian, robust.projection, shrunk, bent, bends_pca
+        preparation, judged.boundaries, gaussian, robust.projection, shrunk, bent, bends_pca, memory
     )
     progress(Progress("estimate", 1, removed))
     placed = place_rows(judged, model, classical, [rejected, spared], forced == KEEP)
@@ -105,18 +108,26 @@ def fit(
     mean = center_in_units(gaussian.mean, preparation, mean_baseline(judged))
     center = model.rebuild(np.zeros(len(preparation.used)))
     plain_mean = center_in_units(classical.gaussians[0].mean, preparation)
+    in_context: tuple[Advice, ...] = ()
+    if not context:
+        in_context = tuple(context_advice(sample, [rejected, spared], layout))
+        in_context = tuple(
+            series_advice(
+                in_context, prepare, rows, sample, learning, judged.filtered, layout, options
+            )
+        )
     advised = (
         *doubts,
         *code_advice(census, judged, mean, layout, options),
         *advice.spared_advice(spared, layout, options),
-        *(() if context else context_advice(sample, [rejected, spared], layout)),
+        *in_context,
         *advice.scale_advice(model, layout, options),
         *composition_advice(sample, options),
         *pca_notes.space_advice(model, measures["scores"], judged),
     )
     return Result(
         context=context,
-        monitor=calibrate(sample, populations, judged, model),
+        monitor=calibrate(sample, populations, judged, model, context),
         layout=layout,
         options=options,
         status=status,

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robust_nb._types import Index, Mask
-from robust_nb.core.boundaries import CLUMP
+from robust_nb.core.boundaries import CLUMP, EPISODE
 from robust_nb.core.filter.boundary import Boundary
-from robust_nb.core.filter.reasons import Reason
+from robust_nb.core.filter.reasons import EPISODE_REASONS, Reason
 from robust_nb.core.filter.trace import Round
 from robust_nb.pipeline.judging import Judgement
 from robust_nb.pipeline.populations import Populations
@@ -43,6 +43,10 @@ def rejected_groups(
     """Count each round's rows in the whole table, and make a group of them."""
     rounds: list[Round] = []
     found = [(judged.filtered & (judged.cut == CLUMP), "mixture", -1, np.nan, str(Reason.CLUMP))]
+    for kind, reason in enumerate(EPISODE_REASONS):
+        found.append(
+            (judged.filtered & (judged.cut == EPISODE - kind), "series", -1, np.nan, reason)
+        )
     for cluster, screening in enumerate(populations.screenings):
         own = judged.filtered & (judged.cluster == cluster)
         for round_, rows in _by_round(screening, judged, cluster, own):

@@ -1,19 +1,20 @@
 """New samples against a frozen fit: verdicts, distances, p-values and causes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from robust_nb._types import Array
-from robust_nb.core.boundaries import CLUMP, Judged
+from robust_nb.core.boundaries import CLUMP, EPISODE, Judged
 from robust_nb.core.cells import Cells
-from robust_nb.core.filter.reasons import Reason
+from robust_nb.core.filter.reasons import EPISODE_REASONS, Reason
 from robust_nb.core.model import Model
 from robust_nb.core.monitoring import Monitor
 from robust_nb.core.prepare.preparation import Prepared
+from robust_nb.core.series.memory import Timeline
 from robust_nb.labelled import Table
 from robust_nb.labelled.context import Context, align_in_context
 from robust_nb.labelled.sample_weights import weight_columns
@@ -37,6 +38,18 @@ class NewSamples:
         aside = weight_columns(result.options.sample_weight)
         return cls(result, *align_in_context(result.layout, result.context, new, by, given, aside))
 
+    @cached_property
+    def model(self) -> Model:
+        """The fit that judges them, with their own episodes. Finding those reads them once."""
+        model = self.result.model.for_new_rows()
+        if not model.memory:
+            return model
+        timeline = Timeline(as_rows(self.table.values), self.context.values, model.memory.columns)
+        episodes = model.memory.search(timeline, model.preparation)
+        if episodes and self.result.options.cells == "repair":
+            episodes = episodes.tolerated()
+        return replace(model, boundaries=replace(model.boundaries, episodes=episodes))
+
     @property
     def notes(self) -> tuple[str, ...]:
         """Sentences on all that was set aside, unknown or extrapolated."""
@@ -44,19 +57,22 @@ class NewSamples:
         said = new_context_notes(baseline, self.context, self.table.layout) if baseline else ()
         return (*self.table.notes, *said)
 
-    def judge(self) -> Mapping[str, Any]:
-        """Give the variables of `RobustReport.apply` as flat arrays, lazy if the data is."""
+    def judge(self, model: Model | None = None) -> Mapping[str, Any]:
+        """Give the variables of `RobustReport.apply` as flat arrays, lazy if the data is.
+
+        Samples that were taken from a larger batch are judged by its `model`.
+        """
         rows = as_rows(self.table.values)
         # Objects take a pointer a row, but Zarr stores only text of a fixed width.
         kind = object if rows.in_memory else str
         names = np.array([*self.result.layout.feature_names(), ""], dtype=kind)
-        work = partial(_judge, self.result.model.for_new_rows(), self.result.monitor, names)
+        work = partial(_judge, model or self.model, self.result.monitor, names)
         return rows.defer(work, self.context.values)
 
     def explain(self, position: int) -> Explanation:
         """Explain one of them."""
         row = np.asarray(self.table.values[[position]], dtype=np.float64)
-        model, context = self.result.model.for_new_rows(), self.context.values[[position]]
+        model, context = self.model, self.context.values[[position]]
         rejected = model.apply(row, context).each["rejected"]
         return explain_row(model, row, context, position, rejected=rejected)
 
@@ -100,7 +116,8 @@ def _judge(model: Model, monitor: Monitor, names: np.ndarray, block: Array, cont
 def _reasons(monitor: Monitor, rows: Prepared, judged: Judged, kind: type) -> np.ndarray:
     listed = [reason for reasons in monitor.reasons for reason in reasons]
     first = np.cumsum([0, *map(len, monitor.reasons)])
-    others = [str(Reason.CLUMP), str(Reason.INFINITE), ""]
-    cases = [~judged.rejected, rows.infinite, judged.cut == CLUMP]
-    which = np.select(cases, [-1, -2, -3], first[judged.cluster] + judged.cut)
+    others = [*map(str, (*EPISODE_REASONS[::-1], Reason.CLUMP, Reason.INFINITE)), ""]
+    cases = [~judged.rejected, rows.infinite, judged.cut == CLUMP, judged.cut <= EPISODE]
+    choices: list[Any] = [-1, -2, -3, judged.cut - EPISODE - 4]
+    which = np.select(cases, choices, first[judged.cluster] + judged.cut)
     return np.array(listed + others, dtype=kind)[which]

@@ -50,7 +50,7 @@ class Populations:
         """The frozen part."""
         each = tuple(screening.boundary for screening in self.screenings)
         mixture = self.mixture_fit.mixture if self.mixture_fit else None
-        boundaries = Boundaries(each, mixture, levels=self.levels)
+        boundaries = Boundaries(each, mixture, levels=self.levels, episodes=self.sample.episodes)
         if self.crowded:
             return boundaries.with_cell_rule(CellRule.REJECT, CellRule.TOLERATE)
         return boundaries

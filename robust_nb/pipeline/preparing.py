@@ -20,6 +20,7 @@ from robust_nb.core.prepare.transforms import TURNS
 from robust_nb.core.progress import Callback
 from robust_nb.core.rules.auto.body import MIN_FILTER_ROWS
 from robust_nb.core.rules.auto.pilot import Pilot
+from robust_nb.core.series.episodes import NO_EPISODES, Episodes
 from robust_nb.labelled import Layout
 from robust_nb.labelled.context import Context
 from robust_nb.pipeline.census import Census
@@ -50,6 +51,8 @@ class PilotSample:
         Whether repeated rows are here only once.
     unscaled : ndarray of bool
         The used columns whose scales are left for a mixture to choose.
+    episodes : Episodes
+        Those of the whole table.
     """
 
     preparation: Preparation
@@ -60,6 +63,7 @@ class PilotSample:
     room: int
     without_copies: bool
     unscaled: Mask
+    episodes: Episodes = NO_EPISODES
 
     def written(self, own: Index | slice = slice(None)) -> Written:
         """Give all the rows, or some, as they are written."""
@@ -73,14 +77,18 @@ class PilotSample:
 
 def prepare_sample(
     census: Census,
-    context: Context,
     free: Mask,
     layout: Layout,
     options: Options,
     rng: np.random.Generator,
     progress: Callback,
+    context: Context,
+    known: Episodes,
 ) -> PilotSample:
-    """Learn from the `free` rows, those whose verdicts the user has not forced."""
+    """Learn from the `free` rows, those whose verdicts the user has not forced.
+
+    The cells of `known` stuck runs and shifts are gaps, unless a named mistake accounts for them.
+    """
     chosen = np.flatnonzero(free[census.positions])
     block = census.declared.blank(census.drawn.take(census.places[chosen]))
     whole = np.c_[block, context.values[census.positions[chosen]]] if context else block
@@ -97,7 +105,13 @@ def prepare_sample(
     if options.judges_cells and options.n_clusters is None:
         preparation = replace(preparation, declared=census.declared)
         block = _mended(preparation, written, context, positions, steps)
-    if block is not written:
+    if known:
+        values = preparation.transforms.unroll(preparation.select(written))
+        gaps = known.cells(values, preparation.used, context.values[positions], lasting=True)
+        gaps = preparation.spread_out(gaps, fill=False) & (block == written)
+        same, written = block is written, np.where(gaps, np.nan, written)
+        block = written if same else np.where(gaps, np.nan, block)
+    if known or block is not written:
         preparation = fit_preparation(block, census.used, steps, with_forced)[0]
     preparation = with_log_ratios(
         replace(preparation, declared=census.declared), block, steps.asked

@@ -5,7 +5,14 @@ import numpy as np
 from robust_nb._types import Index
 from robust_nb.core.cells import NO_FEATURE
 from robust_nb.core.levels import NO_LEVEL
-from robust_nb.core.mistakes.changes import CHANGES, NO_READING, SWAPPED, UNNAMED
+from robust_nb.core.mistakes.changes import (
+    CHANGES,
+    IN_EPISODE,
+    NO_READING,
+    SWAPPED,
+    UNNAMED,
+    mistake_names,
+)
 from robust_nb.labelled.wording import listing, quote
 from robust_nb.results.result import Explanation, Result
 
@@ -14,6 +21,8 @@ def hint(change: int, others: list[str]) -> str:
     """Describe a cell's named mistake, and the `others` of its swap or that rival it."""
     if change == SWAPPED:
         return f"fits if it is swapped with {listing(others) if others else 'another cell'}"
+    if change <= IN_EPISODE:
+        return f"{mistake_names(np.array([change]))[0]}; see report.episodes"
     parts = [f"fits if {CHANGES[change].undoing}"] if change >= 0 else []
     if change == NO_READING:
         parts.append("the zero may stand for no reading")

@@ -110,13 +110,14 @@ class Repair:
         }
         which = np.select([where[cell] for where in reasons.values()], range(len(reasons)), -1)
         reason = np.array([*reasons, "does not fit its row"], dtype=object)[which]
+        named = changes.undone | cells.in_episode
         return Part(
             {
                 "row": positions[cell[0]],
                 "column": cell[1],
                 "old": block[cell],
                 "new": changes.new[cell],
-                "reason": np.where(changes.undone[cell], cells.slip_names[cell], reason),
+                "reason": np.where(named[cell], cells.slip_names[cell], reason),
                 "probability": cells.probability[cell],
             }
         )

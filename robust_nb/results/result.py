@@ -30,7 +30,7 @@ class Group:
     Attributes
     ----------
     size : int
-    stage : {"infinite", "prune", "filter", "mixture", "user"}
+    stage : {"infinite", "prune", "filter", "mixture", "series", "user"}
     round : int
         Position in `Result.rounds` of the round that removed them, or -1.
     separation : float

@@ -5,6 +5,7 @@ import textwrap
 import numpy as np
 
 from robust_nb.labelled.wording import counted
+from robust_nb.results.episodes import episode_sentences, told_by_episodes
 from robust_nb.results.result import Result
 
 _LISTED_GROUPS = 8
@@ -56,7 +57,9 @@ def _rounded(value: float) -> str:
 def _cell_lines(result: Result) -> list[str]:
     """Show the first bad cells of rejected samples. Notes describe those of kept ones."""
     rows, cells, layout = result.blame.rows, result.blame.cells, result.layout
-    places = np.flatnonzero((cells.flagged > 0) & result.rejected[rows])
+    places = np.flatnonzero(
+        (cells.flagged > 0) & (result.rejected & ~told_by_episodes(result))[rows]
+    )
     if not len(places):
         return []
     shown = places[np.argsort(-result.score[rows[places]], kind="stable")[:_LISTED_CELLS]]
@@ -85,6 +88,7 @@ def text_summary(result: Result) -> str:
     lines += [f"Group {i}, {describe_group(result, i)}." for i in listed]
     if len(result.groups) > _LISTED_GROUPS:
         lines.append(f"See report.groups for {len(result.groups) - _LISTED_GROUPS} more.")
+    lines += episode_sentences(result)
     lines += _cell_lines(result)
     listed = range(min(len(result.spared), _LISTED_SPARED))
     lines += [f"Spared group {i}, {describe_group(result, i, spared=True)}." for i in listed]

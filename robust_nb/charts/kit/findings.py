@@ -21,7 +21,8 @@ from robust_nb.charts.kit.verdicts import (
     match,
     matching,
 )
-from robust_nb.core.mistakes.changes import NO_READING, UNNAMED
+from robust_nb.core.mistakes.changes import SWAPPED
+from robust_nb.results.episodes import episode_sentences
 from robust_nb.results.result import Result
 
 # The smallest changes worth a sentence: of a mean, in standard deviations (half of what is by
@@ -92,6 +93,7 @@ def _found(result: Result, hidden: Container[str]) -> Iterator[str]:
         yield f"More rows look unusual, but at most {100 * limit:g}% may be rejected."
     if result.status == "stalled":
         yield "The data does not fit the chosen model, so bad rows may remain."
+    yield from episode_sentences(result, hidden)
     yield from _groups(result, hidden)
     yield from _cells(result)
     yield from _spared(result, hidden)
@@ -108,7 +110,9 @@ def _found(result: Result, hidden: Container[str]) -> Iterator[str]:
 def _groups(result: Result, hidden: Container[str]) -> Iterator[str]:
     """Describe the rejected rows by reason, the commonest first."""
     reasons = np.array([*(str(group.reason) for group in result.groups), ""])[result.group]
-    counts = Counter(reasons[result.rejected].tolist()).most_common()
+    told = [group.reason for group in result.groups if group.stage == "series"]
+    untold = result.rejected & ~np.isin(reasons, told)
+    counts = Counter(reasons[untold].tolist()).most_common()
     for reason, size in counts[:MOST_NAMED]:
         blamed = _most_blamed(result, reasons == reason)
         where = blamed and f" {'Its' if size == 1 else 'Their'} worst {blamed}."
@@ -137,7 +141,9 @@ def _cells(result: Result) -> Iterator[str]:
         verb = "counts" if count == 1 else "count"
         yield f"In the kept rows, {safe.count(count, 'bad cell')} {verb} as missing.{where}"
     cells = result.blame.cells
-    if slips := int(np.sum((~np.isin(cells.change, [UNNAMED, NO_READING])) & (cells.flagged > 0))):
+    if slips := int(
+        np.sum(((cells.change >= 0) | (cells.change == SWAPPED)) & (cells.flagged > 0))
+    ):
         yield (
             f"In {safe.count(slips, 'row')}, the worst cell would fit with another decimal point, "
             "sign, unit or column."

@@ -102,7 +102,7 @@ class Subject:
             table=replace(table, values=np.asarray(table.values[at])),
             context=replace(context, values=context.values[at]),
         )
-        found = {name: values[0] for name, values in one.judge().items()}
+        found = {name: values[0] for name, values in one.judge(samples.model).items()}
         fate = f"New, and rejected: {found['reason']}" if found["rejected"] else "New, and accepted"
         (name,) = sample_names(table.layout, [position])
         return cls(name, fate, bool(found["rejected"]), found["score"], found["distance"])

@@ -26,6 +26,7 @@ from robust_nb.charts.plots.correlations import correlation_chart
 from robust_nb.charts.plots.groups import overview_chart
 from robust_nb.charts.plots.mixture import mixture_chart
 from robust_nb.charts.plots.rounds import replay_chart, stopping_chart
+from robust_nb.charts.plots.series import series_chart
 from robust_nb.labelled.wording import listing
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
@@ -97,7 +98,7 @@ def page_html(result: Result, source: Source, title: str | None = None, columns:
         title="Data check" if title is None else title,
         size=f"{safe.count(layout.n_samples, 'row')} of "
         f"{safe.count(layout.n_features, 'measurement')}",
-        findings=findings(result, hidden),
+        findings=findings(result, [*hidden, *(each.name for each in secrets.covariates)]),
         warnings=[note for note in notes if note in result.warnings],
         notes=[note for note in notes if note not in result.warnings],
         sections=sections,
@@ -163,7 +164,10 @@ def _context(result: Result, source: Source, secrets: Secrets) -> list[_Section]
     panels = SamplePanels(result, quiet_verdicts(result), linked=True)
     about = "Each row is compared with what is usual in its context: its baseline."
     chart = baseline_chart(panels, feature, source.column(feature))
-    return [_Section("context", "Context", about, [chart])]
+    charts: list[alt.TopLevelMixin] = [chart]
+    if feature in result.model.boundaries.episodes.feature:
+        charts.insert(0, series_chart(result, feature, source.column(feature)))
+    return [_Section("context", "Context", about, charts)]
 
 
 def _groups(result: Result, hidden: Container[str]) -> list[_Section]:

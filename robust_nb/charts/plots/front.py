@@ -21,6 +21,7 @@ from robust_nb.charts.plots.control import control_chart
 from robust_nb.charts.plots.correlations import correlation_chart
 from robust_nb.charts.plots.groups import group_chart
 from robust_nb.charts.plots.mixture import mixture_chart
+from robust_nb.charts.plots.series import series_chart
 from robust_nb.charts.plots.why import why_chart
 from robust_nb.labelled import Layout
 from robust_nb.labelled.wording import listing, quote, text
@@ -247,6 +248,23 @@ class Plots:
         )
         covariate = None if over is None else names.index(text(over))
         return finished(baseline_chart(panels, j, self._source.column(j), covariate))
+
+    def series(self, feature: Any = None) -> alt.LayerChart:
+        """Show a feature along the time in ``given``, with its episodes and their expected values.
+
+        Parameters
+        ----------
+        feature : str or int, optional
+            As in `scatter`. By default, the one that is most often blamed.
+        """
+        result = self._result
+        if result.model.memory is None:
+            raise ValueError(
+                "This report did not look for episodes. Name a time with report.refit(given=...), "
+                'under model="auto" or cells="repair".'
+            )
+        j = default_feature(result) if feature is None else self._feature("feature", feature)
+        return finished(series_chart(result, j, self._source.column(j)))
 
     def control(
         self, new: Any, *, level: float = 0.99, by: Any = None, given: Any = None

@@ -19,8 +19,15 @@ class Reason(StrEnum):
     TOO_SPREAD = "too spread out for a Gaussian in several directions"
     TOO_CENTRAL = "too central for a Gaussian in several directions"
     CLUMP = "a clump apart from every cluster"
+    SPIKE = "a spike in a series"
+    STUCK = "a stuck reading"
+    SHIFT = "a feature shifted against those that it follows"
     INFINITE = "an infinite cell"
     DROPPED = "dropped on request"
+
+
+# In the order of the kinds of episode.
+EPISODE_REASONS = (Reason.SPIKE, Reason.STUCK, Reason.SHIFT)
 
 
 class Sparing(StrEnum):

@@ -72,6 +72,16 @@ CHANGES = (
 # In place of such a position: the cell has no named mistake; was swapped with another; or holds a
 # zero that stands for no reading.
 UNNAMED, SWAPPED, NO_READING = -1, -2, -3
+# Or it lies in an episode, whose `Kind` is subtracted from this.
+IN_EPISODE = -4
+_STAND_INS = (
+    "a shift against the features that it follows",
+    "a stuck reading",
+    "a spike",
+    "a zero for no reading",
+    "two cells swapped",
+    "",
+)
 # The positions of the changes that are tried, and their numbers.
 TRIED = np.flatnonzero([change.weight for change in CHANGES])
 _NUMBERS = np.array([(change.factor, change.offset, change.weight) for change in CHANGES])
@@ -101,12 +111,10 @@ def undo(values: Array, changes: Index) -> Array:
 
 def rounds(changes: Index) -> Mask:
     """Mark the changes of unit, whose undoing gives more digits than were measured."""
-    return np.array([*(change.weight == _UNIT_WEIGHT for change in CHANGES), False, False, False])[
-        changes
-    ]
+    units = [change.weight == _UNIT_WEIGHT for change in CHANGES]
+    return np.array(units + [False] * len(_STAND_INS))[changes]
 
 
 def mistake_names(changes: Index) -> np.ndarray:
     """Name some changes, or what stands in their place. `UNNAMED` has no words."""
-    others = ["a zero for no reading", "two cells swapped", ""]
-    return np.array([*(change.mistake for change in CHANGES), *others], object)[changes]
+    return np.array([*(change.mistake for change in CHANGES), *_STAND_INS], object)[changes]

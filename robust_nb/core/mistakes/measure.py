@@ -23,6 +23,11 @@ def score_of(log_odds: Array) -> Array:
     return np.exp(np.arcsinh((log_odds - ROW_LIMIT) / 2) / 2)
 
 
+def log_odds_of(scores: Array) -> Array:
+    """Undo `score_of`."""
+    return ROW_LIMIT + 2 * np.sinh(2 * np.log(scores))
+
+
 def cut_log_odds(ratios: Array) -> Array:
     """Put a cut's measures, over its limit, on the scale of the log odds."""
     return ROW_LIMIT + CUT_SLOPE * (ratios - 1)

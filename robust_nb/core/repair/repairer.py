@@ -37,6 +37,10 @@ class Verdicts(Protocol):
     def converted(self) -> Mask:
         """Where that value comes from another unit, and so may be rounded."""
 
+    @property
+    def in_episode(self) -> Mask:
+        """The flagged cells against which their series is the evidence, and not their row."""
+
 
 @dataclass(frozen=True, eq=False)
 class Changes:
@@ -106,6 +110,7 @@ class Repairer:
         """Decide on rows of the user's matrix. `fill` and `missing` are those of `repair`."""
         unread = cells.flagged & (self.preparation.no_reading(block) | np.isinf(block))
         wrong = self._wrong_readings(block, cells, cells.flagged & ~unread)
+        wrong |= cells.in_episode & ~self._fixed
         new, undone = np.full(block.shape, np.nan), np.zeros(block.shape, dtype=bool)
         if fill == "nan":
             return Changes(wrong | unread, new, undone)

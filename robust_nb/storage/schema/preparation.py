@@ -39,7 +39,13 @@ _TERM = Record(
 )
 _EFFECTS = Many(Record(Effect, term=_TERM, coefficients=REALS, variances=REALS))
 _BASELINE = Record(
-    Baseline, origin=REALS, unit=REALS, floor=REALS, centre=_EFFECTS, log_spread=_EFFECTS
+    Baseline,
+    origin=REALS,
+    unit=REALS,
+    floor=REALS,
+    centre=_EFFECTS,
+    log_spread=_EFFECTS,
+    time=("times", Many(WHOLE)),
 )
 CONTEXT = Record(Context, covariate=("covariates", Many(_COVARIATE)), values=REALS)
 

@@ -35,6 +35,7 @@ from robust_nb.storage.schema.estimates import (
 )
 from robust_nb.storage.schema.options import ARGUMENT, OPTIONS
 from robust_nb.storage.schema.preparation import CONTEXT, PREPARATION, SPACE
+from robust_nb.storage.schema.series import MEMORY
 from robust_nb.storage.schema.verdict import MONITOR, VERDICT
 
 
@@ -59,6 +60,7 @@ _MODEL = Record(
     shrunk=optional(SHRUNK),
     judged=optional(Record(Fitted, space=SPACE, gaussian=GAUSSIAN)),
     bends_pca=added(TRUTH, False),
+    memory=optional(MEMORY),
 )
 _GROUP = Record(
     result.Group,

@@ -15,6 +15,7 @@ from robust_nb.core.mistakes.rarity import Rarity
 from robust_nb.core.mistakes.rates import Rates
 from robust_nb.core.mixture.model import Mixture
 from robust_nb.core.monitoring import Law, Monitor
+from robust_nb.core.series.episodes import NO_EPISODES
 from robust_nb.storage.fields import (
     REAL,
     REALS,
@@ -26,6 +27,7 @@ from robust_nb.storage.fields import (
     Many,
     OneOf,
     Record,
+    added,
     optional,
 )
 from robust_nb.storage.format_2.boundary import GaussianBoundary
@@ -33,6 +35,7 @@ from robust_nb.storage.format_2.cell_cut import CellCut
 from robust_nb.storage.schema.estimates import GAUSSIAN
 from robust_nb.storage.schema.options import ARGUMENT
 from robust_nb.storage.schema.preparation import REPEATS
+from robust_nb.storage.schema.series import EPISODES
 
 _ELLIPSOID = Record(cuts.EllipsoidCut, limit=REAL, residual_weight=REAL)
 _CUT = OneOf(
@@ -114,6 +117,7 @@ VERDICT = Record(
     mixture=optional(_MIXTURE),
     clump_limit=REAL,
     levels=optional(Record(Levels, columns=WHOLES, keys=REALS, own=WHOLE)),
+    episodes=added(EPISODES, NO_EPISODES),
 )
 
 _LAW = Record(Law, log_distances=REALS, log_chances=REALS)

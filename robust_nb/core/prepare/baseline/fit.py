@@ -72,7 +72,8 @@ def fit_baseline(
         fits.append([[part.effect() for part in side.parts] for side in sides])
     dealt = np.concatenate(batches)
     centre, log_spread = (_joined([fit[side] for fit in fits]) for side in (0, 1))
-    baseline = Baseline(origin[dealt], unit[dealt], floor[dealt], centre, log_spread)
+    times = tuple(at for at, kind in enumerate(kinds) if kind == "time")
+    baseline = Baseline(origin[dealt], unit[dealt], floor[dealt], centre, log_spread, times)
     return baseline.take(np.argsort(dealt))
 
 

@@ -13,6 +13,9 @@ from robust_nb.core.prepare.baseline.terms import Curve, Term
 SLOPE_STRETCH = 0.25
 # This many stretches beyond its range, a curve says nothing. The cap keeps squares finite.
 FARTHEST = 1e6
+# A trend goes on if its steps over this many equal stretches agree: their mean is this many of its
+# errors from zero, as for one random walk in thirty and hardly any series that returns to a level.
+WANDER_STEPS, STEADY = 12, 2.5
 # A row pulls the centre towards itself by at most this share: that of one of a pair.
 MOST_LEVERAGE = 0.5
 # A context that the fit never saw is taken to be as far out as this share of the known ones.
@@ -63,6 +66,37 @@ class Effect:
         bend = last - 2 * before + earlier
         return reach * (last - before), reach**2 * (last_error + before_error + bend**2)
 
+    def wandering(self, context: Array, curve: Curve) -> tuple[Array, Array]:
+        """Give the weight of a trend that goes on, and the variance of one that only wanders.
+
+        That is how far it moved within its range, over as long as these rows lie beyond it.
+        """
+        labels = np.nan_to_num(context[:, list(self.term.groups.columns)], nan=-1)
+        first, which = np.unique(labels, True, True, axis=0)[1:]
+        probes = np.repeat(context[first][None], WANDER_STEPS + 1, axis=0)
+        probes[:, :, curve.column] = np.linspace(curve.knots[0], curve.knots[-1], len(probes))[
+            :, None
+        ]
+        path = self.at(probes.reshape(-1, context.shape[1]))[0].reshape(*probes.shape[:2], -1)
+        steps, which = np.diff(path, axis=0), which.ravel()
+        drift = WANDER_STEPS * steps.mean(axis=0) ** 2
+        noise = STEADY**2 * steps.var(axis=0, ddof=1)
+        steady = 1 / (1 + np.minimum(noise / np.maximum(drift, 1e-300), 1e30) ** 4)
+        lags = np.arange(1, WANDER_STEPS // 2 + 1)
+        moved = np.maximum.accumulate([np.mean((path[k:] - path[:-k]) ** 2, axis=0) for k in lags])
+        # The ends of a curve stray the farthest, and the series may return from there.
+        ends = ((path[[0, -1]] - path.mean(axis=0)) ** 2 + path.var(axis=0))[
+            (context[:, curve.column] > curve.knots[0]).astype(np.intp), which
+        ]
+        away = np.abs(context[:, curve.column] - curve.place(context)) / np.ptp(curve.knots)
+        away = np.minimum(away * WANDER_STEPS, FARTHEST)
+        below = np.clip(away.astype(np.intp), 1, len(lags) - 1)
+        share = np.clip(away - below, 0, 1)[:, None]
+        variance = (1 - share) * moved[below - 1, which] + share * moved[below, which]
+        # Nearer and farther than those lags, it grows as a random walk does.
+        growth = away / np.clip(away, 1, len(lags))
+        return steady[which], np.maximum(variance, ends) * growth[:, None]
+
 
 @dataclass(frozen=True, eq=False)
 class Baseline:
@@ -76,6 +110,8 @@ class Baseline:
         The least spread, in those units.
     centre, log_spread : tuple of Effect
         With no `log_spread`, the spread is 1 in the data's units everywhere.
+    times : tuple of int
+        The columns of the context along which a trend may be mere wandering.
     """
 
     origin: Array
@@ -83,6 +119,7 @@ class Baseline:
     floor: Array
     centre: tuple[Effect, ...]
     log_spread: tuple[Effect, ...]
+    times: tuple[int, ...] = ()
 
     def at(self, context: Array, fitted: bool = False) -> tuple[Array, Array]:
         """Give the centre and the spread of each cell, each of shape (n, d).
@@ -102,6 +139,12 @@ class Baseline:
             for curve in effect.term.curves:
                 if (rows := _outside(curve, context)).any():
                     change, variance = effect.beyond(context[rows], curve)
+                    if curve.column in self.times:
+                        steady, wander = effect.wandering(context[rows], curve)
+                        change, variance = (
+                            steady * change,
+                            steady * variance + (1 - steady) * wander,
+                        )
                     centre[rows] += change
                     unknown[rows] += variance
         if not self.log_spread:
@@ -116,6 +159,27 @@ class Baseline:
             variance = np.exp(2 * log_spread + 4 * np.minimum(log_error, MOST_LEVERAGE)) + error
         spread = np.maximum(np.sqrt(variance + unknown), self.floor)
         return self.origin + self.unit * centre, self.unit * spread
+
+    def wander(self, context: Array) -> Array:
+        """Give the variance that wandering trends add, some time beyond the fitted range."""
+        total = np.zeros((len(context), len(self.unit)))
+        for effect in self.centre:
+            for curve in effect.term.curves:
+                if curve.column in self.times and not curve.period:
+                    later = context.copy()
+                    later[:, curve.column] = curve.knots[-1] + SLOPE_STRETCH * np.ptp(curve.knots)
+                    steady, variance = effect.wandering(later, curve)
+                    total += (1 - steady) * variance
+        return np.asarray(total * self.unit**2)
+
+    def without_trend(self, context: Array, column: int) -> Array:
+        """Give the centre less its trends along a column, which could follow a lasting fault."""
+        steady = tuple(
+            effect
+            for effect in self.centre
+            if not any(c.column == column and not c.period for c in effect.term.curves)
+        )
+        return np.asarray(self.origin + self.unit * self._add_up(steady, context)[0])
 
     def _add_up(self, effects: tuple[Effect, ...], context: Array) -> Array:
         """Sum the values, their sampling variances, and the scatter of what is unknown."""
@@ -140,7 +204,7 @@ class Baseline:
             )
 
         origin, unit, floor = self.origin[features], self.unit[features], self.floor[features]
-        return Baseline(origin, unit, floor, taken(self.centre), taken(self.log_spread))
+        return Baseline(origin, unit, floor, taken(self.centre), taken(self.log_spread), self.times)
 
     def knows(self, context: Array, column: int) -> Mask:
         """Mark the rows whose level in a column has a centre of its own."""
