@@ -134,6 +134,24 @@ def test_dry_spells_nights_coarse_gauges_and_regimes_are_no_episodes():
     assert found(rn.RobustReport(table, given="time")) == []
 
 
+@pytest.mark.parametrize(
+    ("columns", "rows", "size"),
+    [("abcd", slice(400, 600), 1.2), ("abcd", slice(650, None), 2), ("ab", slice(400, 550), 4)],
+)
+def test_a_small_or_long_shift_and_one_of_a_pair_are_found(columns, rows, size):
+    table = station(7)[list(columns)]
+    table.iloc[rows, 1] += size
+    episodes = rn.RobustReport(table, given="time").episodes
+    assert (episodes.feature.item(), episodes.kind.item()) == ("b", "shift")
+    assert episodes["size"].item() == pytest.approx(size, abs=0.2)
+
+
+def test_many_spikes_do_not_excuse_one_another():
+    table = station(7)
+    table.iloc[20::50, 4] += 8
+    assert found(rn.RobustReport(table, given="time")) == [("pressure", "spike")] * 20
+
+
 def test_a_slipped_point_in_a_series_is_still_undone_exactly():
     table = station(5)
     table.iloc[400, 4] *= 10

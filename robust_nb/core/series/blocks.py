@@ -62,10 +62,10 @@ def as_if_new(rows: Array) -> Array:
         own, others = rows[folds == fold], rows[folds != fold]
         white[folds == fold] = (own - others.mean(axis=0)) @ _root(others, -0.5)
     axes, flattery = _persistent(rows)
-    # The path forgets itself this often, which is also what its variance is known from.
+    # The path forgets itself this often, and knows its variance from 1 to 2 times as many rows.
     lives, along = axes.shape[1] / flattery, white @ axes
     share, rng = min(CLUMPING / lives, 1) ** 2, np.random.default_rng(0)
-    noise = along.std(axis=0) * rng.standard_t(max(lives, 3), along.shape)
+    noise = along.std(axis=0) * rng.standard_t(max(1.5 * lives, 3), along.shape)
     white += ((np.sqrt(1 - share) - 1) * along + np.sqrt(share) * noise) @ axes.T
     return np.asarray(white @ _root(rows, 0.5) + rows.mean(axis=0))
 

@@ -9,7 +9,7 @@ import numpy as np
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.series.episodes import Stretch
 from robust_nb.core.series.peers import Peers, spread_of
-from robust_nb.core.series.shifts import LENGTHS, jump, shift_habits, shifts, usual_jump
+from robust_nb.core.series.shifts import LENGTHS, jump, kinks, shift_habits, shifts, usual_jump
 from robust_nb.core.series.spikes import spike_habits, spikes
 from robust_nb.core.series.stuck import stuck_habits, stuck_runs
 
@@ -84,7 +84,8 @@ class Habits:
             if len(peers.followed(j)) and len(seen := _seen(left)) >= LEAST_READINGS:
                 # What an exact relation leaves is rounding error.
                 grain = max(grain, 1e-3 * spread)
-                swings[j] = shift_habits(left[seen], grain)
+                centre, swings[j] = shift_habits(left[seen], grain)
+                peers.offset[j] += centre
                 if np.isfinite(peaks[j, 0, 1]):
                     peaks[j, 1] = spike_habits(times[seen], left[seen], interval, grain)
         return cls(interval, peers, runs, peaks, swings)
@@ -183,12 +184,13 @@ class Habits:
             and _length(each) >= RIVAL * _length(first)
         }
         moves = {
-            j: _moves(values[:, j], each[1]) * np.sign(each[1].size) for j, each in rivals.items()
+            j: _moves(values[:, j], each[1], True) * np.sign(each[1].size)
+            for j, each in rivals.items()
         }
         j, *others = sorted(moves, key=lambda j: -moves[j])
         if others and moves[j] < max(OWN_JUMP, 2 * moves[others[0]]):
             return None
-        shared = abs(_moves(self.peers.predict(values, j), rivals[j][1])) > SHARED_JUMP
+        shared = abs(_moves(self.peers.predict(values, j), rivals[j][1], False)) > SHARED_JUMP
         return None if shared else rivals[j]
 
     def _filled(self, times: Array, values: Array, j: int) -> tuple[Array, Array]:
@@ -238,10 +240,17 @@ def _unshared(peaks: list[tuple[int, Stretch]], width: int) -> list[tuple[int, S
     return [each for each in peaks if counts[each[1].start] <= max(width / 2, 1)]
 
 
-def _moves(values: Array, shift: Stretch) -> float:
-    """Give how far a series moves into a stretch and back, in its usual steps."""
+def _moves(values: Array, shift: Stretch, at_once: bool) -> float:
+    """Give how far a series moves into a stretch and back, in its usual steps.
+
+    Those that it makes `at_once` are the clearer, if the edges are rightly placed.
+    """
     seen = _seen(values)
     start, stop = np.searchsorted(seen, [shift.start, shift.stop])
     edges = [(at, sign) for at, sign in ((start, 1), (stop, -1)) if 0 < at < len(seen)]
+    if at_once and edges:
+        sharp = kinks(values[seen])
+        total = sum(sign * sharp[at] for at, sign in edges)
+        return float(total / max(spread_of(sharp) * len(edges) ** 0.5, 1e-300))
     total = sum(sign * jump(values[seen], at, 2) for at, sign in edges)
     return total / max(usual_jump(values[seen], 2) * len(edges) ** 0.5, 1e-300)

@@ -33,8 +33,25 @@ def _means(values: Array, length: int) -> Array:
     return np.asarray((sums[length:] - sums[:-length]) / length)
 
 
-def shift_habits(left: Array, grain: float) -> Array:
-    """Give how far the mean of what peers leave strays from zero, over each of the `LENGTHS`."""
+def shift_habits(left: Array, grain: float) -> tuple[float, Array]:
+    """Give the centre of what peers leave, and how far its mean strays over each of the `LENGTHS`.
+
+    A long shift would pass for the series' own swing, so the likeliest one is left out. It is
+    sought with the swings from one stretch to the next, which a shift hardly changes.
+    """
+    local = np.array([usual_jump(left, length) for length in LENGTHS]) / 2**0.5
+    local[0] = max(local[0], grain / 2)
+    local = np.where(LEAST_STRETCHES * LENGTHS <= len(left), local, np.inf)
+    local = np.maximum(np.minimum.accumulate(local), local[0] / LENGTHS**0.5)
+    minor = [s for s in shifts(left, local) if s.stop - s.start < len(left) / 2]
+    if minor:
+        likeliest = max(minor, key=lambda s: s.size**2 * (s.stop - s.start))
+        left = np.r_[left[: likeliest.start], left[likeliest.stop :]]
+    centre = float(np.median(left))
+    return centre, _swings(left - centre, grain)
+
+
+def _swings(left: Array, grain: float) -> Array:
     swings = np.full(len(LENGTHS), max(spread_of(left), grain / 2))
     for i, length in enumerate(LENGTHS[1:], 1):
         swings[i] = swings[i - 1]
@@ -53,6 +70,12 @@ def usual_jump(values: Array, length: int) -> float:
     """Give the deviation of such changes, or 0 if there are too few readings."""
     means = _means(values, length) if len(values) > 2 * length else np.zeros(length)
     return spread_of(means[length:] - means[:-length])
+
+
+def kinks(values: Array) -> Array:
+    """Give the step to each reading less the mean of the steps on both sides, which a cycle shares."""
+    steps = np.pad(np.diff(values), (2, 1), "edge")
+    return np.asarray(steps[1:-1] - (steps[:-2] + steps[2:]) / 2)
 
 
 def shifts(left: Array, swings: Array) -> Iterator[Stretch]:

@@ -8,14 +8,16 @@ from robust_nb._types import Array
 from robust_nb.core.series.episodes import Kind, Stretch
 
 WIDEST = 3
-# The limit, in deviations of a Gaussian step. Two such steps in a row have a chance under 1e-9,
+# The limit, in deviations of a Gaussian step. Two such steps in a row have a chance under 1e-12,
 # which leaves room for tails that the quantiles below do not show.
-HEIGHT = 6.0
+HEIGHT = 5.0
 # Two quantiles of the steps' sizes, low enough to pass over the spikes, and a Gaussian's.
 QUANTILES, GAUSSIAN = (0.8, 0.95), (1.2816, 1.96)
 # The limit grows with this power of their ratio. Student's steps with three degrees of freedom then
-# pass it less than once in 10,000 readings.
+# pass it about once in 10,000 readings.
 TAIL_POWER = 5
+# Peaks of this many deviations may be the spikes themselves, so their steps do not count as a tail.
+SUSPECT = 10.0
 # A storm raises the limit by as much as it raises the steps within this many readings.
 NEARBY = 12
 # Peaks of half the limit are the series' own tail if there are this many.
@@ -42,8 +44,12 @@ def spike_habits(times: Array, values: Array, interval: float, grain: float) -> 
     low, high = np.maximum(np.quantile(steps, QUANTILES), grain) / GAUSSIAN
     if not low:
         return 0.0, np.inf
-    limit = HEIGHT * max(low, high) * max(high / low, 1) ** TAIL_POWER
-    heights = np.sort(np.abs(_peaks(times, values, interval, 1)))
+    heights = np.abs(_peaks(times, values, interval, 1))
+    suspect = heights > SUSPECT * low
+    if 0 < suspect.mean() < 1 - QUANTILES[1]:
+        steps = steps[~(np.r_[suspect, False] | np.r_[False, suspect])]
+        low, high = np.maximum(np.quantile(steps, QUANTILES), max(grain, low)) / GAUSSIAN
+    limit, heights = HEIGHT * max(low, high) * max(high / low, 1) ** TAIL_POWER, np.sort(heights)
     # Honest peaks thin out gradually, so the limit moves up to where they have stopped.
     while np.diff(np.searchsorted(heights, [limit / 2, limit]))[0] >= COMPANY + np.sum(
         heights > limit
