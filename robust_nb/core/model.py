@@ -61,6 +61,10 @@ class Model:
             return known.filled
         return fit.gaussian.view(fit.space.rows(self.preparation, rows)).filled
 
+    def filled(self, rows: Prepared) -> Array:
+        """Give working rows with predictions in their gaps, by the population of all levels."""
+        return self.boundaries.each[-1].gaussian.view(rows.working).filled
+
     def rebuild(self, offsets: Array) -> Array:
         """Give rows of the user's matrix, from their offsets from the PCA's centre in its space."""
         preparation = self.preparation

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import betaln, fdtrc, fdtri, softmax
 
 from robust_nb._types import Array
+from robust_nb.core.series.drift import Drift
 
 # The tail is the upper half of few rows. Of many it is this many, or this share if that is more:
 # enough to fix its shape, and far enough out that the body's shape does not matter.
@@ -75,12 +76,15 @@ class Monitor:
     score_distance, orthogonal_distance : Law
     reasons : tuple of tuple of str
         For each population, why each of its tests rejects rows.
+    drift : Drift or None
+        Of the working rows, if there are few features and many rows in one cloud.
     """
 
     scores: tuple[Law, ...]
     score_distance: Law
     orthogonal_distance: Law
     reasons: tuple[tuple[str, ...], ...]
+    drift: Drift | None = None
 
 
 def sized_law(kept: Array, rejected: Array, count: int) -> Law:

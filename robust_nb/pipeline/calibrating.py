@@ -31,6 +31,7 @@ from robust_nb.core.series.blocks import (
     has_memory,
     wandered_into,
 )
+from robust_nb.core.series.drift import Drift
 from robust_nb.labelled.context import Context
 from robust_nb.pipeline.judging import Judgement
 from robust_nb.pipeline.populations import Populations
@@ -39,6 +40,8 @@ from robust_nb.pipeline.series import time_columns
 
 # Rows enough to count fifty beyond a limit at 1%.
 REFERENCE_ROWS = 5_000
+# A moving average spans about twenty rows, and its spread needs a few such stretches.
+LEAST_DRIFT_ROWS = 60
 # With this many rows a feature, a PCA fits its own rows at most a few percent better than others.
 AMPLE_ROWS_PER_FEATURE = 30
 
@@ -66,18 +69,49 @@ def calibrate(
         tuple(str(screening.rounds[i].reason) for i in screening.cut_rounds)
         for screening in populations.screenings
     )
-    return Monitor(
-        tuple(scores),
-        *_pca_laws(model, cells, widening, judged.kept[positions], order[kept]),
-        reasons,
-    )
+    pca = _pca_laws(model, cells, widening, judged.kept[positions], order[kept])
+    return Monitor(tuple(scores), *pca, reasons, _drift(sample, judged, model, context))
+
+
+def _drift(sample: PilotSample, judged: Judgement, model: Model, context: Context) -> Drift | None:
+    """Learn from the last kept rows. They must be neighbours, which those of a sample are not."""
+    preparation, positions = model.preparation, np.flatnonzero(judged.kept)
+    width, whole = len(preparation.used), len(sample.rows) >= sample.total / 2
+    if (
+        model.boundaries.mixture
+        or width > MOST_FEATURES
+        or not (whole or judged.reader.rows.in_memory)
+    ):
+        return None
+    if whole:
+        own = np.flatnonzero(judged.kept[sample.positions])
+        own = own[_by_time(sample.positions[own], context)][-REFERENCE_ROWS:]
+        rows = judged.boundaries.repair(
+            preparation, sample.rows[own], judged.repaired[sample.positions[own]]
+        )
+    else:
+        positions = np.sort(positions[_by_time(positions, context)][-REFERENCE_ROWS:])
+        rows = judged.prepare(judged.reader.rows.take(positions), positions)[1]
+        rows = rows[_by_time(positions, context)]
+    if len(rows) < max(2 * width, LEAST_DRIFT_ROWS):
+        return None
+    wander = np.zeros(width)
+    if preparation.baseline and rows.spread is not None:
+        added = preparation.baseline.wander(rows.context)
+        wander = np.mean(added / (added + (rows.spread * preparation.working.scale) ** 2), axis=0)
+    return Drift.of(model.filled(rows), wander)
+
+
+def _by_time(positions: Index, context: Context) -> Index:
+    """Give the order of some rows by their time, or else by their positions."""
+    return np.lexsort((positions, *context.values[positions][:, time_columns(context)[:1]].T))
 
 
 def _in_order(positions: Index, context: Context, values: Array) -> Index:
     """Give the rows in order of time, or else as they stand, unless that is by a feature."""
-    if len(columns := time_columns(context)):
-        return np.argsort(context.values[positions, columns[0]], kind="stable")
-    order = np.argsort(positions)
+    order = _by_time(positions, context)
+    if len(time_columns(context)):
+        return order
     steps = np.sign(np.diff(values[order], axis=0))
     return order[:0] if ((steps > 0).any(axis=0) != (steps < 0).any(axis=0)).any() else order
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from robust_nb._types import Array
+from robust_nb._types import Array, Index
 from robust_nb.core.boundaries import CLUMP, EPISODE, Judged
 from robust_nb.core.cells import Cells
 from robust_nb.core.filter.reasons import EPISODE_REASONS, Reason
@@ -19,9 +19,11 @@ from robust_nb.labelled import Table
 from robust_nb.labelled.context import Context, align_in_context
 from robust_nb.labelled.sample_weights import weight_columns
 from robust_nb.pipeline.context_notes import new_context_notes
+from robust_nb.pipeline.series import time_columns
 from robust_nb.results.result import Explanation, Result
 from robust_nb.results.source import explain_row
 from robust_nb.rows import Part, as_rows
+from robust_nb.rows.base import Work
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +71,14 @@ class NewSamples:
         work = partial(_judge, model or self.model, self.result.monitor, names)
         return rows.defer(work, self.context.values)
 
+    def charted(self, chance: float) -> Mapping[str, Any]:
+        """As `judge`, with any ``drift`` over its limit, and which feature is ``drifting``."""
+        rows, monitor = as_rows(self.table.values), self.result.monitor
+        names = np.array([*self.result.layout.feature_names(), ""], dtype=str)
+        judge = partial(_judge, self.model, monitor, names)
+        work = partial(_follow, judge, self.model, monitor, time_columns(self.context), chance)
+        return rows.defer(work, self.context.values)
+
     def explain(self, position: int) -> Explanation:
         """Explain one of them."""
         row = np.asarray(self.table.values[[position]], dtype=np.float64)
@@ -111,6 +121,26 @@ def _judge(model: Model, monitor: Monitor, names: np.ndarray, block: Array, cont
     if preparation.baseline:
         found["extrapolated"] = preparation.baseline.is_strange(context)
     return Part(found)
+
+
+def _follow(
+    judge: Work,
+    model: Model,
+    monitor: Monitor,
+    columns: Index,
+    chance: float,
+    block: Array,
+    context: Array,
+) -> Part:
+    """Add the moving average, which starts afresh in each block."""
+    part = judge(block, context)
+    if monitor.drift:
+        rows = model.preparation(np.where(np.isinf(block), np.nan, block), context)
+        order = np.lexsort((np.arange(len(block)), *context[:, columns[:1]].T))
+        ratios, which = monitor.drift.follow(model.filled(rows)[order], chance)
+        back = np.argsort(order)
+        part.each |= {"drift": ratios[back], "drifting": model.preparation.used[which[back]]}
+    return part
 
 
 def _reasons(monitor: Monitor, rows: Prepared, judged: Judged, kind: type) -> np.ndarray:

@@ -66,7 +66,7 @@ def new():
 def test_the_control_chart_draws_apply_under_its_limits_and_names_each_alarm(table, new):
     drawing, judged = Drawing(table.plot.control(new, level=0.999)), table.apply(new)
     limits = table.pca.limits(0.999)
-    for panel, name in zip(drawing.spec["concat"], limits, strict=True):
+    for panel, name in zip(drawing.spec["concat"][:2], limits, strict=True):
         drawn = pd.DataFrame(drawing.spec["datasets"][panel["data"]["name"]])
         np.testing.assert_allclose(drawn.value[:40], judged[name][:40], rtol=1e-3)
         assert panel["layer"][1]["encoding"]["y"]["datum"] == pytest.approx(float(limits[name]))
@@ -81,7 +81,7 @@ def test_the_control_chart_draws_apply_under_its_limits_and_names_each_alarm(tab
 def test_there_is_no_q_when_the_components_span_everything(new):
     report = rn.RobustReport(inputs.table(bad=0, columns="ab"), n_components=2)
     chart = report.plot.control(new[["a", "b"]])
-    assert len(chart.concat) == 1 and "There is no Q" in Drawing(chart).words
+    assert len(chart.concat) == 2 and "There is no Q" in Drawing(chart).words
 
 
 def test_a_new_sample_is_explained(table, new):

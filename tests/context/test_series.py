@@ -176,6 +176,32 @@ def test_a_fit_without_context_gives_the_call_only_if_it_would_find_something():
     assert "refit(given='time')" in note
 
 
+def drifts(report, new):
+    chart = report.plot.control(new).to_dict()
+    return pd.DataFrame(chart["datasets"][chart["concat"][-1]["data"]["name"]])
+
+
+def test_the_moving_average_shows_a_shift_that_single_rows_do_not():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        rng.normal(size=(1400, 1)) + rng.normal(size=(1400, 5)), columns=[*"abcde"]
+    )
+    table.loc[1200:, "c"] += 1.5
+    report = rn.RobustReport(table[:1000])
+    drawn = drifts(report, table[1000:])
+    assert (report.apply(table[1200:]).p_value < 0.01).mean() < 0.15
+    assert (drawn.value[:200] > 1).mean() < 0.04
+    assert (drawn.value[220:] > 1).mean() > 0.8
+    assert drawn.feature[220:].mode().item() == "c"
+
+
+def test_the_control_chart_says_why_a_row_under_its_limits_is_an_alarm():
+    table = station(n=1200)
+    table.iloc[1050:1090, 4] = table.iloc[1049, 4]
+    chart = rn.RobustReport(table[:1000], given="time").plot.control(table[1000:])
+    assert "rejected for: a stuck reading" in " ".join(chart.to_dict()["title"]["subtitle"])
+
+
 @pytest.mark.parametrize("options", [{}, {"given": "time"}])
 def test_alarms_keep_their_rate_on_series_with_memory(options):
     rng, days = np.random.default_rng(0), pd.date_range("2020", periods=700, name="time")

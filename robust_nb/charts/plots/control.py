@@ -1,4 +1,4 @@
-"""The control chart: how far new samples lie along the components, and off them."""
+"""The control chart: how far new samples lie along the components and off them, and their drift."""
 
 from collections import Counter
 from textwrap import wrap
@@ -25,15 +25,26 @@ LOOKS = {
     "over the limit": (style.ORANGE, "triangle-up"),
     "rejected": (style.REJECTED, "cross"),
 }
-_NEEDED = ("score_distance", "orthogonal_distance", "p_value", "rejected", "leading_feature")
+_NEEDED = (
+    "score_distance",
+    "orthogonal_distance",
+    "p_value",
+    "rejected",
+    "leading_feature",
+    "reason",
+    "drift",
+    "drifting",
+)
 
 
 def control_chart(samples: NewSamples, level: float) -> alt.ConcatChart:
-    """Draw both distances over the samples, under limits that honest ones keep with this chance."""
-    result, layout, judged = samples.result, samples.table.layout, samples.judge()
+    """Draw both distances and the drift, under limits that honest samples keep with this chance."""
+    result, layout, judged = samples.result, samples.table.layout, samples.charted(1 - level)
     # Together, so that lazy data is read once.
-    computed = xr.Dataset({name: ("row", judged[name]) for name in _NEEDED}).compute()
-    found = {name: computed[name].values for name in _NEEDED}
+    computed = xr.Dataset(
+        {name: ("row", judged[name]) for name in _NEEDED if name in judged}
+    ).compute()
+    found = {str(name): values.values for name, values in computed.items()}
     off_title = safe.with_unit("Orthogonal distance", score_unit(result))
     measures = {
         "score_distance": ("Score distance [sd]", "Along the components (T²)"),
@@ -45,15 +56,25 @@ def control_chart(samples: NewSamples, level: float) -> alt.ConcatChart:
         del measures["orthogonal_distance"]
         remarks.append("There is no Q, since the components span all the features.")
 
+    if "drift" in found:
+        measures["drift"] = "Moving average over its limit", "Lasting shifts (EWMA)"
+        limits["drift"] = 1.0
+
     with np.errstate(all="ignore"):
         excess = np.nan_to_num([found[name] / limits[name] for name in measures])
     alarm = found["rejected"] | (excess > 1).any(axis=0)
+    remarks += wrap(_unseen(found["reason"][alarm & (excess <= 1).all(axis=0)]), style.LINE)
+    blamed = found["leading_feature"].astype(object)
+    if "drift" in found:
+        # A row that only continues a shift has no bad cell of its own to name.
+        only = (excess[-1] > 1) & (excess[:-1] <= 1).all(axis=0) & ~found["rejected"]
+        blamed[only] = result.layout.feature_names(found["drifting"][only])
     rows = _thin(alarm, excess.max(axis=0))
     if len(rows) < len(alarm):
         remarks.append(f"Thinned: showing {len(rows):,} of {len(alarm):,} samples, alarms first.")
 
     x = label_ruler(layout)
-    features, which = np.unique(found["leading_feature"][rows].astype(str), return_inverse=True)
+    features, which = np.unique(blamed[rows].astype(str), return_inverse=True)
     leading = np.array(safe.distinct(features, 24), dtype=object)[which]
     columns: dict[str, Any] = {
         "at": x.cells(rows),
@@ -61,6 +82,7 @@ def control_chart(samples: NewSamples, level: float) -> alt.ConcatChart:
             safe.text(name) for name in safe.abbreviate(sample_names(layout, rows), LONGEST_NAME)
         ],
         "feature": leading,
+        "reason": [reason or "no" for reason in found["reason"][rows].tolist()],
         "p": [safe.number(p, 2) for p in found["p_value"][rows]],
     }
     panels = []
@@ -82,9 +104,16 @@ def control_chart(samples: NewSamples, level: float) -> alt.ConcatChart:
         remark += ". Far values are drawn at the top" if y.pinned.any() else ""
         panels.append(_panel(data, x, y, limits[name], style.heading(title, remark)))
     head = f"{safe.count(int(alarm.sum()), 'alarm')} in {safe.count(len(alarm), 'new sample')}"
-    lines = [*_tally(found["leading_feature"][alarm]), *remarks]
+    lines = [*_tally(blamed[alarm]), *remarks]
     heading = style.banner(head, *(safe.text(line, style.LINE) for line in lines))
     return alt.concat(*panels, columns=1, title=heading)
+
+
+def _unseen(reasons: np.ndarray) -> str:
+    """Say why the rows that are under every limit were rejected all the same."""
+    counts = Counter(reasons.tolist()).most_common()
+    listed = "; ".join(f"{reason} ({count:,})" for reason, count in counts)
+    return listed and f"Under every limit, but rejected for: {listed}."
 
 
 def _thin(alarm: Mask, excess: Array) -> Index:
@@ -120,8 +149,8 @@ def _panel(data: Any, x: Ruler, y: Ruler, limit: float, title: Any) -> alt.Layer
     base = alt.Chart().encode(x.encode(alt.X, "at"), y.encode(alt.Y, "value"))
     colours, shapes = zip(*LOOKS.values(), strict=True)
     legend = alt.Legend(orient="bottom", title=None, symbolOpacity=1)
-    tips = {"name": "Sample", "state": "State", "exact": "Distance", "p": "p-value"}
-    tips["feature"] = "Leading feature"
+    tips = {"name": "Sample", "state": "State", "exact": "Value", "p": "p-value"}
+    tips |= {"feature": "Leading feature", "reason": "Rejected"}
     points = base.mark_point(filled=True, opacity=0.9).encode(
         alt.Color("state:N", scale=alt.Scale(domain=list(LOOKS), range=colours), legend=legend),
         alt.Shape("state:N", scale=alt.Scale(domain=list(LOOKS), range=shapes), legend=legend),

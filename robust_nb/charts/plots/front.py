@@ -271,6 +271,7 @@ class Plots:
     ) -> alt.ConcatChart:
         """Show new samples' score distance and orthogonal distance (T² and Q), with their limits.
 
+        A third panel shows small lasting shifts, by a moving average (EWMA) of each feature.
         A sample that is over a limit, or that ``report.apply`` rejects, is an alarm, and is
         labelled with its leading feature.
 

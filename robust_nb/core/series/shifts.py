@@ -39,9 +39,9 @@ def shift_habits(left: Array, grain: float) -> tuple[float, Array]:
     A long shift would pass for the series' own swing, so the likeliest one is left out. It is
     sought with the swings from one stretch to the next, which a shift hardly changes.
     """
-    local = np.array([usual_jump(left, length) for length in LENGTHS]) / 2**0.5
+    local = np.array([usual_jump(left, length) for length in LENGTHS.tolist()]) / 2**0.5
     local[0] = max(local[0], grain / 2)
-    local = np.where(LEAST_STRETCHES * LENGTHS <= len(left), local, np.inf)
+    local = np.where(len(left) >= LEAST_STRETCHES * LENGTHS, local, np.inf)
     local = np.maximum(np.minimum.accumulate(local), local[0] / LENGTHS**0.5)
     minor = [s for s in shifts(left, local) if s.stop - s.start < len(left) / 2]
     if minor:
@@ -73,7 +73,7 @@ def usual_jump(values: Array, length: int) -> float:
 
 
 def kinks(values: Array) -> Array:
-    """Give the step to each reading less the mean of the steps on both sides, which a cycle shares."""
+    """Give the step to each reading less the mean of those beside it, which a cycle shares."""
     steps = np.pad(np.diff(values), (2, 1), "edge")
     return np.asarray(steps[1:-1] - (steps[:-2] + steps[2:]) / 2)
 

@@ -1,11 +1,13 @@
 """What is usual along a time, and the episodes of the fitted samples."""
 
+from robust_nb.core.series.drift import Drift
 from robust_nb.core.series.episodes import Episodes
 from robust_nb.core.series.habits import Habits
 from robust_nb.core.series.memory import Level, Memory
 from robust_nb.core.series.peers import Peers
 from robust_nb.storage.fields import REAL, REALS, WHOLES, Many, Record
 
+DRIFT = Record(Drift, mean=REALS, weights=REALS, spread=REALS, freedom=REALS)
 EPISODES = Record(
     Episodes,
     columns=WHOLES,

@@ -35,7 +35,7 @@ from robust_nb.storage.format_2.cell_cut import CellCut
 from robust_nb.storage.schema.estimates import GAUSSIAN
 from robust_nb.storage.schema.options import ARGUMENT
 from robust_nb.storage.schema.preparation import REPEATS
-from robust_nb.storage.schema.series import EPISODES
+from robust_nb.storage.schema.series import DRIFT, EPISODES
 
 _ELLIPSOID = Record(cuts.EllipsoidCut, limit=REAL, residual_weight=REAL)
 _CUT = OneOf(
@@ -127,4 +127,5 @@ MONITOR = Record(
     score_distance=_LAW,
     orthogonal_distance=_LAW,
     reasons=Many(ARGUMENT),
+    drift=optional(DRIFT),
 )
