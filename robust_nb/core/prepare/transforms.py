@@ -28,6 +28,9 @@ _SKEW_ERROR = 2.15
 # again from the median as the first; and unless chance gives so much in this share of tables.
 LEAST_SKEW = 0.3
 FALSE_SKEW = 0.02
+# A plain logarithm may skew a column the other way by this much. An exponential column of 2,000
+# cells gets 0.35, give or take 0.05, and its smallest cells would then pass for slips.
+MOST_OVERSHOOT = 0.2
 # In a short column a few outliers reach a decile, so this many cells at each end never count.
 END_CELLS = 3
 # A positive column crowds against zero if its lower quartile is under this share of its median, as
@@ -209,10 +212,11 @@ def _straightest(ordered: Array, side: float, digit: float, earlier: float) -> t
         bent = np.arcsinh(
             (ordered[:, :: max(ordered.shape[1] // 1000, 1)] - origin) / widths[:, None]
         )
-        left = np.abs(central_skew(bent))
+        signed = side * central_skew(bent)
+        left, allowed = np.abs(signed), LEAST_SKEW if signed[0] > 0 else MOST_OVERSHOOT
         # The cells taken out may have been an honest tail, without which a logarithm overshoots.
         errors = 4 if 2 * earlier < widths[1] else 2
-        if origin != end and left[0] < max(errors * noise, LEAST_SKEW):
+        if origin != end and left[0] < max(errors * noise, allowed):
             return origin, float(widths[0])
         if left.min() < best[0] - LEAST_SKEW:
             # The gentlest bend that chance cannot tell from the best.
