@@ -52,9 +52,15 @@ def test_a_short_column_over_several_decades_is_bent(count, rng):
 )
 def test_a_few_cells_at_or_just_below_zero_stay_near_the_readings(unit, others, rng):
     column = np.r_[others, np.ceil(unit * rng.lognormal(0, 0.65, 2000))]
-    preparation = prepared(column)
+    # Remote zeros would be a heap, which has no place on the scale.
+    preparation = fit_preparation(column[:, None], np.arange(1), Steps(transforms=True))[0]
     assert len(preparation.transforms.bent)
     assert preparation(column[:, None], no_context(len(column))).working.min() > -6
+
+
+def test_no_scale_gives_an_exponential_column_a_long_left_tail(rng):
+    rows = 100 * rng.exponential(size=(2000, 30))
+    assert prepared(*rows.T)(rows, no_context(2000)).working.min() > -4
 
 
 def test_one_zero_leaves_a_logarithm_nearly_as_it_was(rng):

@@ -64,7 +64,17 @@ def test_beside_a_gaussian_body_a_near_group_goes(rng):
     assert report.rejected[:600].mean() > 0.97
 
 
-def test_one_of_many_groups_needs_more_than_one_alone(rng):
+def test_a_faint_subpopulation_does_not_excuse_a_clear_group(rng):
+    rejected = rn.RobustReport(shifted(flat(rng), (120, 6), (500, 4.3))).rejected.values
+    assert np.flatnonzero(rejected).tolist() == list(range(120))
+
+
+def test_a_group_beside_its_peer_needs_more_than_one_alone(rng):
+    assert rn.RobustReport(shifted(flat(rng), (120, 5.8))).rejected[:120].all()
+    assert not rn.RobustReport(shifted(flat(rng), (120, 5.8), (120, 5.8))).rejected.any()
+
+
+def test_the_groups_of_a_table_with_much_structure_are_spared_as_many(rng):
     report = rn.RobustReport(shifted(flat(rng), (120, 6), (450, 6)))
     assert not report.rejected.any()
     assert set(report.spared.reason.values) == {Sparing.MANY}

@@ -2,15 +2,18 @@
 
 import numpy as np
 
-from robust_nb._types import Array, Index
+from robust_nb._types import Array, Index, Mask
 from robust_nb.core.gaussian.gaps import has_gaps
 from robust_nb.core.robust_scale import quantiles
+from robust_nb.core.rules.auto.body import Body
 from robust_nb.core.rules.auto.pilot import Pilot
-from robust_nb.core.rules.auto.scouting import Candidate, Scouted
+from robust_nb.core.rules.auto.scouting import Candidate
 
 # The stretch runs between these quantiles of the rest and of the group, so that a few strays in
 # it do not close it.
 REST_END, GROUP_START = 0.95, 0.1
+# Under this many deviations a stretch counts by its square: many rows make a sure valley of any.
+NARROW = 2.0
 # This share of each column's variance counts as noise of its own. Honest subpopulations often
 # differ only in a direction in which the rest hardly vary, such as that of a near-exact relation.
 OWN_NOISE = 0.1
@@ -20,28 +23,29 @@ MOST_ROWS, ROWS_PER_FEATURE = 4_000, 10
 _FARTHEST = 1e3
 
 
-def clarities(pilot: Pilot, scouted: Scouted) -> Array:
-    """Measure each group on the scale where it is nearest.
+class Clarity:
+    """Measures a group on the scale where it is nearest.
 
     An honest group is ordinary on some reasonable scale, and a bad one is strange on all.
     """
-    scales = [(scouted.body.view.filled, pilot.blur)]
-    if (straight := pilot.straight) is not pilot:
-        gappy = has_gaps(straight.sample)
-        rows = straight.view(scouted.body.fitted).filled if gappy else straight.sample
-        scales.append((rows, straight.blur))
-    return np.array([group.strength * _stretch(group, scales) for group in scouted.groups])
 
+    def __init__(self, pilot: Pilot, body: Body) -> None:
+        self._scales = [(body.view.filled, pilot.blur)]
+        if (straight := pilot.straight) is not pilot:
+            gappy = has_gaps(straight.sample)
+            rows = straight.view(body.fitted).filled if gappy else straight.sample
+            self._scales.append((rows, straight.blur))
 
-def _stretch(group: Candidate, scales: list[tuple[Array, Array]]) -> float:
-    most = max(MOST_ROWS, ROWS_PER_FEATURE * len(group.cut.direction))
-    own = np.flatnonzero(group.members)[:most]
-    rest = np.flatnonzero(group.searched & ~group.members)[:most]
-    along = min(_between(*_projected(rows, blur, rest, own)) for rows, blur in scales)
-    if abs(group.cut.across) <= abs(group.cut.along):
-        return along
-    # No line parts the rest from a group that surrounds them, or that lies in their midst.
-    return max(along, _between(group.values[rest], group.values[own]))
+    def of(self, group: Candidate, others: Mask | bool = False) -> float:
+        """Measure a group against the rows that it was found among, and any `others`."""
+        most = max(MOST_ROWS, ROWS_PER_FEATURE * len(group.cut.direction))
+        own, searched = np.flatnonzero(group.members)[:most], group.searched & ~group.members
+        rest = np.flatnonzero(searched | others)[:most]
+        stretch = min(_between(*_projected(rows, blur, rest, own)) for rows, blur in self._scales)
+        if abs(group.cut.across) > abs(group.cut.along):
+            # No line parts the rest from a group that surrounds them, or that lies in their midst.
+            stretch = max(stretch, _between(group.values[searched][:most], group.values[own]))
+        return group.strength * stretch * min(stretch / NARROW, 1)
 
 
 def _between(rest: Array, own: Array) -> float:
