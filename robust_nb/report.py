@@ -598,7 +598,8 @@ class RobustReport:
     def save(self, path: str | PathLike[str]) -> None:
         """Write one netCDF file, which `load` restores and plain xarray opens.
 
-        It holds the results, the labels and the set-aside columns, but not the numeric data.
+        It holds the results, the labels and the set-aside columns, but not the numeric data,
+        apart from some bad cells and all those of `episodes`.
         If saving fails, a file that was at `path` stays whole.
         """
         from robust_nb.storage.file import save_result

@@ -48,8 +48,10 @@ def episodes_table(result: Result) -> xr.Dataset | None:
 
 
 def told_by_episodes(result: Result) -> Mask:
-    """Mark the samples whose only bad cell lies in an episode, and so need no line of their own."""
+    """Mark the samples whose only bad cell lies in an episode, if sentences tell of all."""
     cells, told = result.blame.cells, np.zeros(result.layout.n_samples, dtype=bool)
+    if result.model.boundaries.episodes.episode.max(initial=0) >= MOST_TOLD:
+        return told
     told[result.blame.rows] = (cells.change <= IN_EPISODE) & (cells.flagged == 1)
     return told
 

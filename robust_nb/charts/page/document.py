@@ -28,6 +28,7 @@ from robust_nb.charts.plots.mixture import mixture_chart
 from robust_nb.charts.plots.rounds import replay_chart, stopping_chart
 from robust_nb.charts.plots.series import series_chart
 from robust_nb.labelled.wording import listing
+from robust_nb.results.episodes import told_by_episodes
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
 
@@ -113,8 +114,14 @@ def page_html(result: Result, source: Source, title: str | None = None, columns:
     return page.encode(errors="replace").decode()
 
 
+def _listed(result: Result) -> Index:
+    """Give the faulty rows, but for those that the sentences on episodes account for."""
+    rows = strangest(result)
+    return rows[~told_by_episodes(result)[rows]]
+
+
 def _rows(result: Result, cells: list[tables.Column], shown: list[str]) -> _Section:
-    faulty = strangest(result)
+    faulty = _listed(result)
     rows = faulty[:MOST_ROWS]
     about = "A score above 1 rejects a row."
     listings = []
@@ -140,7 +147,7 @@ def _from_data(
     """
     try:
         if source.available:
-            cells = tables.bad_cell_columns(source, strangest(result)[:MOST_ROWS])
+            cells = tables.bad_cell_columns(source, _listed(result)[:MOST_ROWS])
             return cells, [*_cells(result, source), *_context(result, source, secrets)]
     except (ValueError, OSError) as error:
         warn(f"The page leaves out the charts that need the data. {error}")
