@@ -145,7 +145,7 @@ def fit(
             *notes.option_notes(populations, sample, options),
             *mixture_notes(populations, options),
             *trimming_notes(populations, tails),
-            *notes.match_notes(rejected, spared),
+            *notes.match_notes(rejected, spared, layout),
             *(each.sentence for each in advised),
         ),
         mean=mean,

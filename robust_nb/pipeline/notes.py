@@ -14,7 +14,7 @@ from robust_nb.core.prepare.repeats import Repeats
 from robust_nb.core.prepare.transforms import TURNS
 from robust_nb.core.rules.auto.body import MIN_FILTER_ROWS
 from robust_nb.labelled import Layout
-from robust_nb.labelled.wording import cell_text, counted, quote
+from robust_nb.labelled.wording import cell_text, count_level, counted, quote
 from robust_nb.pipeline.census import Census
 from robust_nb.pipeline.grouping import Grouping
 from robust_nb.pipeline.judging import Judgement
@@ -215,12 +215,14 @@ def option_notes(populations: Populations, sample: PilotSample, options: Options
         yield f"Dropped {counted(len(options.drop), 'sample')} on request."
 
 
-def match_notes(rejected: Grouping, spared: Grouping) -> Iterator[str]:
+def match_notes(rejected: Grouping, spared: Grouping, layout: Layout) -> Iterator[str]:
     """Say which groups coincide with a level of a set-aside column."""
     for verdict, grouping in (("rejected", rejected), ("spared", spared)):
         for i, group in enumerate(grouping.groups):
             if group.match:
+                name, level = group.match
+                count = count_level(layout.extras[name][grouping.group == i], level)
                 yield (
-                    f"The {counted(group.size, 'sample')} of {verdict} group {i} match "
-                    f"{group.match[0]} = {group.match[1]}."
+                    f"Of the {counted(group.size, 'sample')} in {verdict} group {i}, "
+                    f"{'all' if count == group.size else f'{count:,}'} have {name} = {level}."
                 )

@@ -117,7 +117,7 @@ def _place(
     for own, view in model.distance_views(repaired, cluster):
         part.each["distance"][own] = view.distance
         _add_shares(part, view, probed[own])
-    if model.boundaries.mixture:
+    if view.gaussian is not model.gaussian:
         view = model.gaussian.view(repaired.linear)
     filled = model.pca_rows(repaired, view)
     part.each |= zip(PLACES, model.projection.project(filled), strict=True)

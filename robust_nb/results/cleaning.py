@@ -30,7 +30,7 @@ def clean(source: Source) -> Any:
 
 def repair(source: Source, fill: str, missing: bool, only: Any) -> Any:
     """Replace the bad cells, and the missing ones if asked."""
-    rows, plan, vectors = _plan_repair(source, "repair()", fill, missing, only)
+    rows, plan, vectors = plan_repair(source, "repair()", fill, missing, only)
     found = rows.defer(guarded(plan.values), *vectors)
     named = plan.only if isinstance(only, list | tuple) and rows.in_memory else None
     if named is not None and (left := len(named) - int(found["changed"].sum())):
@@ -42,7 +42,7 @@ def repair(source: Source, fill: str, missing: bool, only: Any) -> Any:
 
 def changes(source: Source, fill: str, missing: bool, only: Any) -> pd.DataFrame:
     """List what `repair` would change."""
-    rows, plan, vectors = _plan_repair(source, "changes()", fill, missing, only)
+    rows, plan, vectors = plan_repair(source, "changes()", fill, missing, only)
     found, layout = rows.scan(guarded(plan.listed), *vectors).each, source.result.layout
     places = {
         "sample": layout.sample_index[found.pop("row")].to_flat_index(),
@@ -51,9 +51,10 @@ def changes(source: Source, fill: str, missing: bool, only: Any) -> pd.DataFrame
     return pd.DataFrame(places | found)
 
 
-def _plan_repair(
+def plan_repair(
     source: Source, purpose: str, fill: str, missing: bool, only: Any
 ) -> tuple[Rows, Repair, tuple[Any, ...]]:
+    """Check the arguments of a repair, and give the rows, the plan and what each row needs."""
     check_fill(fill, missing)
     result, options = source.result, source.result.options
     chosen = None if only is None else chosen_cells(only, result.layout)

@@ -8,7 +8,7 @@ from robust_nb._types import Array, Index, Mask
 from robust_nb.core.density.density import Density, log_anything, log_student, log_sum, shares_of
 
 # The tails that are tried, in degrees of freedom. The last is Gaussian.
-FREEDOMS = (3.0, 4.0, 6.0, 9.0, 14.0, 24.0, 48.0, 150.0, 1e4)
+FREEDOMS = (3.0, 4.0, 6.0, 9.0, 14.0, 24.0, 48.0, 100.0, 300.0, 1e4)
 # Few rows cannot rule a heavy tail out, so the heaviest is taken whose log likelihood is within
 # this much of the best: one standard error and a half.
 AS_GOOD = 1.1

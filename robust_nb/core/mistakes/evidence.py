@@ -20,6 +20,9 @@ ROW_LIMIT, CELL_LIMIT = float(np.log(5)), float(np.log(2))
 NAMED_SHARE, CLEAR_SHARE = 0.6, 0.95
 # Mistakes keep company: a row with a bad cell has another with these odds, whatever the rates.
 ANOTHER = 0.2
+# Exact zeros in several cells are usually one failure to measure. So each after the first counts
+# this much, in logs, for the account that blames them. It does not add to the row's odds.
+ANOTHER_ZERO = 6.0
 NO_PAIR = -1
 _PER_ROW = ("honest", "anything", "pair", "swap")
 
@@ -37,7 +40,7 @@ class Evidence:
         Of the cells that are not aside, if the row is honest and if it could be anything.
     pair, swap : ndarray, shape (n,)
         Where just two cells are aside: their columns as in `Rates`, and their density if swapped.
-    rows, columns, aside, could_be_zero : ndarray, shape (m,)
+    rows, columns, aside, zero, could_be_zero : ndarray, shape (m,)
     accounts : ndarray, shape (m, accounts)
     """
 
@@ -48,6 +51,7 @@ class Evidence:
     rows: Index
     columns: Index
     aside: Mask
+    zero: Mask
     could_be_zero: Mask
     accounts: Array
     width: int
@@ -72,6 +76,7 @@ class Evidence:
             pair[rows[cells[::2]]] = columns[cells[::2]] * width + columns[cells[1::2]]
         aside = np.arange(len(rows)) < len(gone[0])
         weighed = (
+            scene.written.rows.values[scene.positions[rows], columns] == 0,
             scene.could_be_zero(rows, columns, predicted),
             scene.accounts(rows, columns, predicted),
         )
@@ -136,6 +141,7 @@ class Chances:
         self.log_odds = np.logaddexp(some_gone + np.logaddexp(0, some_left), some_left)
         # That of the whole row, if all its cells that are aside are mistakes.
         self.log_density = evidence.honest + mistaken + self._left
+        self.log_density += ANOTHER_ZERO * np.maximum(product(evidence.zero * 1.0) - 1, 0)
 
     @property
     def mistaken(self) -> Mask:

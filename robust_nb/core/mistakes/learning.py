@@ -102,7 +102,7 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
         chances = Chances(evidence, rates)
         bad, was_usable = chances.bad_cells(working.shape), usable
         # A row that is wrong in no particular cell is left out whole.
-        usable = among & np.where(bad.any(axis=1), chances.whole < 0, ~chances.mistaken)
+        usable = among & (np.where(bad.any(axis=1), chances.whole, chances.log_odds) < 0)
         usable = usable if 2 * usable.sum() > max(among.sum(), 2) else was_usable
         cleaned = np.where(bad, np.where(known, start, np.nan), working)
         changed = (usable != was_usable) | (usable & (bad != known).any(axis=1))

@@ -24,7 +24,7 @@ PROGRESS = 0.9
 # Several bad cells must explain a row this much better, in logs, than any one does.
 MARGIN = np.log(3)
 # Bad cells that agree can outvote a good one. So a second search starts without all cells this
-# many deviations from their column's centre.
+# many deviations from their column's centre, or only the zeros among them if those are several.
 STRAY = 3.5
 # A row with more bad cells than this share, and than two, is strange as a whole. The search also
 # ends at the second figure, since a step costs the cube of their number.
@@ -71,6 +71,8 @@ class Odds:
         )
         search.run(suspects, _next_cells(first, 1, scene.rows.shape[1])[suspects], False)
         strays = np.abs(scene.rows[suspects]) > STRAY
+        zeros = strays & (written.rows.values[suspects] == 0)
+        strays = np.where(np.count_nonzero(zeros, axis=1, keepdims=True) > 1, zeros, strays)
         several = np.count_nonzero(strays, axis=1) > 1
         search.run(suspects[several], strays[several], True)
         return first if search.evidence is first.evidence else Chances(search.evidence, self.rates)

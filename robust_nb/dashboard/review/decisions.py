@@ -71,7 +71,7 @@ class Proposals:
         """The rows of ``changes()``, with positions in place of labels, which may repeat."""
         found: Mapping[str, Any] = {name: [] for name in _TYPES}
         if self.possible:
-            rows, plan, vectors = cleaning._plan_repair(
+            rows, plan, vectors = cleaning.plan_repair(
                 self.source, "The review", "auto", False, None
             )
             found = rows.scan(guarded(plan.listed), *vectors).each
