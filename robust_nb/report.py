@@ -272,8 +272,9 @@ class RobustReport:
     def score(self) -> xr.DataArray:
         """How strange each sample is: below 1 if the fit keeps it, above 1 if it rejects it.
 
-        It passes through 1 at the boundary, and away from there follows the sample's distance. A
-        wholly missing sample has NaN. Forcing a verdict does not change the score's side.
+        It rises with the odds that the sample holds a mistake. To rank rare but honest samples, use
+        `distance`. A wholly missing sample has NaN. Forcing a verdict does not change the score's
+        side.
         """
         return self._per_sample("score")
 
