@@ -6,7 +6,7 @@ import numpy as np
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.boundaries import Boundaries
-from robust_nb.core.filter.boundary import Boundary, CellRule
+from robust_nb.core.filter.boundary import CellRule
 from robust_nb.core.gaussian.pca import Projection
 from robust_nb.core.gaussian.shapes import Gaussian, View
 from robust_nb.core.gaussian.shrinkage import Shrunk
@@ -92,11 +92,6 @@ class Model:
     def distance_views(self, rows: Prepared, cluster: Index) -> list[tuple[Mask | slice, View]]:
         """Give the views in which rows have their `distance`: with a mixture, their cluster's."""
         if self.boundaries.mixture is None:
-            first, *others = self.boundaries.each
-            alone = not (others or self.preparation.baseline)
-            if alone and isinstance(first, Boundary) and (rarity := first.mistakes.odds.rarity):
-                # A rare class that is kept widens the covariance, but hardly a Student fit.
-                return [(slice(None), rarity.core.view(rows.straight))]
             return [(slice(None), self.gaussian.view(rows.linear))]
         parts = self.boundaries.parts(self.preparation, rows, cluster)
         return [(own, judge.gaussian.view(written.rows.working)) for judge, own, written in parts]
