@@ -187,7 +187,12 @@ class Cells:
         )
         others[cell] = False
         rival = np.where(others.any(axis=1), others.argmax(axis=1), NO_FEATURE)
-        found = self._block[cell], self.expected[cell], flagged.sum(axis=1), self.change[cell]
+        found = (
+            self._block[cell],
+            self.expected[cell],
+            flagged.sum(axis=1),
+            self.change[cell].astype(np.intp),
+        )
         return Leading(cell[1], *found, rival, self.level)
 
 
