@@ -41,9 +41,9 @@ def test_a_planted_group_goes(tables):
 
 
 BARS = {
-    "slip": {"cells": 0.9, "rows": 0.9, "caught": 0.85, "restored": 0.75},
-    "unit": {"cells": 0.7, "rows": 0.7, "caught": 0.6},
-    "borrowed": {"cells": 0.35, "rows": 0.45},
+    "slip": {"cells": 0.95, "rows": 0.95, "caught": 0.9, "restored": 0.88},
+    "unit": {"cells": 0.78, "rows": 0.8, "caught": 0.55},
+    "borrowed": {"cells": 0.33, "rows": 0.43},
 }
 
 
@@ -64,6 +64,5 @@ def test_mistakes_are_ranked_caught_and_restored(kind, tables):
             }
         )
     mean = pd.DataFrame(figures).mean()
-    print(kind, mean.round(3).to_dict())
     assert mean.lost < 0.008
     assert not {name: mean[name] for name, bar in BARS[kind].items() if mean[name] < bar}

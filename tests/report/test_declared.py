@@ -31,7 +31,7 @@ def test_declared_cells_give_the_fit_that_gaps_give(table, options):
     report = rn.RobustReport(table, **KNOWN, **options)
     gaps = table.assign(pressure=table.pressure.replace(0, np.nan))
     gaps.loc[50, "rate"] = np.nan
-    expected = rn.RobustReport(gaps, **options)
+    expected = rn.RobustReport(gaps, trusted=KNOWN["trusted"], **options)
     assert_allclose(report.mean, expected.mean)
     assert_allclose(report.score, expected.score)
     assert flagged(report) == RULED_OUT

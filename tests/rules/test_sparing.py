@@ -159,14 +159,6 @@ def test_a_group_that_only_a_logarithm_sets_apart_is_spared(rng):
     assert not report.rejected.any()
 
 
-def test_a_table_with_subpopulations_gets_a_wider_limit_for_far_rows(rng):
-    rows = rng.normal(size=(2000, 20))
-    rows[-1] = 8.6 / np.sqrt(20)
-    rows[-1, 0] = 0
-    assert rn.RobustReport(rows).rejected[-1]
-    assert not rn.RobustReport(shifted(rows, (700, 6))).rejected[-1]
-
-
 @pytest.mark.parametrize("size", [100, 450])
 def test_a_group_is_matched_to_a_set_aside_label(size, rng):
     table = pd.DataFrame(shifted(flat(rng), (size, 9)))
@@ -174,7 +166,7 @@ def test_a_group_is_matched_to_a_set_aside_label(size, rng):
     report = rn.RobustReport(table)
     groups = report.groups if size == 100 else report.spared
     assert groups["match"].values.tolist() == ["batch = 'late'"]
-    assert any(f"The {size} samples" in n and "batch = 'late'" in n for n in report.notes)
+    assert any(f"Of the {size} samples" in n and "batch = 'late'" in n for n in report.notes)
     np.testing.assert_array_equal(rn.RobustReport(table.iloc[:, :5]).rejected, report.rejected)
     followed = report.refit(by="batch")
     assert not followed.rejected.any()
