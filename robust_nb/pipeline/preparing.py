@@ -128,6 +128,9 @@ def prepare_sample(
         block = written if same else block[~blank]
     total = int(np.count_nonzero(free))
     room = budget_of(options.max_contamination * census.usable.sum() / total, len(block))
+    if distinct is not None:
+        # Copies are no further chances of a mistake.
+        total = max(total * len(block) // len(whole), len(block))
     unscaled = ~np.isin(preparation.used, list(steps.asked)) & steps.heaps & (not steps.transforms)
 
     def sample_of(preparation: Preparation) -> PilotSample:

@@ -9,7 +9,7 @@ import numpy as np
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.cells import Cells
 from robust_nb.core.model import Model
-from robust_nb.core.repair.apart import GROUP_REASONS
+from robust_nb.core.repair.apart import GROUP_REASONS, MAPPED_WITHIN
 from robust_nb.core.repair.repairer import Changes, Repairer
 from robust_nb.labelled.context import choices, context_of
 from robust_nb.results.fingerprint import Marks
@@ -68,7 +68,13 @@ def _smallest(marks: Marks, count: int) -> Index:
 
 def _verdicts(model: Model, block: Array, context: Array, vouched: Mask) -> Part:
     cells = Cells(model.preparation, model.boundaries, block, context, vouched)
-    return Part({"flagged": cells.flagged, "undone": cells.undone, "converted": cells.converted})
+    undone, expected = cells.undone, cells.expected
+    with np.errstate(all="ignore"):
+        errors = np.abs(cells.deviation * (undone - expected) / (block - expected))
+    # Only on a straight scale are those the errors of prediction.
+    straight = model.preparation.spread_out(model.preparation.transforms.width) == 0
+    undone[cells.converted & straight & (errors > MAPPED_WITHIN)] = np.nan
+    return Part({"flagged": cells.flagged, "undone": undone, "converted": cells.converted})
 
 
 @dataclass(frozen=True, eq=False)

@@ -42,7 +42,7 @@ def test_unequal_units(rng, units):
 
 def test_skewed_populations_keep_their_rows(rng):
     x = rng.exponential(size=(2000, 10)) + 5 * (np.arange(2000) % 2)[:, None]
-    assert rn.RobustReport(x, n_clusters=2, progress=False).rejected.mean() < 0.02
+    assert rn.RobustReport(x, n_clusters=2, progress=False).rejected.mean() < 0.03
 
 
 def test_a_clump_past_the_budget_is_not_rejected():

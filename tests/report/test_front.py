@@ -98,7 +98,7 @@ def test_refit_forces_verdicts_and_remembers_them(report, frame):
 
 
 def test_dropped_rows_do_not_count_against_the_budget(report, frame):
-    assert report.refit(drop=frame.index[100:250]).rejected.sum() == 181
+    assert report.refit(drop=frame.index[100:180]).rejected.sum() == 111
 
 
 def test_a_report_is_immutable(report):

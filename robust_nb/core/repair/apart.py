@@ -27,6 +27,9 @@ LARGE_SHARE = 0.1
 CONCENTRATION = 3
 # A named mistake accounts for a group if it maps more than this share of the cells back.
 MAPPED_SHARE = 0.5
+# Some unit takes almost any group to about the right place. The right one leaves two thirds of the
+# cells within this many errors of their predictions.
+MAPPED_WITHIN = 1.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -62,6 +62,8 @@ def as_if_new(rows: Array) -> Array:
         own, others = rows[folds == fold], rows[folds != fold]
         white[folds == fold] = (own - others.mean(axis=0)) @ _root(others, -0.5)
     axes, flattery = _persistent(rows)
+    if not flattery:
+        return rows
     # The path forgets itself this often, and knows its variance from 1 to 2 times as many rows.
     lives, along = axes.shape[1] / flattery, white @ axes
     share, rng = min(CLUMPING / lives, 1) ** 2, np.random.default_rng(0)
