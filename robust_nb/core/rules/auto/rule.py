@@ -209,7 +209,7 @@ def _cuts(
         cuts[final_cut(pilot, body, group, left)] = GROUP_REACH * furthest
     if gaussian:
         cuts[body.far] = np.inf
-    if pilot.tall and pilot.linear is not pilot.sample:
+    if pilot.tall:
         relations = relation_cut_through_gaps(pilot.linear, body.fitted, pilot.rounding[1])
         cuts |= {relations: np.inf} if relations else {}
     return cuts
