@@ -6,8 +6,7 @@ import numpy as np
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.density.density import log_student, shares_of
-from robust_nb.core.density.shapes import DenseShapes, LowRankShape, Shapes
-from robust_nb.core.gaussian.fitting import principal_axes
+from robust_nb.core.density.shapes import DenseShapes, Shapes
 
 # The sizes of the mixtures that are averaged, beside one component for all the rows.
 SIZES = (4, 12)
@@ -26,11 +25,6 @@ LEAST_SHARE, LEAST_ROWS = 0.015, 5
 WIDEST = 3.0
 # Added to each variance, as a share of it, so that exact relations can be factored.
 RIDGE = 1e-8
-# A wide table's columns each borrow this many rows of the typical noise, so that none collapses.
-BORROWED_ROWS = 4
-# Its component has at most one axis for this many rows, up to the second figure. Smooth spectra
-# need many.
-ROWS_PER_AXIS, MOST_AXES = 3, 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,39 +148,3 @@ def dense_shapes(
         )
         for alike in zip(*each, strict=True)
     ]
-
-
-def low_rank_shapes(rows: Array, usable: Mask, blur: Array, folds: int) -> list[Shapes]:
-    """Give one component of a wide table: without each fold in turn, and last with all rows."""
-    fold, rank = (
-        np.arange(len(rows)) % folds,
-        max(min(int(usable.sum()) // ROWS_PER_AXIS, MOST_AXES, rows.shape[1] // 2), 1),
-    )
-    squares = np.einsum("ij,ij->i", rows, rows)
-    trust = np.minimum(WIDEST * max(np.median(squares[usable]), len(blur)) / (squares + 1e-9), 1)
-    chosen = [usable & (fold != i) for i in range(folds + 1)]
-    return [_low_rank(rows[own], trust[own], blur, rank) for own in chosen]
-
-
-def _low_rank(rows: Array, trust: Array, blur: Array, rank: int) -> LowRankShape:
-    count, width = rows.shape
-    if count < 2:
-        return LowRankShape(np.zeros(width), np.zeros((width, 1)), np.ones(width))
-    mean = trust @ rows / trust.sum()
-    rows -= mean
-    rows *= np.sqrt(trust)[:, None]
-    variances, axes = principal_axes(rows, min(rank, count - 1))
-    # Noise alone gives axes up to this variance (Marchenko and Pastur), which predict nothing.
-    rest = np.einsum("ij,ij", rows, rows) / (count - 1) - np.cumsum(variances)
-    taken = 1 + np.arange(len(variances))
-    rest *= (count - 1) / np.maximum(count - 1 - taken, 1) / np.maximum(width - taken, 1)
-    edge = rest * (1 + np.sqrt(width / count)) ** 2
-    real = max(int(np.cumprod(variances > edge).sum()), 1)
-    variances, axes = variances[:real], axes[:, :real]
-    rows -= rows @ axes @ axes.T
-    spare = max(count - 1 - len(variances), 1)
-    noise = np.einsum("ij,ij->j", rows, rows) / spare
-    noise += BORROWED_ROWS / (BORROWED_ROWS + spare) * np.maximum(np.median(noise) - noise, 0)
-    return LowRankShape(
-        mean, axes * np.sqrt(variances), noise + blur + RIDGE * max(variances[0], 1)
-    )

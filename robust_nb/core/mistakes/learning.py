@@ -15,10 +15,10 @@ from robust_nb.core.density.fitting import (
     dense_shapes,
     first_members,
     improved,
-    low_rank_shapes,
 )
+from robust_nb.core.density.wide import low_rank_shapes
 from robust_nb.core.gaussian.fitting import draw_gaps, is_tall
-from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian
+from robust_nb.core.gaussian.shapes import DenseGaussian
 from robust_nb.core.mistakes.accounts import ACCOUNTS, ANYTHING, FIT, IMPOSSIBLE, NAMED, TAIL
 from robust_nb.core.mistakes.changes import SCALINGS, true_values
 from robust_nb.core.mistakes.evidence import NO_PAIR, Chances, Evidence
@@ -73,12 +73,12 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
     for steps in STEPS:
         tick()
         lacking = np.isnan(cleaned[usable]).mean(axis=0)
-        rows = draw_gaps(_cautious(lesson.guide, lacking), cleaned, np.random.default_rng(0))
-        rows = np.clip(rows, -FARTHEST, FARTHEST)
         if not isinstance(lesson.guide, DenseGaussian):
-            shapes = low_rank_shapes(rows, usable, blur, WIDE_FOLDS)
-            members = [Member(*np.ones((2, 1, len(rows))))]
+            shapes = low_rank_shapes(cleaned, usable, blur, WIDE_FOLDS)
+            members = [Member(*np.ones((2, 1, len(cleaned))))]
         else:
+            rows = draw_gaps(_cautious(lesson.guide, lacking), cleaned, np.random.default_rng(0))
+            rows = np.clip(rows, -FARTHEST, FARTHEST)
             if lesson.gaussian:
                 members = [Member(*np.ones((2, 1, len(rows))))]
             else:
@@ -117,9 +117,10 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
             replace(exposure, trusted=seen >= 0).first_rates(FIRST_RATE), row=IMPOSSIBLE
         )
     # The error of a fit lengthens a complete row's distance more than that of a row with gaps:
-    # it has more cells, and the fit had fewer.
+    # it has more cells, and the fit had fewer. A wide fit has allowed for that in its noise.
     spare = max(np.count_nonzero(usable) - len(blur), len(blur))
-    stretch = density.stretch * (1 + 2 * lacking.sum() / spare)
+    doubt = 2 * lacking.sum() / spare if isinstance(lesson.guide, DenseGaussian) else 0.0
+    stretch = density.stretch * (1 + doubt)
     odds = Odds(replace(density, folds=(shapes[-1],), stretch=stretch), rates)
     straight, honest = written.rows.straight, ~np.isnan(log_odds)
     plain = lesson.gaussian and straight is written.rows.working
@@ -132,12 +133,12 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
     return odds, log_odds
 
 
-def _cautious(guide: Gaussian, lacking: Array) -> Gaussian:
+def _cautious(guide: DenseGaussian, lacking: Array) -> DenseGaussian:
     """Weaken a fit's predictions by their doubt, if columns lack these shares of cells.
 
     It has seen every row, so its accidents would reach each held-out row through the filled gaps.
     """
-    if not isinstance(guide, DenseGaussian) or not lacking.any():
+    if not lacking.any():
         return guide
     doubt = DOUBT_ROWS * len(lacking) * lacking / guide.count / guide.cell_precisions(None)
     return replace(guide, blur=guide.blur + np.minimum(doubt, guide.column_variances))
