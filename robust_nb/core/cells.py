@@ -22,6 +22,8 @@ from robust_nb.core.mistakes.written import Written
 from robust_nb.core.prepare.preparation import Preparation, Prepared
 
 NO_FEATURE = -1
+# Chances within this share of each other tie. Between two sure mistakes they differ only by noise.
+TIED = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,11 +168,9 @@ class Cells:
         """The feature of each row's worst cell: a flagged one if there is any."""
         flagged, chances = self.flagged, self._preparation.spread_out(self._found.probability)
         sizes = np.fmax(np.abs(self.deviation), -1.0)
-        # Where the fit gives chances they decide, and the deviation only between equal ones.
-        top = np.fmax.reduce(chances, axis=1, keepdims=True)
-        sizes[
-            (chances < top) & ~(self._no_reading | self._infinite) & ~np.isnan(self._block)
-        ] = -0.5
+        # Where the fit gives chances they decide, and the deviation only between tied ones.
+        lesser = chances < (1 - TIED) * np.fmax.reduce(chances, axis=1, keepdims=True)
+        sizes[lesser & ~(self._no_reading | self._infinite) & ~np.isnan(self._block)] = -0.5
         sizes[flagged.any(axis=1, keepdims=True) & ~flagged] = -2
         if self._no_reading.any():
             # A code is never why a row is rejected, so any other bad cell comes first.

@@ -163,8 +163,8 @@ def test_the_page_lists_every_bad_cell_of_a_row_and_the_findings_count_its_slips
     html = page_html(report._result, report._source)
     assert re.search("e c +4980 503 ", line_of(html, "s7"))
     assert "e and 1 more" in line_of(report._repr_html_(), "s7")
-    hinted = sum("fits if" in line_of(html, label) for label in ("s7", "s9"))
-    assert f"In {hinted} rows, the worst cell" in html
+    hinted = report.to_dataframe()["hint"].str.startswith("fits if").sum()
+    assert re.search(f"In {hinted} rows?, the worst cell", html)
 
 
 def test_no_cell_is_named_where_none_is_to_blame():

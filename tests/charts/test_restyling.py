@@ -36,8 +36,9 @@ def test_a_join_that_altair_makes_leaves_each_chart_its_colours(table, view):
 
 def test_a_chart_takes_a_layer_on_either_side_and_survives_pickling(table):
     rule = alt.Chart().mark_rule().encode(y=alt.datum(0.2))
+    own = len(Drawing(table.plot.scree()).marks("rule"))
     for chart in (table.plot.scree() + rule, rule + table.plot.scree()):
-        assert len(Drawing(chart).marks("rule")) == 1
+        assert len(Drawing(chart).marks("rule")) == own + 1
     chart = table.plot.scree()
     copy = pickle.loads(pickle.dumps(chart))
     assert type(copy) is type(chart) and copy.to_dict() == chart.to_dict()
