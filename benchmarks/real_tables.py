@@ -25,8 +25,8 @@ from tqdm import tqdm
 import robust_nb as rn
 
 TABLES = Path(__file__).with_suffix(".txt").read_text(encoding="utf-8").split()
-# The rivals are slow, so they get every third table.
-RIVAL_STEP = 3
+# Each table is fitted five times by each method, so only every third is used.
+STEP = 3
 MOST_ROWS = 2_000
 # MinCovDet's own reweighting cuts at 97.5%, which costs 2.5% even of Gaussian rows. Be kinder.
 MCD_LEVEL = 0.999
@@ -159,8 +159,8 @@ def run(label: str, method: Method, names: list[str]) -> pd.DataFrame:
 
 
 def report(own: pd.DataFrame, rivals: dict[str, pd.DataFrame], quick: bool) -> None:
-    """Publish both summaries, with our figures on all tables and on the rivals' tables."""
-    columns = [("robust_nb", own), ("robust_nb", own.iloc[::RIVAL_STEP]), *rivals.items()]
+    """Publish both summaries."""
+    columns = [("robust_nb", own), *rivals.items()]
     found = {f"{label}, {len(tables)} tables": tables for label, tables in columns}
     for name, figures in [("real_rows", ROW_FIGURES), ("real_mistakes", MISTAKE_FIGURES)]:
         publish(name, summary(found, figures), None, page="experiments.md", quick=quick)
@@ -169,10 +169,10 @@ def report(own: pd.DataFrame, rivals: dict[str, pd.DataFrame], quick: bool) -> N
 
 if __name__ == "__main__":
     quick = is_quick(__doc__)
-    names = TABLES[::45] if quick else TABLES
+    names = TABLES[::45] if quick else TABLES[::STEP]
     warnings.simplefilter("ignore", rn.RobustWarning)
     # MinCovDet warns at every step on columns that add up exactly.
     warnings.filterwarnings("ignore", module="sklearn.covariance")
     own = run("robust_nb", ours, names)
-    rivals = {label: run(label, rival, names[::RIVAL_STEP]) for label, rival in RIVALS.items()}
+    rivals = {label: run(label, rival, names) for label, rival in RIVALS.items()}
     report(own, rivals, quick)

@@ -208,3 +208,13 @@ def test_alarms_keep_their_rate_on_series_with_memory(options):
     draws = [pd.DataFrame(wander(rng, 700, 4, 0.95), days) for _ in range(8)]
     alarms = [rn.RobustReport(x[:500], **options).apply(x[500:]).p_value < 0.01 for x in draws]
     assert np.mean(alarms) < 0.03
+
+
+def test_a_column_that_rests_at_zero_every_winter_is_not_stuck(rng):
+    season = np.cos(2 * np.pi * np.arange(1100) / 365.25)
+    growth = np.where(season > 0.5, 0, 20 + rng.normal(size=1100))
+    days = pd.date_range("2020-01-01", periods=1100, name="day")
+    table = pd.DataFrame({"growth": growth, "warmth": rng.normal(size=1100) - 8 * season}, days)
+    report = rn.RobustReport(table, given="day")
+    assert not report.episodes.sizes["episode"]
+    assert report.cells.flagged.sum() <= 5

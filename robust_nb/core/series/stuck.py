@@ -16,6 +16,8 @@ LEAST_RUNS = 20
 SUSPECTS, SUSPECT_SHARE = 5, 0.05
 # A value to which the series returns this often, and stays, is one at which it rests.
 RESTS = 5
+# So is one to which it returns at all, if that holds this share of the series, as a winter does.
+SEASON_SHARE = 0.2
 # Fewer repeats than this are no run, however fine the gauge.
 LEAST_REPEATS = 4
 # A step this many times the usual one is a jump.
@@ -38,7 +40,8 @@ def stuck_habits(values: Array) -> tuple[float, float, float, float, float]:
         return np.inf, 0.0, -np.inf, np.inf, np.nan
     levels, counts = np.unique(values[starts[repeats > 0]], return_counts=True)
     # A coarse gauge returns to all of its values, and rests at none in particular.
-    rests = len(counts) and counts.max() >= max(RESTS, counts.sum() / 2)
+    often = len(counts) and np.mean(values == levels[counts.argmax()]) > SEASON_SHARE
+    rests = len(counts) and counts.max() >= max(2 if often else RESTS, counts.sum() / 2)
     rest = levels[counts.argmax()] if rests else np.nan
     others = np.sort(repeats[values[starts] != rest])
     others = others[: len(others) - min(SUSPECTS, int(SUSPECT_SHARE * len(others)) + 1)]
