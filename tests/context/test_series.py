@@ -210,7 +210,8 @@ def test_alarms_keep_their_rate_on_series_with_memory(options):
     assert np.mean(alarms) < 0.03
 
 
-def test_a_column_that_rests_at_zero_every_winter_is_not_stuck(rng):
+def test_a_column_that_rests_at_zero_every_winter_is_not_stuck():
+    rng = np.random.default_rng(0)
     season = np.cos(2 * np.pi * np.arange(1100) / 365.25)
     growth = np.where(season > 0.5, 0, 20 + rng.normal(size=1100))
     days = pd.date_range("2020-01-01", periods=1100, name="day")
