@@ -141,7 +141,9 @@ class Chances:
         self.log_odds = np.logaddexp(some_gone + np.logaddexp(0, some_left), some_left)
         # That of the whole row, if all its cells that are aside are mistakes.
         self.log_density = evidence.honest + mistaken + self._left
-        self.log_density += ANOTHER_ZERO * np.maximum(product(evidence.zero * 1.0) - 1, 0)
+        self.log_density += ANOTHER_ZERO * np.maximum(
+            product(np.where(evidence.zero, 1.0, 0)) - 1, 0
+        )
 
     @property
     def mistaken(self) -> Mask:
