@@ -139,10 +139,15 @@ def test_a_wide_table_larger_than_its_sample_gets_the_whole_tables_pca(monkeypat
     data = rng.normal(size=(400, 2)) @ rng.normal(size=(2, 2500)) + rng.normal(size=(400, 2500))
     data[:20, :300] += 5
     report = rn.RobustReport(data, n_components=2)
-    assert np.flatnonzero(report.rejected).tolist() == list(range(20))
-    np.testing.assert_allclose(report.mean, data[20:].mean(axis=0), atol=1e-12)
-    _, sizes, axes = np.linalg.svd(data[20:] - data[20:].mean(axis=0), full_matrices=False)
-    np.testing.assert_allclose(report.pca.explained_variance, sizes[:2] ** 2 / 379, rtol=0.01)
+    rejected = report.rejected.values
+    assert rejected[:20].all()
+    # The sample knows each column's noise roughly, so a few of a million cells may look wrong.
+    assert rejected[20:].sum() <= 2
+    kept = data[~rejected]
+    np.testing.assert_allclose(report.mean, kept.mean(axis=0), atol=1e-12)
+    _, sizes, axes = np.linalg.svd(kept - kept.mean(axis=0), full_matrices=False)
+    variances = sizes[:2] ** 2 / (len(kept) - 1)
+    np.testing.assert_allclose(report.pca.explained_variance, variances, rtol=0.01)
     assert np.abs(np.sum(report.pca.components.values * axes[:2], axis=1)).min() > 0.999
 
 

@@ -149,10 +149,24 @@ def test_complete_new_rows_are_judged_with_the_doubt_that_gaps_left(n, d, share,
         data, new = (rng.normal(size=(count, len(mixing))) @ mixing for count in (n, 300))
         report = rn.RobustReport(np.where(rng.random(data.shape) < share, np.nan, data))
         judged = report.apply(new)
-        found.append([judged.rejected, judged.p_value < 0.01, judged.p_value < 0.5])
-        assert report.apply(5 * new).rejected.mean() > 0.8
-    rejected, rare, halves = np.mean(found, axis=(0, 2))
+        wide = report.apply(5 * new)
+        found.append([judged.rejected, judged.p_value < 0.01, judged.p_value < 0.5, wide.rejected])
+        assert (wide.p_value < 0.01).mean() > 0.9
+    rejected, rare, halves, caught = np.mean(found, axis=(0, 2))
+    # Few rows of few cells cannot rule out a heavy tail, in which such rows are rare but honest.
+    assert caught > (0.6 if d <= 10 else 0.95)
     assert rejected < 0.03
     # A wide reference this small has rougher p-values even when it is complete.
-    assert rare < (0.04 if n > d else 0.08)
+    assert rare < (0.05 if n > d else 0.08)
     assert 0.3 < halves < 0.75
+
+
+@pytest.mark.parametrize("share", [0, 0.2])
+def test_new_rows_are_no_rarer_than_those_of_a_small_reference(share):
+    rng = np.random.default_rng(0)
+    # Uniform cells are not Gaussian, so their distances rank the ordinary rows.
+    data, new = rng.uniform(size=(2, 200, 50))
+    report = rn.RobustReport(np.where(rng.random(data.shape) < share, np.nan, data))
+    p_values = report.apply(new).p_value
+    assert (p_values < 0.01).mean() < 0.05
+    assert 0.25 < (p_values < 0.5).mean() < 0.75

@@ -56,6 +56,8 @@ SUPPORT = 0.5
 # A long tail is counted where it is e times as dense as a cell that fits, since other cells may not
 # have been weighed. A third of it lies there.
 TAIL_FROM, TAIL_SEEN = 1.0, 1 / 3
+# Two rows a feature give a leverage of a half. Its estimate through gaps is held to this.
+MOST_LEVERAGE = 2 / 3
 
 
 def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
@@ -126,11 +128,23 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
     plain = lesson.gaussian and straight is written.rows.working
     if plain or honest.sum() < LEAST_ROWS or not is_tall(int(honest.sum()), len(blur)):
         return odds, log_odds
-    odds = replace(
-        odds, rarity=Rarity.of(np.where(bad, np.nan, straight)[honest], log_odds[honest])
+    rows = np.where(bad, np.nan, straight)[honest]
+    rarity = Rarity.of(rows, log_odds[honest])
+    log_odds[honest] = rarity.raised(log_odds[honest], _as_if_new(rarity.core, rows))
+    return replace(odds, rarity=rarity), log_odds
+
+
+def _as_if_new(core: DenseGaussian, rows: Array) -> Array:
+    """Move the rows of a Student fit out to where a fit without each would see it.
+
+    A row of leverage h shows 1 - h of its squared distance. Gaps leave fewer pairs of cells.
+    """
+    squares, width = core.view(rows).distance ** 2, rows.shape[1]
+    pull = squares * (FITTING_FREEDOM + width) / (FITTING_FREEDOM + squares)
+    leverage = pull / (len(rows) * np.mean(~np.isnan(rows)) ** 2)
+    return (
+        core.mean + (rows - core.mean) / np.sqrt(1 - np.minimum(leverage, MOST_LEVERAGE))[:, None]
     )
-    log_odds[honest] = odds.ranked(log_odds[honest], written.without(bad)[honest])
-    return odds, log_odds
 
 
 def _cautious(guide: DenseGaussian, lacking: Array) -> DenseGaussian:

@@ -1,4 +1,4 @@
-"""The test for rows that breach an exact linear relation, such as a total, among bent columns."""
+"""The test for rows that breach an exact linear relation, such as a total."""
 
 import numpy as np
 

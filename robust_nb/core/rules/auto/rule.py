@@ -3,7 +3,7 @@
 1. `damage`: do bad cells touch so many rows that the filter must go without them?
 2. `gross`: rows that would swamp any covariance.
 3. `scouting`: groups beyond a valley in the density. `sparing` decides which of them go.
-4. `relations`: breaches of exact sums, which a transform would hide.
+4. `relations`: breaches of exact sums, which a transform or a few like breaches would hide.
 5. The odds of a mistake, against a density of the rows that remain.
 """
 
