@@ -35,7 +35,7 @@ def measure(label: Callable, sample: datasets.MixtureSample, kind: str) -> tuple
 if __name__ == "__main__":
     quick = is_quick(__doc__)
     rows = []
-    for name, eps in [("clean", 0), ("10% clump", 0.1)]:
+    for name, eps in [("clean", 0), ("10% contaminant", 0.1)]:
         sample = datasets.mixture(
             5_000 if quick else 100_000, FEATURES, CLUSTERS, GAP, eps, "clump"
         )

@@ -17,8 +17,8 @@ from robust_nb.core.prepare.preparation import Preparation, Prepared
 from robust_nb.core.relabelling import label_odds
 from robust_nb.core.series.episodes import NO_EPISODES, Episodes
 
-# Stands for a cut in the rows of a clump that the mixture set apart.
-CLUMP = -1
+# Stands for a cut in the rows of a contaminant that the mixture set apart.
+CONTAMINANT = -1
 # The same in the rows of an episode, from which its `Kind` is then subtracted.
 EPISODE = -2
 NO_MARKER = -1
@@ -62,14 +62,14 @@ class Judged:
 class Boundaries:
     """One boundary a population. The `mixture` or the `levels`, if any, send each row to its own.
 
-    A row is in a clump when ``1 + log1p(x)`` exceeds `clump_limit`, where x > 0 is its log odds.
-    The same limit holds for the score of a wrong label. The cells of `episodes` are gaps to the
-    boundaries, and count against their rows with the odds of their episodes.
+    A row is in a contaminant when ``1 + log1p(x)`` exceeds `contaminant_limit`, where x > 0 is its
+    log odds. The same limit holds for the score of a wrong label. The cells of `episodes` are gaps
+    to the boundaries, and count against their rows with the odds of their episodes.
     """
 
     each: tuple[Judge, ...]
     mixture: Mixture | None = None
-    clump_limit: float = 1.0
+    contaminant_limit: float = 1.0
     levels: Levels | None = None
     episodes: Episodes = NO_EPISODES
 
@@ -135,7 +135,7 @@ class Boundaries:
         )
         judged.measure[likely] = np.maximum(judged.measure[likely], scores)
         for values in (judged.ratio, judged.score):
-            values[likely] = np.maximum(values[likely], scores / self.clump_limit)
+            values[likely] = np.maximum(values[likely], scores / self.contaminant_limit)
         judged.rejected[likely] = judged.ratio[likely] > 1
         judged.level[likely] = np.where(judged.rejected[likely], level, NO_LEVEL)
         if judged.flagged is not None:
@@ -144,15 +144,15 @@ class Boundaries:
     def _judge(
         self, preparation: Preparation, rows: Prepared, markers: Sequence[Sequence[Cut]]
     ) -> Judged:
-        clumped, ratio, score, measure, logs = np.zeros((5, len(rows)))
+        contaminated, ratio, score, measure, logs = np.zeros((5, len(rows)))
         cut, marker = np.full((2, len(rows)), NO_MARKER, dtype=np.intp)
         probabilities, cluster = self.clusters(rows)
         if self.mixture:
-            odds = self.mixture.clump_odds(rows.working)
-            clumped = (odds > 0) * (1 + np.log1p(odds.clip(0))) / self.clump_limit
+            odds = self.mixture.contaminant_odds(rows.working)
+            contaminated = (odds > 0) * (1 + np.log1p(odds.clip(0))) / self.contaminant_limit
         flagged = np.zeros(rows.working.shape, bool) if self.makes_gaps else None
         for judge, own, written in self.parts(preparation, rows, cluster):
-            found = judge.judge(written, clumped[own])
+            found = judge.judge(written, contaminated[own])
             ratio[own], cut[own] = found.ratio, found.cut
             score[own], measure[own], logs[own] = found.score, found.measure, found.log_density
             if markers and (cuts := markers[cluster[own][0]]):
@@ -161,7 +161,7 @@ class Boundaries:
                 marker[own] = np.where(past.any(axis=0), past.argmax(axis=0), NO_MARKER)
             if flagged is not None and found.flagged is not None:
                 flagged[own] = found.flagged
-        ratio, cut[clumped > 0] = np.maximum(ratio, clumped) * ~rows.blank, CLUMP
+        ratio, cut[contaminated > 0] = np.maximum(ratio, contaminated) * ~rows.blank, CONTAMINANT
         rejected = (ratio > 1) | rows.infinite
         for values in (score, measure):
             values[rows.infinite], values[rows.blank] = np.inf, np.nan
@@ -217,7 +217,9 @@ class Boundaries:
         """Multiply every limit that rejects rows."""
         each = tuple(boundary.widened(factor) for boundary in self.each)
         episodes = self.episodes and replace(self.episodes, limit=factor * self.episodes.limit)
-        return replace(self, each=each, clump_limit=factor * self.clump_limit, episodes=episodes)
+        return replace(
+            self, each=each, contaminant_limit=factor * self.contaminant_limit, episodes=episodes
+        )
 
     def with_cell_rule(self, old: CellRule, new: CellRule) -> Self:
         """Change the rule of the populations that have the `old` one."""

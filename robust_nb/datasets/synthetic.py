@@ -127,7 +127,7 @@ def mixture(
     eps : float
         The share of rows to plant, in [0, 0.5).
     attack : {"scatter", "clump"}
-        Rows three times as wide as a component, or one tight clump 20 from the origin.
+        Rows three times as wide as a component, or one tight group 20 from the origin.
     random_state : int or None, default 0
 
     Returns

@@ -89,7 +89,9 @@ class _Ellipsoid(FilterEstimator):
         if shrunk is None:
             return fitted
         noise, ones = np.maximum(shrunk.noise, VARIANCE_FLOOR), np.ones(shrunk.loadings.shape[1])
-        return LowRankGaussian(fitted.mean, fitted.count, fitted.blur, shrunk.loadings, ones, noise)
+        return LowRankGaussian(
+            fitted.mean, fitted.count, fitted.nugget, shrunk.loadings, ones, noise
+        )
 
     def _squared_distances(self, gaussian: Gaussian, block: Array) -> Part:
         rows = self._model.preparation(block, no_context(len(block)))

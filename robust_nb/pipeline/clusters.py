@@ -66,11 +66,11 @@ def _linear_components(fit: MixtureFit, rows: Prepared) -> Components:
     mixture = fit.mixture
     if fit.preparation.is_linear:
         return Components(mixture.weights, mixture.means, mixture.covariances)
-    probabilities, unblurred = mixture.posterior(rows), np.zeros(rows.linear.shape[1])
+    probabilities, no_nugget = mixture.posterior(rows), np.zeros(rows.linear.shape[1])
     means, covariances = np.zeros_like(mixture.means), np.zeros_like(mixture.covariances)
     for i in range(len(means)):
         own = rows.linear[members(probabilities, i, fit.junk, fit.junk)]
-        gaussian = fit_gaussian(own, True, unblurred)
+        gaussian = fit_gaussian(own, True, no_nugget)
         means[i], covariances[i] = gaussian.mean, gaussian.covariance_of(np.arange(own.shape[1]))
         # One more row without correlations gives even a few rows a full rank.
         covariances[i] += np.diag(gaussian.column_variances / len(own) + RIDGE)

@@ -42,7 +42,7 @@ _SCREE = 20
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
-    """A Gaussian without blur in each of the reader's spaces, and the principal components."""
+    """A Gaussian without nugget in each of the reader's spaces, and the principal components."""
 
     gaussians: Sequence[Gaussian]
     projection: Projection
@@ -203,8 +203,8 @@ def _wide(
 
 def _low_rank(sample: Array, weights: Array | None) -> tuple[Gaussian, Array, Array]:
     """Give the fit, complete rows of equal weight with its moments, and each column's variance."""
-    unblurred, gappy = np.zeros(sample.shape[1]), np.isnan(sample).any(axis=0)
-    gaussian = with_observed_variances(fit_gaussian(sample, False, unblurred), sample)
+    no_nugget, gappy = np.zeros(sample.shape[1]), np.isnan(sample).any(axis=0)
+    gaussian = with_observed_variances(fit_gaussian(sample, False, no_nugget), sample)
     filled = gaussian.view(sample).filled
     # Filled cells lack their noise, which the gaussian's own variances make up for.
     own = filled.var(axis=0, ddof=1)
@@ -212,7 +212,7 @@ def _low_rank(sample: Array, weights: Array | None) -> tuple[Gaussian, Array, Ar
     if weights is None:
         return gaussian, filled, own + lost
     filled, lost = equal_rows(filled, weights), np.maximum(lost, 0)
-    gaussian = fit_gaussian(filled, False, unblurred)
+    gaussian = fit_gaussian(filled, False, no_nugget)
     assert isinstance(gaussian, LowRankGaussian)
     return replace(gaussian, noise=gaussian.noise + lost), filled, filled.var(axis=0, ddof=1) + lost
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robust_nb._types import Index, Mask
-from robust_nb.core.boundaries import CLUMP, EPISODE
+from robust_nb.core.boundaries import CONTAMINANT, EPISODE
 from robust_nb.core.filter.boundary import Boundary
 from robust_nb.core.filter.reasons import EPISODE_REASONS, Reason
 from robust_nb.core.filter.trace import Round
@@ -42,7 +42,15 @@ def rejected_groups(
 ) -> tuple[tuple[Round, ...], Grouping]:
     """Count each round's rows in the whole table, and make a group of them."""
     rounds: list[Round] = []
-    found = [(judged.filtered & (judged.cut == CLUMP), "mixture", -1, np.nan, str(Reason.CLUMP))]
+    found = [
+        (
+            judged.filtered & (judged.cut == CONTAMINANT),
+            "mixture",
+            -1,
+            np.nan,
+            str(Reason.CONTAMINANT),
+        )
+    ]
     for kind, reason in enumerate(EPISODE_REASONS):
         found.append(
             (judged.filtered & (judged.cut == EPISODE - kind), "series", -1, np.nan, reason)

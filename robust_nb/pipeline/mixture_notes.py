@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from robust_nb.core.mixture.clumps import MINOR, TIGHT
 from robust_nb.core.mixture.components import Components
+from robust_nb.core.mixture.contaminants import MINOR, TIGHT
 from robust_nb.core.mixture.fit import MAX_AUTO_CLUSTERS
 from robust_nb.core.mixture.separation import FAR_APART, separation
 from robust_nb.labelled.wording import counted
@@ -17,14 +17,15 @@ def mixture_notes(populations: Populations, options: Options) -> Iterator[str]:
         return
     mixture, rows = fit.mixture, sum(populations.sizes)
     components = Components(mixture.weights, mixture.means, mixture.covariances)
-    (k, width), clumps = mixture.means.shape, len(mixture.clump_weights)
-    if clumps:
+    (k, width), contaminants = mixture.means.shape, len(mixture.contaminant_weights)
+    if contaminants:
         share = max(1 - rows / len(fit.junk), 0)
         yield (
-            f"The mixture set aside {counted(clumps, 'separate clump')} with {share:.1%} of the "
-            f"rows. To keep a clump as a population, pass a larger n_clusters than {k}."
+            f"The mixture set aside {counted(contaminants, 'contaminant group')} with "
+            f"{share:.1%} of the rows. To keep such a group as a population, pass a larger "
+            f"n_clusters than {k}."
         )
-    if clumps and (components.relative_widths < TIGHT).any():
+    if contaminants and (components.relative_widths < TIGHT).any():
         yield (
             "One component is far tighter than the others. If it is junk, it may be too large for "
             f"max_contamination={options.max_contamination:g}, and what was set aside may be real."
@@ -42,7 +43,7 @@ def mixture_notes(populations: Populations, options: Options) -> Iterator[str]:
             f"BIC is lowest at {lowest} components, but the density does not dip between some of "
             f"them, so the mixture has {k}. Pass n_clusters={lowest} to get that fit."
         )
-    if options.n_clusters == "auto" and k + clumps >= MAX_AUTO_CLUSTERS:
+    if options.n_clusters == "auto" and k + contaminants >= MAX_AUTO_CLUSTERS:
         yield (
             f'n_clusters="auto" stops looking at {MAX_AUTO_CLUSTERS} groups, and there may be '
             "more. Pass their number."

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from robust_nb._types import Array, Index
-from robust_nb.core.boundaries import CLUMP, EPISODE, Judged
+from robust_nb.core.boundaries import CONTAMINANT, EPISODE, Judged
 from robust_nb.core.cells import Cells
 from robust_nb.core.filter.reasons import EPISODE_REASONS, Reason
 from robust_nb.core.model import Model
@@ -146,8 +146,8 @@ def _follow(
 def _reasons(monitor: Monitor, rows: Prepared, judged: Judged, kind: type) -> np.ndarray:
     listed = [reason for reasons in monitor.reasons for reason in reasons]
     first = np.cumsum([0, *map(len, monitor.reasons)])
-    others = [*map(str, (*EPISODE_REASONS[::-1], Reason.CLUMP, Reason.INFINITE)), ""]
-    cases = [~judged.rejected, rows.infinite, judged.cut == CLUMP, judged.cut <= EPISODE]
+    others = [*map(str, (*EPISODE_REASONS[::-1], Reason.CONTAMINANT, Reason.INFINITE)), ""]
+    cases = [~judged.rejected, rows.infinite, judged.cut == CONTAMINANT, judged.cut <= EPISODE]
     choices: list[Any] = [-1, -2, -3, judged.cut - EPISODE - 4]
     which = np.select(cases, choices, first[judged.cluster] + judged.cut)
     return np.array(listed + others, dtype=kind)[which]

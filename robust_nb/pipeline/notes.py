@@ -26,7 +26,7 @@ _LISTED = 6
 # A float holds 308 decimal places either way, and a variance needs twice those of a deviation.
 _SQUARABLE_DIGITS = 150
 # Finer rounding than this share of a variance changes no verdict.
-_NOTED_BLUR = 0.05
+_NOTED_NUGGET = 0.05
 _LISTED_RELATIONS = 5
 # One turn, with room for rounding, as of 2π to 6.3.
 _MOST_TURNS = 1.01
@@ -154,7 +154,7 @@ def shape_notes(model: Model, layout: Layout) -> Iterator[str]:
                 "compare, it was taken as a true value; if it is a code, drop the feature."
             )
     gaussians = [boundary.gaussian for boundary in model.boundaries.each]
-    tied = np.any([f.blur > _NOTED_BLUR * f.column_variances for f in gaussians], axis=0)
+    tied = np.any([f.nugget > _NOTED_NUGGET * f.column_variances for f in gaussians], axis=0)
     tied &= ~constant
     if tied.any():
         yield (

@@ -23,8 +23,8 @@ from robust_nb.results.options import Options
 
 # The most junk among a cluster's rows that the default rule is left to find for itself.
 FILTERED_JUNK = 0.3
-# A group that is no clump and holds this share of its cluster is part of it, as one sex is of a
-# species.
+# A group that is no contaminant and holds this share of its cluster is part of it, as one sex is
+# of a species.
 SUBGROUP_SHARE = 0.25
 # Rows of all levels from which the fit of the remaining ones learns.
 POOLED_ROWS = 2_000
@@ -67,14 +67,14 @@ def find_populations(
     if options.n_clusters is not None:
         return _clusters(sample, options, rng, progress)
 
-    def screened(own: Index | slice, room: int) -> Screening:
+    def screened(own: Index | slice, budget: int) -> Screening:
         pilot = sample.pilot(rng, own)
         everyone = np.ones(len(pilot.sample), dtype=bool)
         return screen(
             pilot,
             sample.written(own),
             everyone,
-            budget_of(1, room, len(everyone)),
+            budget_of(1, budget, len(everyone)),
             options,
             progress,
         )
@@ -84,7 +84,9 @@ def find_populations(
         mended = ((sample.mended.values != rows.values) & ~np.isnan(rows.values)).any(axis=1)
         levels = Levels.of(rows.context, context.level_columns, rows.working.shape[1], mended)
     if not (levels and levels.own):
-        return Populations(sample, [screened(slice(None), sample.room)], [len(rows)], levels=levels)
+        return Populations(
+            sample, [screened(slice(None), sample.budget)], [len(rows)], levels=levels
+        )
     population = levels.population(rows.context)
     each = [np.flatnonzero(population == i) for i in range(levels.own)]
     rest = population == levels.own
@@ -95,7 +97,7 @@ def find_populations(
             | (np.arange(len(rows)) < max(POOLED_ROWS, ROWS_PER_FEATURE * rows.working.shape[1]))
         )
     )
-    screenings = [screened(own, sample.room) for own in each]
+    screenings = [screened(own, sample.budget) for own in each]
     if not rest.any():
         screenings[-1] = replace(screenings[-1], status="converged", saved=0)
     lost = sum(
@@ -103,7 +105,7 @@ def find_populations(
         for i, (screening, own) in enumerate(zip(screenings, each, strict=True))
     )
     return Populations(
-        sample, screenings, [*map(len, each)], None, levels, bool(lost > sample.room)
+        sample, screenings, [*map(len, each)], None, levels, bool(lost > sample.budget)
     )
 
 
@@ -113,21 +115,21 @@ def _clusters(
     sample, fit = _fit_mixture(sample, options, rng, progress)
     rows = sample.rows.working
     probabilities = fit.mixture.posterior(sample.rows)
-    clumped = fit.mixture.clump_odds(rows) > 0
-    room = max(sample.room - int(clumped.sum()), 0)
+    contaminated = fit.mixture.contaminant_odds(rows) > 0
+    budget = max(sample.budget - int(contaminated.sum()), 0)
     screenings, sizes = [], []
     dice = np.random.default_rng(options.random_state).random((len(rows), 1))
-    drawn = np.where(clumped | fit.junk, -1, (probabilities.cumsum(axis=1) < dice).sum(axis=1))
+    drawn = np.where(contaminated | fit.junk, -1, (probabilities.cumsum(axis=1) < dice).sum(axis=1))
     for cluster in range(probabilities.shape[1]):
-        own = members(probabilities, cluster, clumped, fit.junk)
+        own = members(probabilities, cluster, contaminated, fit.junk)
         start = _first_rows(fit.junk[own], options)
-        allowed = budget_of(1, room, int(start.sum()))
+        allowed = budget_of(1, budget, int(start.sum()))
         arriving = np.setdiff1d(np.flatnonzero(drawn == cluster), own)
         border = Border(drawn[own] != cluster, rows[arriving])
         pilot, written = sample.pilot(rng, own), sample.written(own)
         spares = partial(_is_subgroup, fit.subgroups[own], options)
         screenings.append(screen(pilot, written, start, allowed, options, progress, border, spares))
-        room = max(room - sum(round_.removed for round_ in screenings[-1].rounds), 0)
+        budget = max(budget - sum(round_.removed for round_ in screenings[-1].rounds), 0)
         sizes.append(len(own))
     return Populations(sample, screenings, sizes, fit)
 
@@ -173,9 +175,9 @@ def _is_subgroup(subgroups: Mask, options: Options, group: Mask) -> bool:
     return options.model == "auto" and bool(large or subgroups[group].mean() > 0.5)
 
 
-def members(probabilities: Array, cluster: int, clumped: Mask, junk: Mask) -> Index:
+def members(probabilities: Array, cluster: int, contaminated: Mask, junk: Mask) -> Index:
     """Give a component's rows; if it wins almost none, those that it comes nearest to winning."""
-    own = np.flatnonzero((probabilities.argmax(axis=1) == cluster) & ~clumped)
+    own = np.flatnonzero((probabilities.argmax(axis=1) == cluster) & ~contaminated)
     if len(own) >= MIN_OBSERVED:
         return own
     return np.sort(np.argsort(junk - probabilities[:, cluster], kind="stable")[:MIN_OBSERVED])

@@ -45,7 +45,7 @@ class PilotSample:
         Of the rows in the table.
     total : int
         The rows of the table that they stand for.
-    room : int
+    budget : int
         How many of them may be rejected.
     without_copies : bool
         Whether repeated rows are here only once.
@@ -60,7 +60,7 @@ class PilotSample:
     mended: Prepared
     positions: Index
     total: int
-    room: int
+    budget: int
     without_copies: bool
     unscaled: Mask
     episodes: Episodes = NO_EPISODES
@@ -127,7 +127,7 @@ def prepare_sample(
         same, written, positions = block is written, written[~blank], positions[~blank]
         block = written if same else block[~blank]
     total = int(np.count_nonzero(free))
-    room = budget_of(options.max_contamination * census.usable.sum() / total, len(block))
+    budget = budget_of(options.max_contamination * census.usable.sum() / total, len(block))
     if distinct is not None:
         # Copies are no further chances of a mistake.
         total = max(total * len(block) // len(whole), len(block))
@@ -138,7 +138,7 @@ def prepare_sample(
         rows = prepare(written)
         mended = rows if block is written else prepare(block)
         copies = distinct is not None
-        return PilotSample(preparation, rows, mended, positions, total, room, copies, unscaled)
+        return PilotSample(preparation, rows, mended, positions, total, budget, copies, unscaled)
 
     if (
         context
@@ -149,7 +149,7 @@ def prepare_sample(
         return sample_of(preparation)
     # Bad values or a group to one side make a column look skewed, and bending would hide them.
     straight = sample_of(rescaled(preparation, block, False, replace(steps, transforms=False)))
-    bad = auto_rule(options, progress).set_aside(straight.pilot(rng), room)
+    bad = auto_rule(options, progress).set_aside(straight.pilot(rng), budget)
     return sample_of(rescaled(preparation, block, bad, steps) if bad.any() else preparation)
 
 

@@ -81,7 +81,7 @@ def screen(
     pilot: Pilot,
     written: Written,
     start: Mask,
-    room: int,
+    budget: int,
     options: Options,
     progress: Callback,
     border: Border | None = None,
@@ -89,14 +89,14 @@ def screen(
 ) -> Screening:
     """Filter the rows marked in `start`. The others are suspects, judged only by the result."""
     if options.model in SPHERICAL_MODELS:
-        return _spherical(pilot, written, start, room, options, progress)
+        return _spherical(pilot, written, start, budget, options, progress)
     ruling = replace(auto_rule(options, progress), is_subgroup=is_subgroup).rule(
-        pilot, written, start, room
+        pilot, written, start, budget
     )
     pilot, boundary = ruling.pilot, ruling.boundary
     tails = GaussianRule(pilot, border) if options.model == "gaussian" else None
     steps: list[Rule | Finding] = [*ruling.findings, tails or ruling.closing]
-    filtered = run_filter(steps, start, room, progress=progress)
+    filtered = run_filter(steps, start, budget, progress=progress)
     later = {i: cut for i, cut in filtered.cuts.items() if i >= len(ruling.findings)}
     # The trimming cuts go before the odds, which are always last.
     rounds, count = list(range(len(ruling.findings))), len(boundary.cuts)
@@ -133,14 +133,14 @@ def _with_spectra(pilot: Pilot, start: Mask, filtered: Filtered) -> tuple[Round,
 
 
 def _spherical(
-    pilot: Pilot, written: Written, start: Mask, room: int, options: Options, progress: Callback
+    pilot: Pilot, written: Written, start: Mask, budget: int, options: Options, progress: Callback
 ) -> Screening:
     """Run Theorem 3.1 or 3.2, whose spheres are round in the user's units."""
     scale = written.preparation.working.scale
     unit = float(np.median(scale))
     stretch = np.clip(scale / unit, 1e-30, 1e30)
     rule = auto_rule(options, progress)
-    pilot = rule.repaired(pilot, start, room)[0]
+    pilot = rule.repaired(pilot, start, budget)[0]
     sample = pilot.sample
     if np.isnan(sample).any():
         gross, lengths = gross_cut(sample)
@@ -151,7 +151,7 @@ def _spherical(
         rules = list[Rule](bounded_rules(rows, options.max_contamination, sigma, pilot.rng))
     else:
         rules = list[Rule](subgaussian_rules(rows, options.max_contamination, sigma))
-    filtered = run_filter(rules, start, room, progress=progress)
+    filtered = run_filter(rules, start, budget, progress=progress)
     kept, view = filtered.kept, pilot.view(filtered.kept)
     rounds = [
         replace(r, direction=None if r.direction is None else r.direction * stretch)

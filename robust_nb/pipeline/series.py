@@ -54,8 +54,8 @@ def with_episodes(
     share = _rows_in(episodes, context).sum() / sample.total
     if options.cells == "repair" or share > (1 - SPARE_BUDGET) * options.max_contamination:
         return replace(sample, episodes=episodes.tolerated()), memory
-    room = max(sample.room - budget_of(share, len(sample.rows)), 0)
-    return replace(sample, episodes=episodes, room=room), memory
+    budget = max(sample.budget - budget_of(share, len(sample.rows)), 0)
+    return replace(sample, episodes=episodes, budget=budget), memory
 
 
 def _rows_in(episodes: Episodes, context: Context) -> Mask:

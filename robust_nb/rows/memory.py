@@ -62,7 +62,7 @@ def _borrowed_threads() -> Iterator[ThreadPoolExecutor]:
 
     Half of a read is elementwise, which BLAS's own threads would leave to one core.
     """
-    # Two overlapping loans could restore each other's limit, so a second one goes without.
+    # Two reads at once could each restore the other's thread limit, so the second uses one thread.
     if not _BORROWING.acquire(blocking=False):
         with ThreadPoolExecutor(1) as pool:
             yield pool

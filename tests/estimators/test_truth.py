@@ -121,7 +121,7 @@ def test_scaled_pca_ignores_units_and_rebuilds_them():
 
 
 def populations():
-    """Two unit Gaussians with weights 2/3 and 1/3, and a clump labelled -1."""
+    """Two unit Gaussians with weights 2/3 and 1/3, and a contaminant labelled -1."""
     labels = np.repeat([0, 1, -1], [1200, 600, 200])
     means = np.array([[0, 0, 0, 0], [7, 0, 0, 0], [0, 60, 0, 0]])
     noise = np.random.default_rng(0).normal(size=(2000, 4))

@@ -19,8 +19,8 @@ class Fitted:
     @property
     def labels(self):
         mixture = self.fit.mixture
-        clumped = mixture.clump_odds(self.rows.working) > 0
-        return np.where(clumped, -1, mixture.posterior(self.rows).argmax(axis=1))
+        contaminated = mixture.contaminant_odds(self.rows.working) > 0
+        return np.where(contaminated, -1, mixture.posterior(self.rows).argmax(axis=1))
 
     @property
     def means(self):

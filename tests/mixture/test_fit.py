@@ -62,7 +62,7 @@ def test_each_type_is_estimated_and_chosen(fitted, rng, kind):
 
 @pytest.mark.parametrize("k", [3, "auto"])
 @pytest.mark.parametrize("d", [4, 40])
-def test_a_small_population_outlives_a_heavier_clump(fitted, rng, k, d):
+def test_a_small_population_outlives_a_heavier_contaminant(fitted, rng, k, d):
     x, truth = plant(rng, *blobs(rng, [1300, 1250, 150], d), 300, -15 * np.eye(d)[-1], 0.3)
     result = fitted(x, k)
     assert result.fit.mixture.weights[2] == pytest.approx(150 / 2700, abs=0.01)
@@ -75,14 +75,14 @@ def test_a_tight_group_is_a_population_when_the_count_needs_it(fitted, rng):
     assert agreement(fitted(x, 2), truth) > 0.99
 
 
-def test_overlapping_populations_come_before_a_clump(fitted, rng):
+def test_overlapping_populations_come_before_a_contaminant(fitted, rng):
     x, truth = plant(rng, *blobs(rng, [1500, 1500], 20, 3), 300, -15 * np.eye(20)[-1], 0.3)
     assert agreement(fitted(x, 2), truth) > 0.7  # the true parameters give 0.75
 
 
 @pytest.mark.parametrize("d", [3, 20])
 @pytest.mark.parametrize(
-    "clumps",
+    "contaminants",
     [
         pytest.param([(-9, 0.3), (12, 1), (1e100, 1)], id="several"),
         pytest.param([(0.5, 0.05)], id="inside"),
@@ -90,9 +90,9 @@ def test_overlapping_populations_come_before_a_clump(fitted, rng):
         pytest.param([(0, 1e3), (0, 1e100)], id="gross"),
     ],
 )
-def test_kinds_of_junk(fitted, rng, d, clumps):
+def test_kinds_of_junk(fitted, rng, d, contaminants):
     x, truth = blobs(rng, [1200, 1200], d)
-    for centre, deviation in clumps:
+    for centre, deviation in contaminants:
         x, truth = plant(rng, x, truth, 200, centre, deviation)
     result = fitted(x, 2)
     assert agreement(result, truth) > 0.97
@@ -136,7 +136,7 @@ def test_binary_and_collinear_columns_make_no_groups(fitted, rng):
     x = np.c_[x, rng.uniform(size=(2000, 2)) < [0.2, 0.5], x[:, 0] + x[:, 1]]
     result = fitted(x, 2)
     assert agreement(result, truth) > 0.98
-    assert not result.fit.mixture.clump_weights.size
+    assert not result.fit.mixture.contaminant_weights.size
 
 
 @pytest.mark.parametrize("kind", ["auto", *KINDS])
@@ -180,7 +180,7 @@ def test_auto_finds_the_count_at_the_criterion_s_minimum(fitted, k, eps, attack)
 def test_one_honest_population_of_any_shape_stays_whole(fitted, rng, name, d):
     fit = fitted(HONEST[name](rng, 1000, d)[0], "auto", "diag").fit
     assert len(fit.mixture.weights) == 1
-    assert not fit.mixture.clump_weights.size
+    assert not fit.mixture.contaminant_weights.size
 
 
 def test_junk_stays_within_the_budget(fitted):
@@ -198,14 +198,14 @@ def test_too_many_features(fitted, rng):
         fitted(rng.standard_normal((10, 501)), 2)
 
 
-def test_a_clump_among_overlapping_populations_is_set_aside(fitted, rng):
+def test_a_contaminant_among_overlapping_populations_is_set_aside(fitted, rng):
     x, truth = plant(rng, *blobs(rng, [400, 400], 5, 3.5), 80, 0.5, 0.05)
     result = fitted(x, 2)
     assert agreement(result, truth) > 0.75
     assert (result.labels[truth < 0] == -1).all()
 
 
-def test_populations_too_small_to_show_a_dip_come_before_a_clump(fitted, rng):
+def test_populations_too_small_to_show_a_dip_come_before_a_contaminant(fitted, rng):
     x, truth = plant(rng, *blobs(rng, [100, 100], 4, 3.2), 20, -12, 0.2)
     assert agreement(fitted(x, 2), truth) > 0.7
 
@@ -217,7 +217,9 @@ def test_one_telling_column_among_many_is_found(fitted, rng):
     assert agreement(fitted(x, 2), truth) == 1
 
 
-def test_a_clump_that_just_fits_the_budget_goes_whatever_its_share_of_the_searched_rows(fitted):
+def test_a_contaminant_that_just_fits_the_budget_goes_whatever_its_share_of_the_searched_rows(
+    fitted,
+):
     for seed in (5, 9):
         sample = mixture(6000, 3, 2, 8, 0.1, "clump", seed)
         result = fitted(sample.data, 2, "diag", budget=0.1)

@@ -16,14 +16,18 @@ def posterior(mixture, z, values=None):
     return mixture.posterior(Prepared(values, values, z, None, None, *odd_rows(values), context))
 
 
-def model(rng, kind, d=5, clumps=1):
+def model(rng, kind, d=5, contaminants=1):
     roots = rng.standard_normal((3, d, 2 * d))
     covariances = roots @ roots.transpose(0, 2, 1) / d
     if kind == "diag":
         covariances *= np.eye(d)
     if kind == "tied":
         covariances[1:] = covariances[0]
-    junk = np.ones(clumps) / 10, np.full((clumps, d), 9.0), np.tile(np.eye(d), (clumps, 1, 1))
+    junk = (
+        np.ones(contaminants) / 10,
+        np.full((contaminants, d), 9.0),
+        np.tile(np.eye(d), (contaminants, 1, 1)),
+    )
     return Mixture(np.array([0.5, 0.3, 0.2]), rng.normal(size=(3, d)), covariances, *junk, 0.01)
 
 
@@ -50,17 +54,17 @@ def test_a_row_does_not_depend_on_its_batch(rng, kind):
     mixture = model(rng, kind)
     z = rng.standard_normal((40_000, 5))
     z[::7, 2], z[::11] = np.nan, 1e100
-    for method in (partial(posterior, mixture), mixture.clump_odds):
+    for method in (partial(posterior, mixture), mixture.contaminant_odds):
         together = method(z)
         assert np.isfinite(together).all()
         for i in (1, 7, 39_999):
             assert method(z[[i]])[0] == pytest.approx(together[i], rel=1e-9)
 
 
-def test_a_clump_claims_its_own_rows_and_no_far_ones(rng):
+def test_a_contaminant_claims_its_own_rows_and_no_far_ones(rng):
     z = np.array([[9.0] * 5, [0.0] * 5, [100.0] * 5, [1e100] * 5])
-    assert (model(rng, "full").clump_odds(z) > 0).tolist() == [True, False, False, False]
-    assert (model(rng, "full", clumps=0).clump_odds(z) == -np.inf).all()
+    assert (model(rng, "full").contaminant_odds(z) > 0).tolist() == [True, False, False, False]
+    assert (model(rng, "full", contaminants=0).contaminant_odds(z) == -np.inf).all()
 
 
 @pytest.mark.parametrize("kind", ["diag", "full"])

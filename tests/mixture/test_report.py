@@ -45,7 +45,7 @@ def test_skewed_populations_keep_their_rows(rng):
     assert rn.RobustReport(x, n_clusters=2, progress=False).rejected.mean() < 0.03
 
 
-def test_a_clump_past_the_budget_is_not_rejected():
+def test_a_contaminant_past_the_budget_is_not_rejected():
     x = rn.datasets.mixture(1000, 10, 2, 6, 0.11, "clump").data
     report = rn.RobustReport(x, n_clusters=3, max_contamination=0.1, progress=False)
     assert report.rejected.mean() <= 0.1
@@ -86,10 +86,10 @@ def test_units_too_far_apart_to_square(rng):
     assert adjusted_rand_score(np.arange(400) // 200, report.mixture.labels) > 0.98
 
 
-def test_notes_name_the_clumps_and_a_count_that_bic_prefers(rng):
+def test_notes_name_the_contaminants_and_a_count_that_bic_prefers(rng):
     x = np.r_[rng.uniform(size=(900, 2)), 9 + 0.01 * rng.standard_normal((100, 2))]
     notes = " ".join(rn.RobustReport(x, n_clusters="auto", progress=False).notes)
-    assert "1 separate clump with 10.0%" in notes
+    assert "1 contaminant group with 10.0%" in notes
     assert "BIC is lowest at" in notes
 
 

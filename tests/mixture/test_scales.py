@@ -114,7 +114,7 @@ def test_a_small_population_outlives_a_split_of_a_large_one(rng):
     assert agreement(report, np.maximum(mode - 1, 0)) > 0.98
 
 
-def test_a_few_rows_that_bunch_up_are_no_clump():
+def test_a_few_rows_that_bunch_up_are_no_contaminant():
     x = np.random.default_rng(62).standard_normal((60, 2))
     assert not fit(x, "auto").rejected.values.any()
 

@@ -59,5 +59,5 @@ def _fit(
         junk = float(np.clip(shares[-1].mean(), 0.1 / len(seen), 0.5))
         trust = shares[:-1] * (freedom + seen) / (freedom + squares / stretch)
         stretch = max(float(np.sum(trust * squares) / max(np.sum(trust * seen), 1e-9)), 1e-3)
-    # Rounded columns lie nearer than their blur says, which must not narrow the others.
+    # Rounded columns lie nearer than their nugget says, which must not narrow the others.
     return float(log_sum(logs).sum()), freedom, max(stretch, 1.0)

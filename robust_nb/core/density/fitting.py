@@ -45,25 +45,25 @@ class Member:
         return np.log((self.shares @ usable + 1) / (np.count_nonzero(usable) + len(self)))
 
 
-def student_fit(rows: Array, blur: Array) -> tuple[Array, Array]:
+def student_fit(rows: Array, nugget: Array) -> tuple[Array, Array]:
     """Give the centre and the scatter of one component for some complete rows."""
     everyone = np.ones(len(rows), dtype=bool)
-    shapes = _shapes(*_sums(_single(rows, everyone, blur), rows, everyone), blur)
+    shapes = _shapes(*_sums(_single(rows, everyone, nugget), rows, everyone), nugget)
     return shapes.means[0], shapes.scatters[0]
 
 
-def _single(rows: Array, usable: Mask, blur: Array) -> Member:
-    trust = np.minimum(_trust(np.square(rows).sum(axis=1), len(blur)), 1)[None]
-    return improved([Member(np.ones_like(trust), trust)], rows, usable, blur, FIRST_STEPS)[0]
+def _single(rows: Array, usable: Mask, nugget: Array) -> Member:
+    trust = np.minimum(_trust(np.square(rows).sum(axis=1), len(nugget)), 1)[None]
+    return improved([Member(np.ones_like(trust), trust)], rows, usable, nugget, FIRST_STEPS)[0]
 
 
-def first_members(rows: Array, usable: Mask, groups: Index, blur: Array) -> list[Member]:
+def first_members(rows: Array, usable: Mask, groups: Index, nugget: Array) -> list[Member]:
     """Fit one component, and start each mixture from some usable rows, which are in random order.
 
     Each of the `groups`, which are -1 for most rows, starts a further component.
     """
     width, clipped = rows.shape[1], np.clip(rows, -3, 3)
-    members = [_single(rows, usable, blur)]
+    members = [_single(rows, usable, nugget)]
     most = max(np.count_nonzero(usable) // (ROWS_PER_FEATURE * width + SPARE_ROWS), 1)
     sizes = sorted({min(size, most) for size in SIZES} - {1})
     for seeds in np.split(clipped[usable], np.cumsum(sizes))[: len(sizes)]:
@@ -75,22 +75,22 @@ def first_members(rows: Array, usable: Mask, groups: Index, blur: Array) -> list
 
 
 def improved(
-    members: list[Member], rows: Array, usable: Mask, blur: Array, steps: int
+    members: list[Member], rows: Array, usable: Mask, nugget: Array, steps: int
 ) -> list[Member]:
     """Take some steps of EM on the `usable` ones of some complete rows, and share out all."""
     found, whole = [], None
     for member in members:
         for _ in range(steps):
             counts, products = _sums(member, rows, usable)
-            shapes = _shapes(counts, products, blur)
+            shapes = _shapes(counts, products, nugget)
             good = counts >= max(LEAST_SHARE * counts.sum(), LEAST_ROWS)
             if whole is not None:
                 good &= np.median(np.linalg.eigvalsh(whole @ shapes.scatters @ whole.T), 1) < WIDEST
             good |= counts == counts.max()
             squares, log_dets = (each[good] for each in shapes.distances(rows))
-            logs = log_student(squares, len(blur), FITTING_FREEDOM) - log_dets / 2
+            logs = log_student(squares, len(nugget), FITTING_FREEDOM) - log_dets / 2
             member = Member(
-                shares_of(logs + np.log(counts[good] + 1)[:, None]), _trust(squares, len(blur))
+                shares_of(logs + np.log(counts[good] + 1)[:, None]), _trust(squares, len(nugget))
             )
         found.append(member)
         whole = np.linalg.inv(np.linalg.cholesky(shapes.scatters[0])) if whole is None else whole
@@ -111,9 +111,9 @@ def _sums(
     return shares.sum(axis=1), np.array([each.T @ each for each in weighted])
 
 
-def _shapes(counts: Array, products: Array, blur: Array) -> DenseShapes:
+def _shapes(counts: Array, products: Array, nugget: Array) -> DenseShapes:
     """Give one mixture's components, each drawn towards their pooled scatter."""
-    width, counts = len(blur), np.maximum(counts, 1e-9)
+    width, counts = len(nugget), np.maximum(counts, 1e-9)
     weights = np.maximum(products[:, :1, :1], 1e-9)
     means = products[:, :1, 1:] / weights
     # Dividing by the weights, and not the rows, reaches the same fit in fewer steps.
@@ -124,12 +124,12 @@ def _shapes(counts: Array, products: Array, blur: Array) -> DenseShapes:
     # Few rows understate the thinnest directions. The cube leaves the exact relations of many.
     doubt = min(width / counts.sum(), 1) ** 3 * np.maximum(np.diag(pooled), 0)
     squares = np.maximum(np.einsum("kii->ki", scatters) + means[:, 0] ** 2, 1)
-    ridge = (blur + doubt + RIDGE * squares)[:, :, None] * np.eye(width)
+    ridge = (nugget + doubt + RIDGE * squares)[:, :, None] * np.eye(width)
     return DenseShapes(means[:, 0], scatters + ridge, round(counts.sum()))
 
 
 def dense_shapes(
-    members: list[Member], rows: Array, usable: Mask, blur: Array, folds: int
+    members: list[Member], rows: Array, usable: Mask, nugget: Array, folds: int
 ) -> list[Shapes]:
     """Give the components of all members: without each fold in turn, and last with all rows."""
     each = []
@@ -139,7 +139,7 @@ def dense_shapes(
         # The others are added, since taking a fold away from all could cancel every digit.
         others = 1 - np.eye(folds + 1, folds)
         sums = zip(others @ counts, np.tensordot(others, products, 1), strict=True)
-        each.append([_shapes(*one, blur) for one in sums])
+        each.append([_shapes(*one, nugget) for one in sums])
     return [
         DenseShapes(
             np.concatenate([one.means for one in alike]),

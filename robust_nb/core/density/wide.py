@@ -17,38 +17,38 @@ ROWS_PER_AXIS, MOST_AXES = 3, 40
 FILL_ERROR, MOST_REFILLS = 0.02, 4
 
 
-def low_rank_shapes(rows: Array, usable: Mask, blur: Array, folds: int) -> list[Shapes]:
+def low_rank_shapes(rows: Array, usable: Mask, nugget: Array, folds: int) -> list[Shapes]:
     """Give the component without each fold in turn, and last with all rows.
 
     Each fit fills its own gaps. Cells filled from a fit of all rows would echo the held-out ones.
     """
-    fold, width = np.arange(len(rows)) % folds, len(blur)
+    fold, width = np.arange(len(rows)) % folds, len(nugget)
     rank = max(min(int(usable.sum()) // ROWS_PER_AXIS, MOST_AXES, width // 2), 1)
     seen = np.maximum(np.count_nonzero(~np.isnan(rows), axis=1), 1)
     squares = np.nansum(np.square(rows), axis=1) * width / seen
     trust = np.minimum(WIDEST * max(np.median(squares[usable]), width) / (squares + 1e-9), 1)
     chosen = [usable & (fold != i) for i in range(folds + 1)]
-    return [_through_gaps(rows[own], trust[own], blur, rank) for own in chosen]
+    return [_through_gaps(rows[own], trust[own], nugget, rank) for own in chosen]
 
 
-def _through_gaps(rows: Array, trust: Array, blur: Array, rank: int) -> LowRankShape:
-    missing, width = np.isnan(rows), len(blur)
+def _through_gaps(rows: Array, trust: Array, nugget: Array, rank: int) -> LowRankShape:
+    missing, width = np.isnan(rows), len(nugget)
     if len(rows) < 2 or missing.all():
         return LowRankShape(np.zeros(width), np.zeros((width, 1)), np.ones(width))
     if not missing.any():
-        return _low_rank(rows, missing, trust, blur, rank)[0]
+        return _low_rank(rows, missing, trust, nugget, rank)[0]
     guesses = trust @ np.nan_to_num(rows) / np.maximum(trust @ ~missing, 1e-300)
-    shape, real = _low_rank(np.where(missing, guesses, rows), missing, trust, blur, rank)
+    shape, real = _low_rank(np.where(missing, guesses, rows), missing, trust, nugget, rank)
     refills = min(int(np.ceil(np.log(FILL_ERROR) / np.log(missing.mean()))), MOST_REFILLS)
     # An axis of mere noise would fill each row with its own echo.
     for _ in range(refills if real else 0):
         filled = np.where(missing, -shape.condition(rows).excess[0], rows)
-        shape = _low_rank(filled, missing, trust, blur, rank)[0]
+        shape = _low_rank(filled, missing, trust, nugget, rank)[0]
     return shape
 
 
 def _low_rank(
-    rows: Array, missing: Mask, trust: Array, blur: Array, rank: int
+    rows: Array, missing: Mask, trust: Array, nugget: Array, rank: int
 ) -> tuple[LowRankShape, bool]:
     """Fit some filled rows, which are overwritten. Also say whether any axis stands out."""
     count = len(rows)
@@ -69,7 +69,7 @@ def _low_rank(
     noise = np.where((seen <= used) & (seen < count), np.maximum(noise, 1), noise)
     # A regression on fewer cells errs more on a new one.
     noise *= (1 + used / np.maximum(seen, used)) / (1 + used / max(count, used))
-    noise += blur + RIDGE * max(variances[0], 1)
+    noise += nugget + RIDGE * max(variances[0], 1)
     return LowRankShape(mean, axes * np.sqrt(variances), noise), real > 0
 
 

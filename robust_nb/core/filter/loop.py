@@ -56,8 +56,8 @@ class Finding:
 class Rule(Protocol):
     """The paper's ``Thres``, ``Tail`` and ``delta``: what to inspect and where to cut."""
 
-    def inspect(self, kept: Mask, room: int) -> Finding:
-        """Look at the kept rows, knowing that at most `room` more may go."""
+    def inspect(self, kept: Mask, budget: int) -> Finding:
+        """Look at the kept rows, knowing that at most `budget` more may go."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,17 +101,17 @@ def run_filter(
     rounds: list[Round] = []
     cuts: dict[int, Cut] = {}
     status: Status = "converged"
-    waiting, room, wanted = list(rules), budget, 0
+    waiting, unspent, wanted = list(rules), budget, 0
     while waiting:
         rule = waiting[0]
-        finding = rule if isinstance(rule, Finding) else rule.inspect(kept, room)
+        finding = rule if isinstance(rule, Finding) else rule.inspect(kept, unspent)
         seen = kept if finding.rows is None else kept & finding.rows
         cut = finding.cut if finding.statistic > finding.threshold else None
         sizes = np.abs(finding.values) if finding.two_sided else finding.values
         doomed = seen & (sizes > (cut.limit if cut else np.inf))
-        if cut and doomed.sum() > room:
+        if cut and doomed.sum() > unspent:
             status, wanted = "budget", int(doomed.sum())
-            limit = limit_for(sizes[doomed], room)
+            limit = limit_for(sizes[doomed], unspent)
             cut, doomed = replace(cut, limit=limit), doomed & (sizes > limit)
             wanted -= int(doomed.sum())
             waiting.clear()
@@ -131,8 +131,8 @@ def run_filter(
         removed_in[doomed] = len(rounds)
         rounds.append(_record(finding, seen, doomed, cuts.get(len(rounds))))
         kept = kept & ~doomed
-        room -= int(doomed.sum())
-        progress(Progress(finding.stage, len(rounds), budget - room))
+        unspent -= int(doomed.sum())
+        progress(Progress(finding.stage, len(rounds), budget - unspent))
     return Filtered(kept, removed_in, tuple(rounds), cuts, status, wanted)
 
 

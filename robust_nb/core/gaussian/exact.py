@@ -44,8 +44,8 @@ class Relations:
         root = (axes * np.sqrt(values.clip(0))).T * spread
         normals = self.normals / self.spread[:, None]
         # The floor's rows let a Gaussian that has no variance across the plane move onto it.
-        blurred = np.vstack([root, np.diag(np.sqrt(VARIANCE_FLOOR) * self.spread)])
-        slopes = np.linalg.lstsq(blurred @ normals, blurred)[0]
+        jittered = np.vstack([root, np.diag(np.sqrt(VARIANCE_FLOOR) * self.spread)])
+        slopes = np.linalg.lstsq(jittered @ normals, jittered)[0]
         root -= root @ normals @ slopes
         mean = gaussian.mean - (gaussian.mean @ normals - self.offsets) @ slopes
         return replace(gaussian, mean=mean, covariance=root.T @ root)

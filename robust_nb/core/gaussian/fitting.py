@@ -71,15 +71,15 @@ def subspace_size(rows: int, columns: int) -> int:
 
 
 def fit_gaussian(
-    sample: Array, tall: bool, blur: Array, start: Gaussian | None = None, steps: int = GAP_STEPS
+    sample: Array, tall: bool, nugget: Array, start: Gaussian | None = None, steps: int = GAP_STEPS
 ) -> Gaussian:
     """Fit the moments, with at most `steps` of EM over the gaps, from `start` on."""
     if not has_gaps(sample):
-        return dense_gaussian(Moments.of(sample), blur) if tall else _low_rank(sample, blur)
+        return dense_gaussian(Moments.of(sample), nugget) if tall else _low_rank(sample, nugget)
     missing = np.isnan(sample)
     if not tall:
-        return _low_rank_em(sample, missing, blur, start)
-    return replace(_dense_em(sample, missing, start, steps), blur=blur)
+        return _low_rank_em(sample, missing, nugget, start)
+    return replace(_dense_em(sample, missing, start, steps), nugget=nugget)
 
 
 def _dense_em(sample: Array, missing: Mask, start: Gaussian | None, steps: int) -> DenseGaussian:
@@ -101,7 +101,7 @@ def _dense_em(sample: Array, missing: Mask, start: Gaussian | None, steps: int) 
         return gaussian
 
     if isinstance(start, DenseGaussian):
-        start = replace(start, blur=np.zeros(width))
+        start = replace(start, nugget=np.zeros(width))
         fit = improve(start, find_relations(sample, missing, start, span), steps)
         if (fit.column_variances <= MISLED * variances + 100 * VARIANCE_FLOOR).all():
             return fit
@@ -131,10 +131,10 @@ def _is_settled(last: DenseGaussian, new: DenseGaussian) -> bool:
     return bool(moved.max() < GAP_TOLERANCE and sharpened.max() < NOISE_TOLERANCE)
 
 
-def dense_gaussian(moments: Moments, blur: Array | None = None) -> DenseGaussian:
+def dense_gaussian(moments: Moments, nugget: Array | None = None) -> DenseGaussian:
     """Make a gaussian from moments."""
-    blur = np.zeros(len(moments.mean)) if blur is None else blur
-    return DenseGaussian(moments.mean, moments.count, blur, moments.covariance)
+    nugget = np.zeros(len(moments.mean)) if nugget is None else nugget
+    return DenseGaussian(moments.mean, moments.count, nugget, moments.covariance)
 
 
 def expected_moments(
@@ -212,7 +212,7 @@ def _excess(gaussian: Gaussian, of_column: Array | float, of_row: float) -> Arra
     return (1 + down) / ((1 - down) * (1 - axes / max(of_row * width, 2 * axes)))
 
 
-def _low_rank(sample: Array, blur: Array, gaps: np.ndarray | None = None) -> LowRankGaussian:
+def _low_rank(sample: Array, nugget: Array, gaps: np.ndarray | None = None) -> LowRankGaussian:
     rows, columns = sample.shape
     mean = sample.mean(axis=0)
     centred = sample - mean
@@ -225,11 +225,13 @@ def _low_rank(sample: Array, blur: Array, gaps: np.ndarray | None = None) -> Low
     varies = np.ptp(sample, axis=0) > VARIANCE_FLOOR
     noise += (noise.mean() - noise) / rows * (noise < noise.mean()) * varies
     return LowRankGaussian(
-        mean, rows, blur, axes, variances + blur @ axes**2 + floor, noise + floor
+        mean, rows, nugget, axes, variances + nugget @ axes**2 + floor, noise + floor
     )
 
 
-def _low_rank_em(sample: Array, gaps: Mask, blur: Array, start: Gaussian | None) -> LowRankGaussian:
+def _low_rank_em(
+    sample: Array, gaps: Mask, nugget: Array, start: Gaussian | None
+) -> LowRankGaussian:
     """Fill from the axes that stand out, and only then fit them all.
 
     An axis of mere noise would fill each row with its own echo, and so fit it far better than it
@@ -241,12 +243,12 @@ def _low_rank_em(sample: Array, gaps: Mask, blur: Array, start: Gaussian | None)
         filled = np.where(gaps, observed_moments(sample, gaps)[0], sample)
         steps = SUBSPACE_GAP_STEPS
     for _ in range(steps):
-        signal = _signal(_low_rank(filled, blur, gaps))
+        signal = _signal(_low_rank(filled, nugget, gaps))
         filled = signal.fill(sample)
     # Expectations would shrink the axes' variances. The seed is fixed, so a fit is repeatable.
     drawn = draw_gaps(signal, sample, np.random.default_rng(0))
     varies = np.fmax.reduce(sample) > np.fmin.reduce(sample)
-    gaussian = _low_rank(np.where(varies, drawn, filled), blur)
+    gaussian = _low_rank(np.where(varies, drawn, filled), nugget)
     doubt = _excess(gaussian, 1 - gaps.mean(axis=0), 1 - gaps.mean()) / _excess(gaussian, 1, 1)
     return replace(gaussian, mean=filled.mean(axis=0), noise=gaussian.noise * doubt)
 

@@ -25,12 +25,12 @@ _SINGLE_VIF = 1e3
 class Gaussian(ABC):
     """The mean and shape of `count` standardised rows.
 
-    `blur` is a variance added to each column, for the rounding with which it was written down.
+    `nugget` is a variance added to each column, for the rounding with which it was written down.
     """
 
     mean: Array
     count: int
-    blur: Array
+    nugget: Array
 
     @property
     @abstractmethod
@@ -40,11 +40,11 @@ class Gaussian(ABC):
     @property
     @abstractmethod
     def column_variances(self) -> Array:
-        """The variance of each feature, without blur."""
+        """The variance of each feature, without nugget."""
 
     @abstractmethod
     def covariance_of(self, columns: Index) -> Array:
-        """Give the covariance of some features, without blur."""
+        """Give the covariance of some features, without nugget."""
 
     @abstractmethod
     def fill(self, block: Array, gaps: Gaps | None = None) -> Array:
@@ -116,7 +116,7 @@ class DenseGaussian(Gaussian):
         return self.covariance[np.ix_(columns, columns)]
 
     def _correlation(self) -> tuple[Array, Array]:
-        ridge = self.blur + VARIANCE_FLOOR * np.maximum(self.column_variances, 1.0)
+        ridge = self.nugget + VARIANCE_FLOOR * np.maximum(self.column_variances, 1.0)
         spread = np.sqrt(self.column_variances + ridge)
         return spread, (self.covariance + np.diag(ridge)) / np.outer(spread, spread)
 
@@ -349,10 +349,10 @@ class View:
 
     @cached_property
     def squared_radius(self) -> Array:
-        """The squared length that a complete row with blurred levels would have."""
+        """The squared length that a complete row with jittered levels would have."""
         if not isinstance(self.gaussian, DenseGaussian):
             return self.squared_length
-        squares = self.squared_length + self.gaussian.blur @ np.diag(self.gaussian.precision)
+        squares = self.squared_length + self.gaussian.nugget @ np.diag(self.gaussian.precision)
         return as_if_complete(squares, self.missing, len(self.gaussian.mean))
 
     @cached_property

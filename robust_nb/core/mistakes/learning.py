@@ -66,7 +66,12 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
     Those are NaN for the rows of rejected groups, and for those that are mistakes.
     """
     lesson = lesson.shortened().narrowed()
-    written, among, usable, blur = lesson.written, lesson.among, lesson.usable, lesson.guide.blur
+    written, among, usable, nugget = (
+        lesson.written,
+        lesson.among,
+        lesson.usable,
+        lesson.guide.nugget,
+    )
     working, start = (np.clip(x, -FARTHEST, FARTHEST) for x in (written.rows.working, lesson.start))
     seen = np.count_nonzero(~np.isnan(working[among]), axis=0)
     exposure = Exposure(int(among.sum()), lesson.total, seen, written.preparation.trusted)
@@ -76,7 +81,7 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
         tick()
         lacking = np.isnan(cleaned[usable]).mean(axis=0)
         if not isinstance(lesson.guide, DenseGaussian):
-            shapes = low_rank_shapes(cleaned, usable, blur, WIDE_FOLDS)
+            shapes = low_rank_shapes(cleaned, usable, nugget, WIDE_FOLDS)
             members = [Member(*np.ones((2, 1, len(cleaned))))]
         else:
             rows = draw_gaps(_cautious(lesson.guide, lacking), cleaned, np.random.default_rng(0))
@@ -84,16 +89,16 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
             if lesson.gaussian:
                 members = [Member(*np.ones((2, 1, len(rows))))]
             else:
-                members = members or first_members(rows, usable, lesson.groups, blur)
-                members = improved(members, rows, usable, blur, steps)
-            folds = np.clip(round(len(blur) / (HELD_OUT * np.count_nonzero(usable))), *FOLDS)
-            shapes = dense_shapes(members, rows, usable, blur, int(folds))
+                members = members or first_members(rows, usable, lesson.groups, nugget)
+                members = improved(members, rows, usable, nugget, steps)
+            folds = np.clip(round(len(nugget) / (HELD_OUT * np.count_nonzero(usable))), *FOLDS)
+            shapes = dense_shapes(members, rows, usable, nugget, int(folds))
         weights = np.concatenate([member.log_weights(usable) for member in members])
         density = Density(tuple(shapes[:-1]), weights, FITTING_FREEDOM, 1.0)
         density = calibrated(density, [len(member) for member in members], cleaned, usable)
         evidence = (
             Odds(density, rates)
-            .weigh(written, ~among, min(WEIGHED_CELLS + len(blur) // TAIL_CELLS, MOST_CELLS))
+            .weigh(written, ~among, min(WEIGHED_CELLS + len(nugget) // TAIL_CELLS, MOST_CELLS))
             .evidence
         )
         evidence = _with_known(evidence, written, np.where(known, start, np.nan))
@@ -120,13 +125,13 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
         )
     # The error of a fit lengthens a complete row's distance more than that of a row with gaps:
     # it has more cells, and the fit had fewer. A wide fit has allowed for that in its noise.
-    spare = max(np.count_nonzero(usable) - len(blur), len(blur))
+    spare = max(np.count_nonzero(usable) - len(nugget), len(nugget))
     doubt = 2 * lacking.sum() / spare if isinstance(lesson.guide, DenseGaussian) else 0.0
     stretch = density.stretch * (1 + doubt)
     odds = Odds(replace(density, folds=(shapes[-1],), stretch=stretch), rates)
     straight, honest = written.rows.straight, ~np.isnan(log_odds)
     plain = lesson.gaussian and straight is written.rows.working
-    if plain or honest.sum() < LEAST_ROWS or not is_tall(int(honest.sum()), len(blur)):
+    if plain or honest.sum() < LEAST_ROWS or not is_tall(int(honest.sum()), len(nugget)):
         return odds, log_odds
     rows = np.where(bad, np.nan, straight)[honest]
     rarity = Rarity.of(rows, log_odds[honest])
@@ -155,7 +160,7 @@ def _cautious(guide: DenseGaussian, lacking: Array) -> DenseGaussian:
     if not lacking.any():
         return guide
     doubt = DOUBT_ROWS * len(lacking) * lacking / guide.count / guide.cell_precisions(None)
-    return replace(guide, blur=guide.blur + np.minimum(doubt, guide.column_variances))
+    return replace(guide, nugget=guide.nugget + np.minimum(doubt, guide.column_variances))
 
 
 def _with_known(evidence: Evidence, written: Written, undone: Array) -> Evidence:

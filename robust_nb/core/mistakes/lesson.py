@@ -80,7 +80,7 @@ class Lesson:
         view = guide.view(self.start)
         rows, distance = view.filled, view.distance
         central = usable & (distance <= np.quantile(distance[usable], 1 - SUSPECTS))
-        core = dense_gaussian(Moments.of(rows, central), guide.blur).cell_view(rows)
+        core = dense_gaussian(Moments.of(rows, central), guide.nugget).cell_view(rows)
         # Rows that a fit lacks lie further out by this factor, in squares and in single cells.
         count = np.count_nonzero(central)
         unseen = np.where(central, 1, (count + 1) / max(count - rows.shape[1] - 2, 1))[:, None]

@@ -43,13 +43,13 @@ class Rarity:
         filled = rows
         if np.isnan(rows).any():
             filled = fit_gaussian(rows, True, np.zeros(width), steps=SCOUTING_STEPS).fill(rows)
-        blur = SHRINKAGE * np.clip(filled, -5, 5).var(axis=0)
-        mean, scatter = student_fit(filled, blur)
-        distances = DenseGaussian(mean, len(rows), 0 * blur, scatter).view(rows).distance
+        nugget = SHRINKAGE * np.clip(filled, -5, 5).var(axis=0)
+        mean, scatter = student_fit(filled, nugget)
+        distances = DenseGaussian(mean, len(rows), 0 * nugget, scatter).view(rows).distance
         middle, upper = np.maximum(np.quantile(distances, [0.5, 0.9]), 1e-3)
         # As large as makes the median distance a Gaussian's.
         usual = np.sqrt(chdtri(width, 0.5))
-        core = DenseGaussian(mean, len(rows), 0 * blur, scatter * (middle / usual) ** 2)
+        core = DenseGaussian(mean, len(rows), 0 * nugget, scatter * (middle / usual) ** 2)
         slope = STEP / max(np.log(upper / middle), 0.5 / np.sqrt(width))
         return cls(core, float(np.median(log_odds) + STEP - slope * np.log(usual)), float(slope))
 

@@ -64,7 +64,7 @@ class State:
 
     @cached_property
     def smooth(self) -> Array:
-        """The rows with gaps drawn from their components, and discrete values blurred.
+        """The rows with gaps drawn from their components, and discrete values jittered.
 
         Ties and filled-in means are spikes, which a search for groups would take for some.
         """
@@ -74,8 +74,8 @@ class State:
             for j, mean in enumerate(self.components.means):
                 own, shape = nearest == j, self.components.shapes[j]
                 values[own] = mean + draw_gaps(shape, values[own] - mean, problem.rng)
-        if problem.blur is not None:
-            values += np.sqrt(problem.blur) * problem.rng.standard_normal(values.shape)
+        if problem.nugget is not None:
+            values += np.sqrt(problem.nugget) * problem.rng.standard_normal(values.shape)
         return values
 
     def divided(self, j: int, rows: Index) -> Array:
@@ -104,9 +104,9 @@ def expect(
     """Share the rows out among the components, their tails and the background: the E step."""
     own = np.array(components.log_densities(problem.points)) + problem.log_stretch
     background = problem.log_background + np.log(tail / 3)
-    if problem.blur is not None:
-        # The expected likelihood of blurred values, so that ties earn nothing.
-        own -= components.cell_precisions @ problem.blur.T / 2
+    if problem.nugget is not None:
+        # The expected likelihood of jittered values, so that ties earn nothing.
+        own -= components.cell_precisions @ problem.nugget.T / 2
     if len(problem.preparation.heaps):
         pooled = heap_rates(problem, np.ones((1, len(problem))))
         own += log_heap_chances(problem.heap_marks, pooled if rates is None else rates)

@@ -84,8 +84,8 @@ def _column_moments(problem: Problem, shares: Array) -> tuple[Array, Array, Arra
     means = shares @ points.zeroed / divisor
     variances = np.maximum(shares @ points.squares / divisor - means**2, 0)
     floor = RIDGE + _LOST_DIGITS * means**2
-    if problem.blur is not None:
-        floor += shares @ problem.blur / divisor
+    if problem.nugget is not None:
+        floor += shares @ problem.nugget / divisor
     # A component that never sees a column takes that column's overall centre and scale.
     return means, np.where(seen > 0, variances, 1.0), floor
 

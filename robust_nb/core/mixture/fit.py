@@ -1,12 +1,12 @@
-"""The mixture fit from start to end: find modes, set clumps aside, search, rescale, polish."""
+"""The whole mixture fit: find modes, set contaminants aside, search, rescale, polish."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
-from robust_nb.core.mixture.clumps import TIGHT, TINY_SHARE, suspects
 from robust_nb.core.mixture.components import Components
+from robust_nb.core.mixture.contaminants import TIGHT, TINY_SHARE, suspects
 from robust_nb.core.mixture.em import State, heap_rates, improve, step
 from robust_nb.core.mixture.families import UNIT_FREE
 from robust_nb.core.mixture.model import Mixture
@@ -24,7 +24,7 @@ MAX_FEATURES = 500
 SEARCH_ROWS, SEARCH_ROWS_A_CLUSTER = 2000, 100
 SEARCH_ROWS_A_FEATURE, MAX_SEARCH_ROWS = 50, 8000
 # Modes sought beyond the clusters asked for, and the most that "auto" looks for.
-MAX_CLUMPS, MAX_AUTO_CLUSTERS = 12, 20
+MAX_CONTAMINANTS, MAX_AUTO_CLUSTERS = 12, 20
 # One mode more than the clusters may be junk. This many show that the clusters have subgroups.
 MANY_SUBGROUPS = 2
 # The last run of EM stops when the log-likelihood a row moves by less than this. A parameter one
@@ -41,7 +41,7 @@ class MixtureFit:
     preparation : Preparation
         With the scales on which the mixture works.
     junk : ndarray of bool
-        The fitted rows that are strays or lie in a clump, within the budget.
+        The fitted rows that are strays or lie in a contaminant, within the budget.
     subgroups : ndarray of bool
         The fitted rows that lie in real subgroups of their clusters.
     covariance_type : str
@@ -62,10 +62,10 @@ class MixtureFit:
 
 @dataclass(frozen=True, eq=False)
 class _Found:
-    """The `modes`, which of them are `clumps`, the `fits` to the other rows, and the one chosen."""
+    """The `modes`, which of them are `contaminants`, the `fits` to the rest, and the choice."""
 
     modes: State
-    clumps: Index
+    contaminants: Index
     fits: list[State]
     chosen: State
 
@@ -89,17 +89,22 @@ def fit_mixture(problem: Problem, k: int | None, covariance_type: str, free: Mas
         if not comparable or again.chosen.bic < found.chosen.bic:
             problem, found = bent, again
 
-    clumps = found.modes.components[found.clumps]
-    clumped = _frozen(_rest(found.modes, found.clumps), clumps).clump_odds(problem.working) > 0
-    final = _polish(problem.take(~clumped), found.chosen, covariance_type == "auto")
+    contaminants = found.modes.components[found.contaminants]
+    contaminated = (
+        _frozen(_rest(found.modes, found.contaminants), contaminants).contaminant_odds(
+            problem.working
+        )
+        > 0
+    )
+    final = _polish(problem.take(~contaminated), found.chosen, covariance_type == "auto")
     certainty = np.full(len(problem), 2.0)
-    certainty[~clumped] = final.stray
+    certainty[~contaminated] = final.stray
     junk = certainty > 0.5
     junk[np.argsort(-certainty, kind="stable")[int(problem.budget * len(junk)) :]] = False
     kept = ("diag", "tied", "spherical") if problem.preparation.is_linear else ("diag",)
     return MixtureFit(
         problem.preparation,
-        _frozen(final, clumps),
+        _frozen(final, contaminants),
         junk,
         _subgroups(problem, found),
         final.family if final.family in (*kept, covariance_type) else "full",
@@ -140,52 +145,61 @@ def _search(
     known: State | None = None,
 ) -> _Found:
     """Set the suspect modes aside, but for those that `k` populations cannot do without."""
-    modes = find_modes(problem, k + MAX_CLUMPS if k else MAX_AUTO_CLUSTERS)
-    clumps = suspects(modes, k, total)
+    modes = find_modes(problem, k + MAX_CONTAMINANTS if k else MAX_AUTO_CLUSTERS)
+    contaminants = suspects(modes, k, total)
     if k is None:
-        return _any_count(modes, clumps, families)
+        return _any_count(modes, contaminants, families)
     while True:
-        rest = _rest(modes, clumps)
+        rest = _rest(modes, contaminants)
         fit = reseated(best_fit(rest, k, families, known), families)
-        if len(rest) >= k or not clumps.size or _holds(fit, rest, modes, clumps[-1], families):
-            return _Found(modes, clumps, [fit], fit)
-        clumps = clumps[:-1]
+        if (
+            len(rest) >= k
+            or not contaminants.size
+            or _holds(fit, rest, modes, contaminants[-1], families)
+        ):
+            return _Found(modes, contaminants, [fit], fit)
+        contaminants = contaminants[:-1]
 
 
-def _holds(fit: State, rest: State, modes: State, clump: int, families: tuple[str, ...]) -> bool:
-    """Say whether a fit's components have more claim to be populations than a clump has.
+def _holds(
+    fit: State, rest: State, modes: State, contaminant: int, families: tuple[str, ...]
+) -> bool:
+    """Say whether a fit's components have more claim to be populations than a contaminant has.
 
     Two close populations can pass for one mode, and would leave their second component to junk.
     """
-    if modes.components.relative_widths[clump] < TIGHT or modes.sizes[clump] < TINY_SHARE:
+    if (
+        modes.components.relative_widths[contaminant] < TIGHT
+        or modes.sizes[contaminant] < TINY_SHARE
+    ):
         distinct = closest(fit) > TWO_MODES or all_apart(fit)
     else:
-        distinct = fit.shares.sum(axis=1).min() > modes.shares[clump].sum() and all_apart(fit)
+        distinct = fit.shares.sum(axis=1).min() > modes.shares[contaminant].sum() and all_apart(fit)
     return distinct and fit.bic < best_fit(rest, len(fit) - 1, families).bic
 
 
-def _any_count(modes: State, clumps: Index, families: tuple[str, ...]) -> _Found:
+def _any_count(modes: State, contaminants: Index, families: tuple[str, ...]) -> _Found:
     """Choose the lowest BIC among fits whose components are all apart.
 
     BIC alone tiles any skewed or heavy-tailed population with several Gaussians.
     """
-    fits = fits_by_count(_rest(modes, clumps), families)
+    fits = fits_by_count(_rest(modes, contaminants), families)
     chosen = next(fit for fit in sorted(fits, key=lambda fit: fit.bic) if all_apart(fit))
-    return _Found(modes, clumps, fits, chosen)
+    return _Found(modes, contaminants, fits, chosen)
 
 
-def _rest(modes: State, clumps: Index) -> State:
-    """Take out the clumps with their rows, and the other tiny modes without theirs."""
+def _rest(modes: State, contaminants: Index) -> State:
+    """Take out the contaminants with their rows, and the other tiny modes without theirs."""
     left = modes.sizes >= min(TINY_SHARE, modes.sizes.max())
-    left[clumps] = False
+    left[contaminants] = False
     if left.all():
         return modes
-    return modes.on(modes.problem.take(~np.isin(modes.labels, clumps)), left)
+    return modes.on(modes.problem.take(~np.isin(modes.labels, contaminants)), left)
 
 
 def _subgroups(problem: Problem, found: _Found) -> Mask:
-    """Mark the rows of the modes that are no clumps, if the clusters hold several extra ones."""
-    rest = _rest(found.modes, found.clumps)
+    """Mark the rows of the honest modes, if the clusters hold several extra ones."""
+    rest = _rest(found.modes, found.contaminants)
     if len(rest) < len(found.chosen) + MANY_SUBGROUPS:
         return np.zeros(len(problem), dtype=bool)
     return rest.on(problem).labels >= 0
@@ -201,16 +215,16 @@ def _polish(problem: Problem, chosen: State, any_family: bool) -> State:
     return improve(state, MAX_STEPS, TOLERANCE)
 
 
-def _frozen(state: State, clumps: Components) -> Mixture:
+def _frozen(state: State, contaminants: Components) -> Mixture:
     order = np.argsort(-state.components.weights, kind="stable")
     populations = state.components[order]
     return Mixture(
         populations.weights,
         populations.means,
         populations.covariances,
-        clumps.weights / (1 - clumps.weights.sum()),
-        clumps.means,
-        clumps.covariances,
+        contaminants.weights / (1 - contaminants.weights.sum()),
+        contaminants.means,
+        contaminants.covariances,
         state.tail,
         state.problem.preparation.heaps,
         heap_rates(state.problem, state.shares[order]),

@@ -13,7 +13,7 @@ from robust_nb.core.prepare.repeats import NO_REPEATS, Repeats
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """The components of the populations, and those of the clumps of junk, in the working space.
+    """The components of the populations, and those of the contaminants, in the working space.
 
     Attributes
     ----------
@@ -21,12 +21,12 @@ class Mixture:
         Shares of the populations, largest first. They sum to 1.
     means : ndarray of shape (k, d)
     covariances : ndarray of shape (k, d, d)
-    clump_weights : ndarray of shape (c,)
-        Sizes of the clumps, relative to all populations together. There may be none.
-    clump_means : ndarray of shape (c, d)
-    clump_covariances : ndarray of shape (c, d, d)
+    contaminant_weights : ndarray of shape (c,)
+        Sizes of the contaminants, relative to all populations together. There may be none.
+    contaminant_means : ndarray of shape (c, d)
+    contaminant_covariances : ndarray of shape (c, d, d)
     tail : float
-        Share of the rows outside clumps that the components' heavy tails explain.
+        Share of the rows outside contaminants that the components' heavy tails explain.
     heaps : Repeats
     heap_rates : ndarray of shape (k, len(heaps))
         The chance that a population's cell lies on each heap. Such a cell is a gap in the working
@@ -36,9 +36,9 @@ class Mixture:
     weights: Array
     means: Array
     covariances: Array
-    clump_weights: Array
-    clump_means: Array
-    clump_covariances: Array
+    contaminant_weights: Array
+    contaminant_means: Array
+    contaminant_covariances: Array
     tail: float
     heaps: Repeats = NO_REPEATS
     heap_rates: Array = field(default_factory=lambda: np.empty((1, 0)))
@@ -54,19 +54,21 @@ class Mixture:
             logs += log_heap_chances(heap_marks(self.heaps, rows.values), self.heap_rates)
         return normalised(logs)[0].T
 
-    def clump_odds(self, working: Array) -> Array:
-        """Give the log odds that each row belongs to a clump and to no population.
+    def contaminant_odds(self, working: Array) -> Array:
+        """Give the log odds that each row belongs to a contaminant and to no population.
 
-        The populations count with their tails, so that a clump claims no row merely for being far
-        from them.
+        The populations count with their tails, so that a contaminant claims no row merely for
+        being far from them.
         """
-        if not self.clump_weights.size:
+        if not self.contaminant_weights.size:
             return np.full(len(working), -np.inf)
         points = _points(working)
-        clumps = Components(self.clump_weights, self.clump_means, self.clump_covariances)
+        contaminants = Components(
+            self.contaminant_weights, self.contaminant_means, self.contaminant_covariances
+        )
         gaussian, tail = self._populations.log_densities(points)
         honest = np.vstack([gaussian + np.log1p(-self.tail), tail + np.log(self.tail)])
-        return normalised(clumps.log_densities(points)[0])[1] - normalised(honest)[1]
+        return normalised(contaminants.log_densities(points)[0])[1] - normalised(honest)[1]
 
 
 def heap_marks(heaps: Repeats, values: Array) -> Array:

@@ -1,10 +1,10 @@
-"""Finding the modes: every group that is plainly apart from the rest, population or clump."""
+"""Finding the modes: every group that is plainly apart from the rest, population or contaminant."""
 
 import numpy as np
 
 from robust_nb._types import Array, Mask
-from robust_nb.core.mixture.clumps import TIGHT, TINY_SHARE
 from robust_nb.core.mixture.components import FARTHEST, Components, squared_distances
+from robust_nb.core.mixture.contaminants import TIGHT, TINY_SHARE
 from robust_nb.core.mixture.em import State, expect, improve, step
 from robust_nb.core.mixture.families import RIDGE
 from robust_nb.core.mixture.problem import Problem

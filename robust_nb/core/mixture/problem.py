@@ -11,7 +11,7 @@ from robust_nb._types import Array, Index, Mask
 from robust_nb.core.mixture.components import FARTHEST, Points, log_student
 from robust_nb.core.mixture.model import heap_marks
 from robust_nb.core.prepare.preparation import Preparation, Prepared
-from robust_nb.core.prepare.rounding import LEVEL_BLUR, last_digits, level_blur
+from robust_nb.core.prepare.rounding import LEVEL_JITTER, last_digits, level_nugget
 
 # Degrees of freedom of the background. Against a Cauchy tail it gains a factor r^0.8 / 5 at
 # radius r, so it takes over from about ten column scales out.
@@ -58,8 +58,8 @@ class Problem:
     ) -> Self:
         """Measure the grain and the background."""
         readings, scale = preparation.heaps.blank(rows.values), preparation.linear.scale
-        levels = np.sqrt(level_blur(preparation.linear(readings))) * scale
-        grain = np.maximum(levels, LEVEL_BLUR * last_digits(readings, scale))
+        levels = np.sqrt(level_nugget(preparation.linear(readings))) * scale
+        grain = np.maximum(levels, LEVEL_JITTER * last_digits(readings, scale))
         linear = np.clip(np.where(np.isnan(rows.working), np.nan, rows.linear), -FARTHEST, FARTHEST)
         points = Points(linear)
         # One is heavier than any tail, for gross rows. The other is even over the data's range.
@@ -113,7 +113,7 @@ class Problem:
         return np.where(np.isnan(self.working), np.nan, steps * self.preparation.working.scale)
 
     @cached_property
-    def blur(self) -> Array | None:
+    def nugget(self) -> Array | None:
         """The variance of the `grain` at each working cell, if any column has one."""
         return np.nan_to_num(self.grain / self._steps) ** 2 if self.grain.any() else None
 

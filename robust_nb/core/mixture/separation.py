@@ -32,9 +32,9 @@ WELL_SEPARATED = 2.4
 # Groups too small for a significant dip count as apart from this separation. Cutting one
 # population in two gives 1.3 (Gaussian) to 1.7 (uniform).
 FAR_APART = 5.0
-# A handful of rows can bunch up by chance, so a clump inside a cloud needs this many, and is
+# A handful of rows can bunch up by chance, so a contaminant inside a cloud needs this many, and is
 # judged against at least this many nearest rows.
-MIN_CLUMP, MIN_SURROUNDINGS = 10, 20
+MIN_CONTAMINANT, MIN_SURROUNDINGS = 10, 20
 
 
 def separation(components: Components, i: int, j: int) -> float:
@@ -82,12 +82,12 @@ def all_apart(state: State) -> bool:
 
 
 def stands_out(state: State, j: int) -> bool:
-    """Say whether the density dips around a component, as it does around a clump in a cloud."""
+    """Say whether the density dips around a component, as around a contaminant in a cloud."""
     inside = state.labels == j
-    if inside.sum() < MIN_CLUMP or (~inside).sum() < MIN_GROUP:
+    if inside.sum() < MIN_CONTAMINANT or (~inside).sum() < MIN_GROUP:
         return False
     squared = state.components.shapes[j].squared_distance(state.smooth - state.components.means[j])
-    # The offset piles the clump's own rows up, whether they are copies or a cloud.
+    # The offset piles the contaminant's own rows up, whether they are copies or a cloud.
     radii = np.log(squared + state.problem.width)
     # Only the nearest rows count, or the dip before the next population would pass for one.
     around = np.sort(radii[~inside])[: max(inside.sum(), MIN_SURROUNDINGS)]

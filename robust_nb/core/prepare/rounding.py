@@ -1,4 +1,4 @@
-"""The steps in which columns are written down, and the blur that hides those steps."""
+"""The steps in which columns are written down, and the nugget that hides those steps."""
 
 import numpy as np
 
@@ -7,9 +7,9 @@ from robust_nb.core.robust_scale import sorted_columns
 
 # A column is discrete when at least half of its cells repeat another: a minority cannot fake that.
 TIED_SHARE = 0.5
-# Levels are blurred by this share of their spacing. Two Gaussians at most two deviations apart
+# Levels are jittered by this share of their spacing. Two Gaussians at most two deviations apart
 # have one mode whatever their weights, so no valley is left between neighbouring levels.
-LEVEL_BLUR = 0.5
+LEVEL_JITTER = 0.5
 # Steps between levels are measured to this many of the commonest.
 _ANCHORS = 64
 # Rows enough to see ties among any levels that are coarse enough to matter.
@@ -61,11 +61,11 @@ def originals(sample: Array, least: int) -> Index | None:
     return np.sort(first) if len(tied_columns(sample[first])) < width else None
 
 
-def level_blur(sample: Array) -> Array:
+def level_nugget(sample: Array) -> Array:
     """Give each discrete column the variance that hides the valleys between its levels."""
-    blur, tied = np.zeros(sample.shape[1]), tied_columns(sample)
-    blur[tied] = [(LEVEL_BLUR * level_spacing(sample[:, j])) ** 2 for j in tied]
-    return blur
+    nugget, tied = np.zeros(sample.shape[1]), tied_columns(sample)
+    nugget[tied] = [(LEVEL_JITTER * level_spacing(sample[:, j])) ** 2 for j in tied]
+    return nugget
 
 
 def level_spacing(column: Array) -> float:

@@ -16,7 +16,7 @@ from robust_nb.core.filter.reasons import Reason
 from robust_nb.core.repair.domains import Domains
 
 # The reasons for which rows are rejected together, and not each for itself.
-GROUP_REASONS = (Reason.SHIFTED_GROUP, Reason.WIDE_GROUP, Reason.TIGHT_GROUP, Reason.CLUMP)
+GROUP_REASONS = (Reason.SHIFTED_GROUP, Reason.WIDE_GROUP, Reason.TIGHT_GROUP, Reason.CONTAMINANT)
 # Where the filter names no group, flagged cells make one if they are this many and this share of a
 # column, and lie together beyond its other values. The filter finds groups from a few percent on.
 LEAST_CELLS, LEAST_SHARE = 8, 0.01

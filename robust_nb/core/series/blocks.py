@@ -15,7 +15,7 @@ FLATTERY = 0.02
 # sorted by a label does not, though its rows are like their neighbours too.
 DRIFTING, LAG = 1.25, 8
 # A path that forgets itself fewer times than this has no shape that new rows will share.
-CLUMPING = 15
+CLUSTERING = 15
 # Steps up to this many times the median are ordinary: 99% of those of three Gaussian features.
 ORDINARY = 2.2
 # With more features than this, a fit to each block takes too long.
@@ -55,7 +55,7 @@ def has_memory(rows: Array) -> bool:
 def as_if_new(rows: Array) -> Array:
     """Move each block of rows as far out under the fit of all as it is under that of the others.
 
-    A slow path also leaves clumps that a density learns and new rows miss, so those are blurred.
+    A slow path also leaves clusters that a density learns and new rows miss, so those are jittered.
     """
     folds, white = block_folds(len(rows)), np.empty_like(rows)
     for fold in range(BLOCKS):
@@ -66,7 +66,7 @@ def as_if_new(rows: Array) -> Array:
         return rows
     # The path forgets itself this often, and knows its variance from 1 to 2 times as many rows.
     lives, along = axes.shape[1] / flattery, white @ axes
-    share, rng = min(CLUMPING / lives, 1) ** 2, np.random.default_rng(0)
+    share, rng = min(CLUSTERING / lives, 1) ** 2, np.random.default_rng(0)
     noise = along.std(axis=0) * rng.standard_t(max(1.5 * lives, 3), along.shape)
     white += ((np.sqrt(1 - share) - 1) * along + np.sqrt(share) * noise) @ axes.T
     return np.asarray(white @ _root(rows, 0.5) + rows.mean(axis=0))

@@ -116,7 +116,10 @@ def _model(old: Node) -> Model:
         working=scaler,
     )
     mixture = old.panel.mixture and Mixture(
-        **{name.replace("spare", "clump"): v for name, v in old.panel.mixture.fields().items()}
+        **{
+            name.replace("spare", "contaminant"): v
+            for name, v in old.panel.mixture.fields().items()
+        }
     )
     boundaries = Boundaries(tuple(map(_boundary, old.panel.judges)), mixture)
     projection = Projection(**old.projection.fields())
@@ -144,7 +147,8 @@ def _boundary(old: Node) -> GaussianBoundary:
 
 def _gaussian(old: Node) -> Gaussian:
     shapes = {"dense_frame": DenseGaussian, "subspace_frame": LowRankGaussian}
-    return shapes[old.kind](**old.fields())
+    fields = old.fields()
+    return shapes[old.kind](nugget=fields.pop("blur"), **fields)
 
 
 def _cut(old: Node) -> Cut:

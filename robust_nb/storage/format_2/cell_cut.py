@@ -116,7 +116,7 @@ class CellCut(Cut):
         active, taken = np.arange(len(block)), 0
         most = np.clip(MOST_FLAGGED * (block.shape[1] - rows.missing), 1, MOST_SEARCHED)
         mean = rows.gaussian.mean
-        spread = np.sqrt(rows.gaussian.column_variances + rows.gaussian.blur + VARIANCE_FLOOR)
+        spread = np.sqrt(rows.gaussian.column_variances + rows.gaussian.nugget + VARIANCE_FLOOR)
         while len(active):
             sizes = np.abs(view.cell_deviations) / self.allowance
             left = most[active] - (view.missing - rows.missing[active])

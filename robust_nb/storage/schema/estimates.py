@@ -16,7 +16,11 @@ from robust_nb.storage.fields import (
     optional,
 )
 
-_MOMENTS: dict[str, Field] = {"mean": REALS, "count": WHOLE, "blur": REALS}
+_MOMENTS: dict[str, Field | tuple[str, Field]] = {
+    "mean": REALS,
+    "count": WHOLE,
+    "blur": ("nugget", REALS),
+}
 GAUSSIAN = OneOf(
     dense=Record(DenseGaussian, **_MOMENTS, covariance=REALS),
     low_rank=Record(LowRankGaussian, **_MOMENTS, axes=REALS, variances=REALS, noise=REALS),

@@ -30,18 +30,20 @@ class Clarity:
     """
 
     def __init__(self, pilot: Pilot, body: Body) -> None:
-        self._scales = [(body.view.filled, pilot.blur)]
+        self._scales = [(body.view.filled, pilot.nugget)]
         if (straight := pilot.straight) is not pilot:
             gappy = has_gaps(straight.sample)
             rows = straight.view(body.fitted).filled if gappy else straight.sample
-            self._scales.append((rows, straight.blur))
+            self._scales.append((rows, straight.nugget))
 
     def of(self, group: Candidate, others: Mask | bool = False) -> float:
         """Measure a group against the rows that it was found among, and any `others`."""
         most = max(MOST_ROWS, ROWS_PER_FEATURE * len(group.cut.direction))
         own, searched = np.flatnonzero(group.members)[:most], group.searched & ~group.members
         rest = np.flatnonzero(searched | others)[:most]
-        stretch = min(_between(*_projected(rows, blur, rest, own)) for rows, blur in self._scales)
+        stretch = min(
+            _between(*_projected(rows, nugget, rest, own)) for rows, nugget in self._scales
+        )
         if abs(group.cut.across) > abs(group.cut.along):
             # No line parts the rest from a group that surrounds them, or that lies in their midst.
             stretch = max(stretch, _between(group.values[searched][:most], group.values[own]))
@@ -52,12 +54,12 @@ def _between(rest: Array, own: Array) -> float:
     return max(float(quantiles(own, [GROUP_START])[0] - quantiles(rest, [REST_END])[0]), 0.0)
 
 
-def _projected(rows: Array, blur: Array, rest: Index, own: Index) -> tuple[Array, Array]:
+def _projected(rows: Array, nugget: Array, rest: Index, own: Index) -> tuple[Array, Array]:
     """Place the rest and the group on Fisher's discriminant, in deviations of the rest."""
     others, members = rows[rest].astype(np.float64), rows[own]
-    centre, variances = others.mean(axis=0), others.var(axis=0) + blur + 1e-12
+    centre, variances = others.mean(axis=0), others.var(axis=0) + nugget + 1e-12
     # In these units each column's own noise has a variance of 1.
-    unit = np.sqrt(OWN_NOISE * variances + (1 - OWN_NOISE) * blur)
+    unit = np.sqrt(OWN_NOISE * variances + (1 - OWN_NOISE) * nugget)
     others, members = (others - centre) / unit, (members - centre) / unit
     members = np.clip(members, -_FARTHEST, _FARTHEST)
     shift = members.mean(axis=0)

@@ -21,7 +21,7 @@ LEAST_SPREAD = 0.1
 
 def stray_cells(pilot: Pilot) -> Mask:
     """Mark the cells that are strange in their own column, in rows that are mostly not."""
-    sample, spread = pilot.sample, np.sqrt(1 + pilot.blur)
+    sample, spread = pilot.sample, np.sqrt(1 + pilot.nugget)
     least = -stdtrit(max(len(sample) // 3, 1), FALSE_ALARM / (2 * pilot.total * len(spread)))
     ordered = sorted_columns(np.abs(sample[:TAIL_ROWS]))
     ordered /= spread[:, None]
@@ -35,11 +35,13 @@ def _few(cells: Mask) -> Mask:
     return cells & (cells.mean(axis=1, keepdims=True) <= MOST_BLAMED)
 
 
-def is_riddled(strays: Mask, room: int) -> bool:
+def is_riddled(strays: Mask, budget: int) -> bool:
     """Say whether stray cells touch more rows than may go, and not as a group in one column."""
-    return bool(np.count_nonzero(strays.any(axis=1)) > room >= strays.sum(axis=0).max())
+    return bool(np.count_nonzero(strays.any(axis=1)) > budget >= strays.sum(axis=0).max())
 
 
 def without_strays(pilot: Pilot, strays: Mask) -> Pilot:
     """Give the pilot with gaps for the cells that may be bad."""
-    return pilot.without(strays | _few(np.abs(pilot.sample) > FIRST_GAPS * np.sqrt(1 + pilot.blur)))
+    return pilot.without(
+        strays | _few(np.abs(pilot.sample) > FIRST_GAPS * np.sqrt(1 + pilot.nugget))
+    )

@@ -42,22 +42,22 @@ HANDFUL, MASKING_ROWS = 8, 50
 
 @dataclass(frozen=True, eq=False)
 class WhiteRows:
-    """Whitened rows, with what is needed to blur their discrete columns.
+    """Whitened rows, with what is needed to nugget their discrete columns.
 
     Attributes
     ----------
     white : ndarray, shape (n, q)
     squares : ndarray or None
         Squared radii, or None to judge by directions alone.
-    blur : ndarray, shape (b, q)
-        The blur's covariance is ``blur.T @ blur``.
+    nugget : ndarray, shape (b, q)
+        The nugget's covariance is ``nugget.T @ nugget``.
     jitter : ndarray, shape (n,)
-        One standard normal draw a row, which stands in for the blur on any one axis.
+        One standard normal draw a row, which stands in for the nugget on any one axis.
     """
 
     white: Array
     squares: Array | None
-    blur: Array
+    nugget: Array
     jitter: Array
 
     @cached_property
@@ -86,16 +86,16 @@ class WhiteRows:
         return np.sqrt(np.maximum(self.squares - along**2, 0))
 
     def noise(self, direction: Array) -> Array:
-        """Give the blur's variance along a direction, and across it."""
-        radial = np.sum(self.blur**2) / self.white.shape[1]
-        return np.array([np.sum((self.blur @ direction) ** 2), radial])
+        """Give the nugget's variance along a direction, and across it."""
+        radial = np.sum(self.nugget**2) / self.white.shape[1]
+        return np.array([np.sum((self.nugget @ direction) ** 2), radial])
 
     def subset(self, rows: Mask) -> "WhiteRows":
         """Keep some rows."""
         if rows.all():
             return self
         squares = None if self.squares is None else self.squares[rows]
-        return WhiteRows(self.white[rows], squares, self.blur, self.jitter[rows])
+        return WhiteRows(self.white[rows], squares, self.nugget, self.jitter[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,7 +199,7 @@ def _aim(rows: WhiteRows, members: Mask, leave_out: bool) -> tuple[Array, Array,
     mixed = (plane @ members / len(inside) - rest) / spread
     mixes = np.array([[1.0, 0.0], mixed / (np.linalg.norm(mixed) or 1.0)])
     values = mixes @ plane
-    if len(rows.blur):
+    if len(rows.nugget):
         values += np.outer(np.sqrt(mixes**2 @ noise), rows.jitter)
     return direction, mixes, values
 
@@ -233,7 +233,7 @@ def _starts(
     if rows.squares is not None:
         values = np.vstack([values, np.sqrt(rows.squares, dtype=np.float32)])
         lines.append((np.zeros(len(directions)), np.array([0.0, 1.0])))
-    if len(rows.blur):
+    if len(rows.nugget):
         values += np.outer([np.sqrt(mix @ rows.noise(line)) for line, mix in lines], rows.jitter)
     ordered = np.sort(values, axis=1)
     half = ordered.shape[1] // 2

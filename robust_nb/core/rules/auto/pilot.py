@@ -15,7 +15,7 @@ from robust_nb.core.gaussian.fitting import (
 )
 from robust_nb.core.gaussian.gaps import Gaps, has_gaps
 from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian, View
-from robust_nb.core.prepare.rounding import LEVEL_BLUR, level_blur
+from robust_nb.core.prepare.rounding import LEVEL_JITTER, level_nugget
 from robust_nb.core.rules.auto.groups import WhiteRows
 from robust_nb.rows import Moments
 
@@ -23,7 +23,7 @@ from robust_nb.rows import Moments
 WARM_STEPS = 8
 # Taking rows out of a sum of squares may shrink it this many times, which costs two digits.
 MOST_CANCELLED = 100.0
-# A column with this many cells a feature supports a regression (see `is_tall`). Its blur fades
+# A column with this many cells a feature supports a regression (see `is_tall`). Its nugget fades
 # from there to twice as many, so that it does not hide the breach of an exact relation.
 FEW_CELLS = 2
 # The unit of a discrete column is at least half of its step in the whole table. So if these rows
@@ -50,10 +50,10 @@ class Pilot:
         # The rows' order is set by their content, so these draws depend on nothing else.
         self.draws = np.random.default_rng(0)
         self.tall = is_tall(*sample.shape)
-        steps, most = level_blur(sample), (LEVEL_BLUR * WIDEST_STEP) ** 2
-        self.level_blur = np.minimum(steps, most)
+        steps, most = level_nugget(sample), (LEVEL_JITTER * WIDEST_STEP) ** 2
+        self.level_nugget = np.minimum(steps, most)
         self.discrete = (steps > 0) & (steps <= most)
-        self.blur = np.maximum(self.level_blur, (LEVEL_BLUR * rounding[0]) ** 2)
+        self.nugget = np.maximum(self.level_nugget, (LEVEL_JITTER * rounding[0]) ** 2)
         self._gappy = is_gappy(sample)
         self._jitter = self.draws.standard_normal(len(sample))
         self._gaps = Gaps(np.isnan(sample)) if has_gaps(sample) else None
@@ -61,7 +61,7 @@ class Pilot:
             # The other columns can fit a column of few cells exactly, by chance.
             seen = np.maximum(np.count_nonzero(~self._gaps.missing, axis=0), 1)
             few = np.clip(2 - seen / (FEW_CELLS * sample.shape[1]), 0, 1) * (2 * seen < len(sample))
-            self.blur += few * np.minimum(sample.shape[1] / seen, 1) ** 2
+            self.nugget += few * np.minimum(sample.shape[1] / seen, 1) ** 2
         self._last: tuple[Mask, View] | None = None
         self._summed: tuple[Mask, Moments, Array] | None = None
 
@@ -85,11 +85,11 @@ class Pilot:
             self._last = None
             gaussian: Gaussian
             if self.tall and not self._gaps:
-                gaussian = dense_gaussian(self._moments(fitted), self.blur)
+                gaussian = dense_gaussian(self._moments(fitted), self.nugget)
             else:
                 rows = self.sample if fitted.all() else self.sample[fitted]
                 steps = WARM_STEPS if start else GAP_STEPS
-                gaussian = fit_gaussian(rows, self.tall, self.blur, start, steps)
+                gaussian = fit_gaussian(rows, self.tall, self.nugget, start, steps)
             self._last = fitted.copy(), gaussian.view(self.sample, self._gaps)
         return self._last[1]
 
@@ -113,7 +113,7 @@ class Pilot:
         if self._gappy:
             # Expected values crowd at the centre, where they would pass for a tight group.
             view = gaussian.view(draw_gaps(gaussian, self.sample, self.draws, self._gaps))
-        tied = np.flatnonzero(gaussian.blur)
-        blur = np.sqrt(gaussian.blur[tied])[:, None] * gaussian.whitener[tied]
+        tied = np.flatnonzero(gaussian.nugget)
+        nugget = np.sqrt(gaussian.nugget[tied])[:, None] * gaussian.whitener[tied]
         squares = view.squared_radius if isinstance(gaussian, DenseGaussian) else None
-        return WhiteRows(view.white, squares, blur, self._jitter)
+        return WhiteRows(view.white, squares, nugget, self._jitter)

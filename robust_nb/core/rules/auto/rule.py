@@ -98,13 +98,13 @@ class AutoRule:
     tick: Callable[[], object]
     is_subgroup: Callable[[Mask], bool] | None = None
 
-    def rule(self, pilot: Pilot, written: Written, eligible: Mask, room: int) -> Ruling:
-        """Draw a boundary that rejects at most `room` of the `eligible` rows.
+    def rule(self, pilot: Pilot, written: Written, eligible: Mask, budget: int) -> Ruling:
+        """Draw a boundary that rejects at most `budget` of the `eligible` rows.
 
         The pilot holds the `written` rows, but with any known mistakes undone.
         """
-        pilot, cell_rule = self.repaired(pilot, eligible, room)
-        among, scouted, reasons = self._groups(pilot, eligible, room)
+        pilot, cell_rule = self.repaired(pilot, eligible, budget)
+        among, scouted, reasons = self._groups(pilot, eligible, budget)
         verdicts = list(zip(scouted.groups, reasons, strict=True))
         rejected = [group for group, reason in verdicts if reason is None]
         left, body = self._body(pilot, among, verdicts)
@@ -129,9 +129,9 @@ class AutoRule:
             found = trial.judge(written)
             return found.ratio[eligible], found
 
-        if cell_rule is CellRule.REJECT and np.count_nonzero(judge(boundary)[0] > 1) > room:
+        if cell_rule is CellRule.REJECT and np.count_nonzero(judge(boundary)[0] > 1) > budget:
             boundary = replace(boundary, cell_rule=CellRule.TOLERATE)
-        boundary, judged, saved = within_budget(boundary, judge, room)
+        boundary, judged, saved = within_budget(boundary, judge, budget)
         cones = [i for i, cut in enumerate(boundary.cuts) if isinstance(cut, ConeCut)]
         evidence = {i: group.strength for i, group in zip(cones, rejected, strict=True)}
         nearest = judged.ratios[: len(cuts), : len(unseen)].max(axis=0, initial=0)
@@ -146,39 +146,39 @@ class AutoRule:
             pilot,
         )
 
-    def repaired(self, pilot: Pilot, eligible: Mask, room: int) -> tuple[Pilot, CellRule]:
+    def repaired(self, pilot: Pilot, eligible: Mask, budget: int) -> tuple[Pilot, CellRule]:
         """Put gaps in the stray cells, if repairs were asked for or they touch too many rows."""
         if self.cell_rule is not CellRule.IGNORE:
             strays = stray_cells(pilot) & eligible[:, None]
             if self.cell_rule is CellRule.REPAIR:
                 return without_strays(pilot, strays), CellRule.REPAIR
-            if is_riddled(strays, min(room, int(self.share * eligible.sum()))):
+            if is_riddled(strays, min(budget, int(self.share * eligible.sum()))):
                 return without_strays(pilot, strays), CellRule.TOLERATE
         return pilot, self.cell_rule
 
-    def set_aside(self, pilot: Pilot, room: int) -> Mask:
+    def set_aside(self, pilot: Pilot, budget: int) -> Mask:
         """Mark the cells that are repaired, and the rows outside the main body, spared or not."""
         everyone = np.ones(len(pilot.sample), dtype=bool)
-        gaps, pilot = np.isnan(pilot.sample), self.repaired(pilot, everyone, room)[0]
-        among, scouted, reasons = self._groups(pilot, everyone, room)
+        gaps, pilot = np.isnan(pilot.sample), self.repaired(pilot, everyone, budget)[0]
+        among, scouted, reasons = self._groups(pilot, everyone, budget)
         # A search that never came to an end was peeling a tail, unless it left a Gaussian.
         if scouted.miss or scouted.body.is_gaussian:
             reasons = [None] * len(reasons)
         groups = list(zip(scouted.groups, reasons, strict=True))
         left, body = self._body(pilot, among, groups)
         # More far or gross rows than may go are an honest tail, and the scale is wrong.
-        fitted = body.fitted if np.count_nonzero(~body.fitted) <= room else left
-        fitted = fitted if np.count_nonzero(~among) <= room else fitted | ~among
+        fitted = body.fitted if np.count_nonzero(~body.fitted) <= budget else left
+        fitted = fitted if np.count_nonzero(~among) <= budget else fitted | ~among
         return (np.isnan(pilot.sample) | ~fitted[:, None]) & ~gaps
 
     def _groups(
-        self, pilot: Pilot, eligible: Mask, room: int
+        self, pilot: Pilot, eligible: Mask, budget: int
     ) -> tuple[Mask, Scouted, list[Sparing | None]]:
         """Give the rows that are not gross, the groups among them, and the reasons to keep any."""
         gross, lengths = gross_cut(pilot.sample)
         among = eligible & (lengths <= gross.limit)
         scouted = scout(pilot, among, not self.gaussian, self.tick)
-        reasons = sparings(pilot, scouted, among, room, self.share, self.gaussian)
+        reasons = sparings(pilot, scouted, among, budget, self.share, self.gaussian)
         for i, group in enumerate(scouted.groups):
             if self.is_subgroup and self.is_subgroup(group.members):
                 reasons[i] = Sparing.MANY

@@ -142,7 +142,7 @@ def _splits(pilot: Pilot, view: View, searched: Mask) -> list[Split]:
     if count < SEARCH_ROWS_PER_FEATURE * width:
         for size in sorted({subspace_size(count // fewer, width) for fewer in (1, 3, 9)}):
             basis = axes[:, :size]
-            inner = WhiteRows(rows.white @ basis, None, rows.blur @ basis, rows.jitter)
+            inner = WhiteRows(rows.white @ basis, None, rows.nugget @ basis, rows.jitter)
             spaces.append((inner, basis, np.eye(size)[:, :_AXIS_STARTS]))
     return [
         replace(split, direction=basis @ split.direction)

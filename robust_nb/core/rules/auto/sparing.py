@@ -37,12 +37,12 @@ BAD_CELL = 5.0
 
 
 def sparings(
-    pilot: Pilot, scouted: Scouted, among: Mask, room: int, share: float, gaussian: bool
+    pilot: Pilot, scouted: Scouted, among: Mask, budget: int, share: float, gaussian: bool
 ) -> list[Sparing | None]:
     """Give the reason to keep each group, or None if it goes.
 
-    The user allows a `share` of all rows to go, which leaves `room` for these. `gaussian` says that
-    the user vouches for a Gaussian body.
+    The user allows a `share` of all rows to go, which leaves `budget` for these. `gaussian` says
+    that the user vouches for a Gaussian body.
     """
     if not scouted.groups:
         return []
@@ -56,13 +56,13 @@ def sparings(
 
     def verdicts(clarity: Array) -> list[Sparing | None]:
         normal = 0 if foreign or alone else _normal_clarity(clarity, sizes, int(plausible))
-        found, left = list[Sparing | None](), room
+        found, left = list[Sparing | None](), budget
         for i, group in enumerate(scouted.groups):
             # A cut takes all that lies beyond it, so spared groups there share this one's fate.
             beyond = _spared_beyond(group, scouted, found)
             size = int(sizes[[i, *beyond]].sum())
             # A table made of groups must not lose in pieces what it would keep as one.
-            loss = size if alone else size + room - left
+            loss = size if alone else size + budget - left
             large = max(loss / max(SMALL_PART * plausible, 1), 1)
             needed = CLEAR * large**2 * _for_peers([i, *beyond], clarity, sizes)
             if levels[i]:

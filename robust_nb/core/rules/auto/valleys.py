@@ -99,11 +99,11 @@ def _dips(upper: Array, tail: Array, largest: int, needed: float) -> tuple[Array
     end = _VALLEY_ENDS[width, start]
     peak, place = np.divmod(peaks[which, :, end], 128)
     place = _BINS - place
-    room = _exposure(edges, tail)
-    low, low_room = valleys[which, width, start], room[which, end] - room[which, start]
-    peak_room = room[which[:, None], np.minimum(place + _PEAK_WIDTHS, _BINS)]
-    peak_room -= room[which[:, None], place]
-    ratio = _log_ratio(peak, peak_room, low[:, None], low_room[:, None])
+    exposure = _exposure(edges, tail)
+    low, low_exposure = valleys[which, width, start], exposure[which, end] - exposure[which, start]
+    peak_exposure = exposure[which[:, None], np.minimum(place + _PEAK_WIDTHS, _BINS)]
+    peak_exposure -= exposure[which[:, None], place]
+    ratio = _log_ratio(peak, peak_exposure, low[:, None], low_exposure[:, None])
     ratio *= low[:, None] * _PEAK_WIDTHS <= VALLEY_DEPTH * peak * (end - start)[:, None]
     evidence = np.zeros(valleys.shape)
     evidence[which, width, start] = ratio.max(axis=1, initial=0)
@@ -121,12 +121,12 @@ def _exposure(edges: Array, tail: Array) -> Array:
     return np.minimum(ratio, 1) + (1 - np.maximum(ratio, 1) ** -power) / power
 
 
-def _log_ratio(peak: Array, peak_room: Array, low: Array, low_room: Array) -> Array:
+def _log_ratio(peak: Array, peak_exposure: Array, low: Array, low_exposure: Array) -> Array:
     """Give the Poisson log-likelihood ratio of two windows' own rates against a common one."""
-    peak_room, low_room = peak_room + 1e-12, low_room + 1e-12
-    rate = np.maximum(peak + low, 1) / (peak_room + low_room)
-    ratio = peak * np.log(np.maximum(peak, 1) / (rate * peak_room))
-    return ratio + low * np.log(np.maximum(low, 1) / (rate * low_room))
+    peak_exposure, low_exposure = peak_exposure + 1e-12, low_exposure + 1e-12
+    rate = np.maximum(peak + low, 1) / (peak_exposure + low_exposure)
+    ratio = peak * np.log(np.maximum(peak, 1) / (rate * peak_exposure))
+    return ratio + low * np.log(np.maximum(low, 1) / (rate * low_exposure))
 
 
 def _thinnest(row: Array, first: int, last: int, largest: int) -> int:

@@ -7,7 +7,7 @@ LINE_ROWS_PER_FEATURE = 10
 # A line's model has up to eight parameters.
 LEAST_LINE_ROWS = 50
 
-# A column with ties takes part if their blur is under this share of its variance: its levels are
+# A column with ties takes part if their nugget is under this share of its variance: its levels are
 # then a fifth of a bin apart.
 FINE_ROUNDING = 1e-4
 
@@ -26,7 +26,7 @@ RIPPLE = 2.25
 MOST_SET_ASIDE = 5
 # The least Gaussian directions that are fitted and turned, and the steps that turn them.
 POLISHED, POLISH_STEPS = 6, 4
-# A rough direction blurs the shape, so the model is chosen a second time.
+# A rough direction smears the shape, so the model is chosen a second time.
 POLISHES = 2
 
 # --- The model of a line ---

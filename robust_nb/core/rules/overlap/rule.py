@@ -55,12 +55,12 @@ class GaussianRule:
         self._rows: Array | None = None
         self._uncut = np.r_[~self._border.leaving, np.ones(len(self._border.arriving), dtype=bool)]
 
-    def inspect(self, kept: Mask, room: int) -> Finding:
+    def inspect(self, kept: Mask, budget: int) -> Finding:
         """Give the next cut that removes rows, or else the nearest miss."""
         view = self._pilot.view(kept)
         self._uncut[: len(kept)] &= kept
         varies = view.gaussian.column_variances > EXACT_RELATION**2
-        smooth = self._pilot.level_blur <= limits.FINE_ROUNDING * view.gaussian.column_variances
+        smooth = self._pilot.level_nugget <= limits.FINE_ROUNDING * view.gaussian.column_variances
         columns = np.flatnonzero(varies & smooth)
         if self._rows is None:
             if obstacle := self._obstacle(len(columns)):

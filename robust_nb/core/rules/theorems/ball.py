@@ -30,7 +30,7 @@ class BallRule(SphericalRule):
         self.reach, self.tau = reach, tau
         self.cut: BallCut | None = None
 
-    def inspect(self, kept: Mask, room: int) -> Finding:
+    def inspect(self, kept: Mask, budget: int) -> Finding:
         """Fix the ball on the first look, and compare the furthest kept row with it."""
         sphere = self.sphere
         if self.cut is None:

@@ -18,7 +18,7 @@ class BoundedRule(SphericalRule):
         super().__init__(sphere)
         self.rng = rng
 
-    def inspect(self, kept: Mask, room: int) -> Finding:
+    def inspect(self, kept: Mask, budget: int) -> Finding:
         """Cut along the top eigenvector while its variance exceeds the bound."""
         shape = self.sphere.shape(kept)
         projections = self.sphere.project(shape.directions[: 1 if self.sphere.known else None])

@@ -54,7 +54,7 @@ class PolynomialRule:
         self.sample_size = max(size, limits.SEARCH_ROWS_PER_FEATURE * d)
         self.pruned = False
 
-    def inspect(self, kept: Mask, room: int) -> Finding:
+    def inspect(self, kept: Mask, budget: int) -> Finding:
         """Prune gross rows on the first look; then cut the polynomial with the fullest tail."""
         positions = subsample(kept, self.sample_size, self.rng)
         sample = self.rows.take(positions)

@@ -21,7 +21,7 @@ class SubgaussianRule(SphericalRule):
         super().__init__(sphere)
         self.nu, self.tau = nu, tau
 
-    def inspect(self, kept: Mask, room: int) -> Finding:
+    def inspect(self, kept: Mask, budget: int) -> Finding:
         """Cut along the first eigenvector above the noise whose tail is too full."""
         shape = self.sphere.shape(kept)
         if not self.sphere.known:

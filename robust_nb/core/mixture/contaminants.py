@@ -1,4 +1,4 @@
-"""Telling clumps of junk from populations and their subgroups, among the modes.
+"""Telling contaminants of junk from populations and their subgroups, among the modes.
 
 *Width* is relative to that of the median row's mode. For *separation* see that module.
 """
@@ -29,7 +29,7 @@ REMOTE = (4.0, 8.0)
 def suspects(modes: State, k: int | None, total: int) -> Index:
     """List the modes that may be junk and fit the budget, the most junk-like first."""
     widths, sizes, budget = modes.components.relative_widths, modes.sizes, modes.problem.budget
-    # In a sample of the `total` rows, a clump may exceed its share by three deviations.
+    # In a sample of the `total` rows, a contaminant may exceed its share by three deviations.
     budget += 3 * np.sqrt(budget * (1 - budget) * (1 / len(modes.problem) - 1 / total))
     apart, tight = separations(modes.components), widths < TIGHT
     others, found = ~tight & (sizes >= TINY_SHARE), list[int]()
