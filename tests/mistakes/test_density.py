@@ -6,7 +6,8 @@ from scipy import stats
 
 import robust_nb as rn
 from robust_nb.core.density.density import log_student
-from robust_nb.core.density.shapes import DenseShapes, LowRankShape
+from robust_nb.core.density.low_rank import LowRankShape
+from robust_nb.core.density.shapes import DenseShapes
 
 
 def by_hand(mean, scatter, row, j):

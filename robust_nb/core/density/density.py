@@ -6,7 +6,10 @@ import numpy as np
 from scipy.special import gammaln
 
 from robust_nb._types import Array, Index
-from robust_nb.core.density.shapes import Conditioned, Shapes
+from robust_nb.core.density.low_rank import LowRankShape
+from robust_nb.core.density.shapes import Conditioned, DenseShapes
+
+Shapes = DenseShapes | LowRankShape
 
 # Cells are clipped here, so that squared distances keep the digits of a row's other cells.
 FARTHEST = 1e6

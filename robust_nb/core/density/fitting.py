@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
-from robust_nb.core.density.density import log_student, shares_of
-from robust_nb.core.density.shapes import DenseShapes, Shapes
+from robust_nb.core.density.density import Shapes, log_student, shares_of
+from robust_nb.core.density.shapes import DenseShapes
 
 # The sizes of the mixtures that are averaged, beside one component for all the rows.
 SIZES = (4, 12)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from robust_nb._types import Array, Mask
+from robust_nb.core.density.density import Shapes
 from robust_nb.core.density.fitting import RIDGE, WIDEST
-from robust_nb.core.density.shapes import LowRankShape, Shapes
+from robust_nb.core.density.low_rank import LowRankShape
 from robust_nb.core.gaussian.fitting import principal_axes
 
 # The columns each borrow this many rows of the typical noise, so that none collapses.

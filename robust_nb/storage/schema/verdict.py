@@ -6,7 +6,8 @@ import numpy as np
 
 from robust_nb.core.boundaries import Boundaries
 from robust_nb.core.density.density import Density
-from robust_nb.core.density.shapes import DenseShapes, LowRankShape
+from robust_nb.core.density.low_rank import LowRankShape
+from robust_nb.core.density.shapes import DenseShapes
 from robust_nb.core.filter import cuts
 from robust_nb.core.filter.boundary import Boundary, CellRule, OddsCut
 from robust_nb.core.levels import Levels
