@@ -9,6 +9,7 @@ from robust_nb.core.progress import Callback, Progress, silent
 
 # Quicker fits feel instant, and a bar would only flicker.
 DELAY_SECONDS = 1.0
+# The percentage at which each stage starts. Its rounds add up to 20 more.
 _DONE_BEFORE = {"read": 0, "mixture": 10, "prune": 20, "filter": 30, "score": 60, "estimate": 75}
 
 
@@ -27,7 +28,11 @@ def reporting(progress: Any) -> Iterator[Callback]:
 
 
 class _Bar:
-    """Opens a tqdm bar, a widget in a notebook, once the fit has lasted long enough."""
+    """Opens a tqdm bar, a widget in a notebook, once the fit has lasted long enough.
+
+    tqdm's own ``delay`` hides a bar but still builds it. Every quick fit would then leave ten
+    widgets behind in a notebook, and take a lock that fixes multiprocessing's start method.
+    """
 
     def __init__(self, stack: ExitStack) -> None:
         self._stack = stack
