@@ -1,13 +1,13 @@
 """Dates of every type as days on one axis, and back."""
 
 import re
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from robust_nb._types import Array
+from robust_nb.labelled.calendars import is_cftime
 from robust_nb.labelled.reading.arrow import without_arrow
 from robust_nb.labelled.saving.tagging import zone_name
 
@@ -34,7 +34,7 @@ def as_times(labels: pd.Index) -> pd.Index | None:
     present = labels.dropna()
     if not len(present) or labels.dtype.kind != "O":
         return None
-    if _is_cftime(present[0]):
+    if is_cftime(present[0]):
         return labels
     if present.inferred_type == "timedelta":
         return pd.to_timedelta(labels)
@@ -51,10 +51,6 @@ def as_times(labels: pd.Index) -> pd.Index | None:
         return None
     # Offsets in text change with summer time, and name no zone that would say when.
     return times.tz_convert(first.tz) if first.tz and not isinstance(present[0], str) else times
-
-
-def _is_cftime(value: Any) -> bool:
-    return hasattr(value, "has_year_zero")
 
 
 def clock_of(times: pd.Index) -> tuple[str, str]:

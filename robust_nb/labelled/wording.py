@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from robust_nb.labelled.calendars import is_cftime
+
 # These keep a note to a few lines, however wide the table and however long its text.
 MAX_LISTED = 8
 MAX_QUOTED = 60
@@ -23,7 +25,7 @@ def text(label: Any) -> str:
         return label.decode(errors="replace")
     if isinstance(label, np.datetime64):
         label = pd.Timestamp(label)
-    if isinstance(label, datetime.datetime) or hasattr(label, "calendar"):
+    if isinstance(label, datetime.datetime) or is_cftime(label):
         return str(label).removesuffix(" 00:00:00")
     return str(label)
 

@@ -8,6 +8,7 @@ from typing import Any
 import altair as alt
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.charts.kit import safe
@@ -164,7 +165,7 @@ def labels(index: pd.Index, name: str) -> Ruler:
         return _spanning(name, values, kind="temporal", scale={"type": "utc"})
     if isinstance(index, pd.TimedeltaIndex):
         return _spanning(f"{name} [s]", np.asarray(index.total_seconds(), dtype=float))
-    if hasattr(index, "calendar"):
+    if isinstance(index, xr.CFTimeIndex):
         years = [date.year + (date.dayofyr - 1 + date.hour / 24) / 366 for date in index]
         return _spanning(f"{name} [year]", np.array(years), axis={"format": "~f"})
     if index.dtype.kind in "iuf":

@@ -10,6 +10,7 @@ import xarray as xr
 
 from robust_nb._types import Index, Mask
 from robust_nb.labelled.aligning import matching
+from robust_nb.labelled.calendars import is_cftime
 from robust_nb.labelled.grid import Grid, as_labels
 from robust_nb.labelled.wording import listing, quote
 
@@ -132,7 +133,7 @@ def _in_all(conditions: list[tuple[pd.Index, Any]]) -> Index:
 
 
 def _in_index(index: pd.Index, label: Any) -> Index:
-    if index.dtype == object and len(index) and hasattr(index[0], "calendar"):
+    if len(index) and is_cftime(index[0]):
         # Partial date strings need a sorted CFTimeIndex.
         codes, dates = index.factorize(sort=True)
         return np.flatnonzero(np.isin(codes, _get_loc(xr.CFTimeIndex(dates), label)))

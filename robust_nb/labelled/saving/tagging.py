@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from robust_nb._support import require
+from robust_nb.labelled.calendars import is_cftime
 
 _CFTIME_FIELDS = ("year", "month", "day", "hour", "minute", "second", "microsecond")
 
@@ -56,7 +57,7 @@ def _tag_scalar(value: Any) -> Any:
         return ["bytes", value.hex()]
     if isinstance(value, decimal.Decimal | uuid.UUID):
         return ["uuid" if isinstance(value, uuid.UUID) else "decimal", str(value)]
-    if hasattr(value, "has_year_zero"):
+    if is_cftime(value):
         parts = (getattr(value, part) for part in _CFTIME_FIELDS)
         return ["cftime", value.calendar, value.has_year_zero, *parts]
     return str(value)
