@@ -1,4 +1,4 @@
-"""Quantiles, and the one robust measure of spread."""
+"""Fast quantiles, and a robust centre and spread from the quartiles."""
 
 from collections.abc import Sequence
 

@@ -10,6 +10,9 @@ import robust_nb as rn
 pytestmark = pytest.mark.filterwarnings("ignore::robust_nb.RobustWarning")
 quick = settings(max_examples=30, derandomize=True, deadline=None, database=None)
 seeds = st.integers(0, 2**32 - 1)
+each_seeded_model = pytest.mark.parametrize(
+    "options", [{"model": "gaussian"}, {"model": "bounded"}], ids=lambda options: options["model"]
+)
 
 
 @st.composite
@@ -65,12 +68,26 @@ def test_a_report_is_consistent_with_itself(data, budget):
         np.testing.assert_allclose(parts.sum(), report.distance[-1] ** 2, rtol=1e-4, atol=1e-9)
 
 
+def heavy_tails():
+    """Rows on which the seeded models must cut, so that their random choices matter."""
+    return np.random.default_rng(0).standard_t(3, (600, 5))
+
+
+@each_seeded_model
+def test_one_seed_gives_one_result(options):
+    first, again, other = (
+        rn.RobustReport(heavy_tails(), random_state=seed, **options) for seed in (1, 1, 2)
+    )
+    np.testing.assert_array_equal(first.score, again.score)
+    np.testing.assert_array_equal(first.pca.components, again.pca.components)
+    assert not first.score.equals(other.score)
+
+
 @quick
 @given(messy_tables(), seeds)
-def test_one_seed_gives_one_result(data, seed):
-    first, second = (rn.RobustReport(data, random_state=seed) for _ in range(2))
+def test_the_default_fit_does_not_depend_on_its_seed(data, seed):
+    first, second = rn.RobustReport(data), rn.RobustReport(data, random_state=seed)
     np.testing.assert_array_equal(first.score, second.score)
-    np.testing.assert_array_equal(first.pca.components, second.pca.components)
 
 
 @quick
@@ -113,7 +130,11 @@ def test_clean_blanks_only_flagged_cells_and_all_that_repair_would_replace(data,
 
 
 def test_no_seed_is_a_fresh_seed_that_a_refit_keeps():
-    data = np.random.default_rng(0).normal(size=(200, 8))
-    report = rn.RobustReport(data, random_state=None)
-    np.testing.assert_array_equal(report.refit().trace.direction, report.trace.direction)
-    assert rn.filter_mean(data, 0.1, model="bounded", random_state=None).status == "converged"
+    # This model's search starts from random directions, which its trace records.
+    first, second = (
+        rn.RobustReport(heavy_tails(), model="gaussian", random_state=None) for _ in range(2)
+    )
+    assert first.refit().trace.equals(first.trace)
+    assert not second.trace.equals(first.trace)
+    clean = np.random.default_rng(0).normal(size=(200, 8))
+    assert rn.filter_mean(clean, 0.1, model="bounded", random_state=None).status == "converged"
