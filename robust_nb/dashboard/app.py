@@ -107,7 +107,7 @@ class Dashboard(widgets.VBox):
         self._actions = Actions({name: guard(handler) for name, handler in handlers.items()})
         self._header = Header(AdviceButtons(self._follow, self._open_tab, guard))
         self._settings = Settings(self.refit, guard)
-        self._list = RowList(self._pick_row, self._actions.say, guard)
+        self._list = RowList(self._pick_row, self._pick_group, self._actions.say, guard)
         self._groups = GroupLists(self._pick_group, self._force, guard)
         self._changes = ReviewPanel(self._decide, self._pick_change, self.undo, guard)
         self._views: Views = Views(

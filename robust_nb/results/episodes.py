@@ -66,12 +66,22 @@ def episode_sentences(
     episodes = result.model.boundaries.episodes
     if not episodes:
         return []
+    first, _, _ = _ends(result)
+    order = np.lexsort((-episodes.log_odds[first], -np.bincount(episodes.episode)))
+    order = order if feature is None else order[episodes.feature[first[order]] == feature]
+    sentences = describe_episodes(result, np.sort(order[:MOST_TOLD]), hidden)
+    if len(order) > MOST_TOLD:
+        sentences.append(f"See report.episodes for {len(order) - MOST_TOLD:,} more.")
+    return sentences
+
+
+def describe_episodes(result: Result, numbers: Index, hidden: Container[str] = ()) -> list[str]:
+    """Give a sentence for each of these episodes, with no value of the `hidden` covariates."""
+    episodes = result.model.boundaries.episodes
     first, last, sizes = _ends(result)
     time, *levels = (result.context.covariates[at] for at in episodes.columns)
     lengths, sentences = np.bincount(episodes.episode), []
-    order = np.lexsort((-episodes.log_odds[first], -lengths))
-    order = order if feature is None else order[episodes.feature[first[order]] == feature]
-    for i in np.sort(order[:MOST_TOLD]):
+    for i in numbers:
         [subject] = result.layout.feature_names(episodes.feature[first[[i]]])
         for level, code in zip(levels, episodes.places[first[i], 1:], strict=True):
             if level.name not in hidden:
@@ -86,8 +96,6 @@ def episode_sentences(
         if time.name not in hidden:
             when = _when(time, *episodes.places[[first[i], last[i]], 0])
         sentences.append(f"{subject} {what} {when}.")
-    if len(order) > MOST_TOLD:
-        sentences.append(f"See report.episodes for {len(order) - MOST_TOLD:,} more.")
     return sentences
 
 

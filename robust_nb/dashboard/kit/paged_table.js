@@ -143,6 +143,9 @@ function render({ model, el }) {
         const className = `${side(i)} ${look ?? ""}`;
         add(line, "td", { textContent: text, title: hint || text, className });
       });
+      if (cells.length < columns.length) {
+        Object.assign(line.lastChild, { colSpan: columns.length - cells.length + 1, className: "rn-fold" });
+      }
       const keys = acting ? addActions(line, key, actions) : {};
       if (undoable) keys.u = () => send({ undo: true });
       if (pickable) makePickable(line, key, keys);

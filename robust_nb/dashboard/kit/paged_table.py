@@ -33,6 +33,15 @@ class Action:
     pressed: bool | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Rows that one line stands for, with its `label` and a `text` across the other columns."""
+
+    rows: Index
+    label: str
+    text: str
+
+
 class Listable(Protocol):
     """What the table needs of a column."""
 
@@ -62,6 +71,8 @@ class PagedTable(anywidget.AnyWidget):
     page_size : int
     on_pick : callable, optional
         Gets a clicked row, and whether the click extends the selection.
+    on_pick_fold : callable, optional
+        The same for a clicked fold, whose rows it gets.
     on_act : callable, optional
         Gets a row, the name of the action that was taken on it, and any text that was typed.
     on_undo : callable, optional
@@ -80,12 +91,15 @@ class PagedTable(anywidget.AnyWidget):
         look: str,
         page_size: int,
         on_pick: Callable[[int, bool], None] | None = None,
+        on_pick_fold: Callable[[Index, bool], None] | None = None,
         on_act: Callable[[int, str, str], None] | None = None,
         on_undo: Callable[[], None] | None = None,
         find: Callable[[Index, str], Index] | None = None,
     ) -> None:
         super().__init__(_dom_classes=[look])
         self._on_pick, self._on_act, self._on_undo, self._find = on_pick, on_act, on_undo, find
+        self._on_pick_fold = on_pick_fold
+        self._folds: Sequence[Fold] = ()
         self._page_size, self._page, self._serial = page_size, 0, 0
         self._sorter: int | None = None
         self._descending, self._query, self._caption, self._order = False, "", "", ""
@@ -102,17 +116,19 @@ class PagedTable(anywidget.AnyWidget):
         actions: Callable[[int], list[Action]] | None = None,
         order: str = "",
         renumbered: bool = True,
+        folds: Sequence[Fold] = (),
     ) -> None:
         """List `rows`, in their own `order` until a heading is clicked. Some may have `actions`.
 
-        Unless they are `renumbered`, a click that is still on its way counts.
+        Each of the `folds` stands where its first row would, until the table is sorted or searched.
+        Clicks that the browser sent before this call are ignored if the rows were `renumbered`.
         """
         if self._sorter is not None:
             old = self._sorter
             same = [i for i, c in enumerate(columns) if c.title == self._columns[old].title]
             self._sorter = min(same, key=lambda i: abs(i - old), default=None)
         self._columns, self._given, self._caption = columns, rows, caption
-        self._actions, self._order = actions, order
+        self._actions, self._order, self._folds = actions, order, folds
         self._serial += renumbered
         self._arrange()
 
@@ -139,6 +155,8 @@ class PagedTable(anywidget.AnyWidget):
                 pass
             case {"sort": column}:
                 self._turn(column)
+            case {"pick": key, "extend": extend} if key < 0 and self._on_pick_fold:
+                self._on_pick_fold(self._folds[~key].rows, extend)
             case {"pick": row, "extend": extend} if self._on_pick:
                 self._on_pick(row, extend)
             case {"act": row} if self._on_act:
@@ -159,6 +177,8 @@ class PagedTable(anywidget.AnyWidget):
             rows = self._columns[self._sorter].sort(rows, self._descending)
         if self._find and self._query.strip():
             rows = self._find(rows, self._query.strip())
+        elif self._folds and self._sorter is None:
+            rows = _folded(rows, self._folds)
         self._rows = rows
         self._send_page()
 
@@ -166,7 +186,12 @@ class PagedTable(anywidget.AnyWidget):
         pages = -(-len(self._rows) // self._page_size)
         self._page = max(min(self._page, pages - 1), 0)
         rows = self._rows[self._page * self._page_size :][: self._page_size]
-        cells = zip(*(column.write(rows) for column in self._columns), strict=True)
+        single = zip(*(column.write(rows[rows >= 0]) for column in self._columns), strict=True)
+        folds = {key: self._folds[~key] for key in rows[rows < 0].tolist()}
+        cells = [
+            (folds[key].label, folds[key].text) if key < 0 else next(single)
+            for key in rows.tolist()
+        ]
         chosen = np.isin(rows, self._chosen).tolist()
         order = {self._sorter: "descending" if self._descending else "ascending"}
         found = f"{len(self._rows):,} found among " if self._query.strip() else ""
@@ -194,3 +219,13 @@ class PagedTable(anywidget.AnyWidget):
                 for key, line, marked in zip(rows.tolist(), cells, chosen, strict=True)
             ],
         }
+
+
+def _folded(rows: Index, folds: Sequence[Fold]) -> Index:
+    """Replace the rows of fold i by one negative key, ``~i``, at the place of the first."""
+    places = np.empty(rows.max() + 1, dtype=np.intp)
+    places[rows] = np.arange(len(rows))
+    firsts = np.array([places[fold.rows].min() for fold in folds])
+    single = ~np.isin(rows, np.concatenate([fold.rows for fold in folds]))
+    keys = np.r_[rows[single], ~np.arange(len(folds))]
+    return keys[np.argsort(np.r_[np.flatnonzero(single), firsts], kind="stable")]

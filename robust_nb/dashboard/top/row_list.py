@@ -9,6 +9,7 @@ from robust_nb._types import Array, Index
 from robust_nb.charts.kit import safe
 from robust_nb.charts.kit.verdicts import with_flagged_cells
 from robust_nb.dashboard.kit.paged_table import NO_ROWS, PagedTable
+from robust_nb.dashboard.top.episode_folds import episode_folds
 from robust_nb.dashboard.top.row_columns import RowColumns
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
@@ -24,6 +25,8 @@ class RowList:
     ----------
     on_pick : callable
         Gets a clicked row, and whether the click extends the selection.
+    on_pick_episode : callable
+        The same for a clicked episode, whose rows it gets.
     on_unreadable : callable
         Gets the reason, if the data can no longer be read.
     guard : callable
@@ -35,6 +38,7 @@ class RowList:
     def __init__(
         self,
         on_pick: Callable[[int, bool], None],
+        on_pick_episode: Callable[[Index, bool], None],
         on_unreadable: Callable[[str], None],
         guard: Callable[..., Any],
     ) -> None:
@@ -46,6 +50,7 @@ class RowList:
             look="rn-rows",
             page_size=ROWS_A_PAGE,
             on_pick=on_pick,
+            on_pick_fold=on_pick_episode,
             find=lambda rows, query: self._columns.find(rows, query),
         )
 
@@ -54,6 +59,7 @@ class RowList:
         self._ranks = _ranks(result, self._ranks)
         self.worst_first = np.lexsort(self._ranks)
         self._columns = RowColumns(result, source, self.worst_first, self._on_unreadable)
+        self._episodes = episode_folds(result)
         self._width = result.layout.n_features
 
     def repair(self, written: Mapping[tuple[int, int], float]) -> None:
@@ -79,7 +85,8 @@ class RowList:
             caption = f"{safe.count(len(rows), 'row')} from the selection"
         if 0 < (shown := len(self._columns.features)) < self._width:
             caption += f" with {shown} of {self._width:,} features"
-        self.table.show(self._columns.columns, rows, caption, order="the worst first")
+        folds = [] if len(self._listed) else self._episodes
+        self.table.show(self._columns.columns, rows, caption, order="the worst first", folds=folds)
 
 
 def _ranks(result: Result, earlier: Array | None) -> Array:
