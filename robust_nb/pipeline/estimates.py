@@ -22,7 +22,7 @@ from robust_nb.core.gaussian.pca import (
     fix_signs,
     geometry,
 )
-from robust_nb.core.gaussian.rank import find_rank
+from robust_nb.core.gaussian.rank import covariance_root, find_rank
 from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian, LowRankGaussian
 from robust_nb.core.gaussian.shrinkage import Shrunk, shrink
 from robust_nb.core.gaussian.weighting import as_unweighted, divisor, effective_count, equal_rows
@@ -160,14 +160,9 @@ def _dense(moments: Sequence[Moments], rows: float, scale: Array, wanted: PcaOpt
     variances, axes = np.maximum(variances[::-1], 0), axes[:, ::-1]
     count = wanted.components
     if count == "auto":
-        count = find_rank(_root(gaussian) * stretch, rows)
+        count = find_rank(covariance_root(gaussian) * stretch, rows)
     whole = Projection(gaussian.mean, stretch, unit, axes, variances, variances.sum(), spread)
     return Estimates(gaussians, _truncated(whole, count))
-
-
-def _root(gaussian: DenseGaussian) -> Array:
-    values, vectors = np.linalg.eigh(gaussian.covariance)
-    return (vectors * np.sqrt(np.maximum(values, 0))).T * ~gaussian.constant
 
 
 def _wide(

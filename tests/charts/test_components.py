@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 import xarray as xr
 from numpy.testing import assert_allclose
+from sklearn.datasets import load_breast_cancer
 
 import robust_nb as rn
-from robust_nb.results.scree import scree_guides
+from robust_nb.results.scree import scree_bounds
+from tests.charts.inputs import Drawing
 
 
 def rows_with(chart, field):
@@ -46,11 +48,50 @@ def test_charts_name_the_bent_features():
     assert "log scale" not in report.refit(pca_space="data").plot.pca().to_json()
 
 
-def test_the_noise_level_parts_the_real_components_from_the_rest():
-    table = skewed()
-    result = rn.RobustReport(table.assign(b=np.log(table.b)), n_components=4)._result
-    (low, high), noise = scree_guides(result, 0.95)
-    assert np.count_nonzero(result.pca.scree > noise) == 2
+def factors(rank, rows=300, columns=12, noise=1.0):
+    rng = np.random.default_rng(0)
+    signal = rng.normal(size=(rows, rank)) @ rng.normal(size=(rank, columns))
+    return signal + 0.5 * noise * rng.normal(size=(rows, columns))
+
+
+def left_of_the_dashes(report):
+    """Count the components that the scree plot draws before its dashed line."""
+    drawing = Drawing(report.plot.scree())
+    (dashes,) = (rules[0] for rules in drawing.marks("rule") if rules[0].get("strokeDash"))
+    return len({dot["x"] for dot in drawing.marks("symbol")[0] if dot["x"] < dashes["x"]})
+
+
+@pytest.mark.parametrize("n_components", [None, 1, 6, "auto"])
+@pytest.mark.parametrize("noise", [1.0, np.geomspace(0.1, 2, 12)], ids=["equal", "unequal"])
+def test_the_scree_plot_parts_the_real_components_from_the_rest(noise, n_components):
+    report = rn.RobustReport(factors(3, noise=noise), n_components=n_components)
+    assert left_of_the_dashes(report) == 3
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"scale": True}, {"pca_space": "data"}, {"sample_weight": 1 + np.arange(569) % 4}],
+    ids=lambda options: "".join(options),
+)
+def test_the_scree_plot_agrees_with_the_automatic_choice(options, tmp_path):
+    table = load_breast_cancer(as_frame=True).data.filter(like=" error")
+    table.iloc[::9, 2] = np.nan
+    report = rn.RobustReport(table, n_components=2, **options)
+    report.save(tmp_path / "report.nc")
+    chosen = report.refit(n_components="auto").pca.explained_variance.size
+    assert left_of_the_dashes(rn.RobustReport.load(tmp_path / "report.nc")) == chosen
+
+
+def test_the_scree_plot_of_a_wide_table_marks_only_a_choice_that_was_made():
+    report = rn.RobustReport(factors(3, rows=40, columns=200))
+    assert not any(
+        rules[0].get("strokeDash") for rules in Drawing(report.plot.scree()).marks("rule")
+    )
+    assert left_of_the_dashes(report.refit(n_components="auto")) == 3
+
+
+def test_the_scree_plots_bars_have_the_width_of_gaussian_rows():
+    low, high = scree_bounds(rn.RobustReport(factors(2), n_components=4)._result, 0.95)
     assert_allclose(np.log(high / low), 2 * 1.96 * np.sqrt(2 / 300), rtol=0.3)
 
 

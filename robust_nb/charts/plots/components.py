@@ -9,16 +9,16 @@ import numpy as np
 from robust_nb._types import Array, Mask
 from robust_nb.charts.kit import profiles, safe, style
 from robust_nb.charts.kit.geometry import SHORTEST_CURVE, geometry
-from robust_nb.charts.kit.panels import SamplePanels, guide
+from robust_nb.charts.kit.panels import SamplePanels
 from robust_nb.charts.kit.scales import bent_remark
 from robust_nb.charts.plots.samples import outlier_panel
 from robust_nb.labelled.numbers import is_lazy
 from robust_nb.results.intervals import Intervals
 from robust_nb.results.result import Result
-from robust_nb.results.scree import scree_guides
+from robust_nb.results.scree import automatic_rank, scree_bounds
 from robust_nb.results.source import Source
 
-# The scree shows this many components, or a few past the report's, up to the second figure.
+# The scree plot shows the usual number of components, or a few past those kept, up to the most.
 USUAL_SCREE, MOST_SCREE = 15, 60
 LEVEL = 0.95
 FITS = {"robust": style.ROBUST, "classical": style.CLASSICAL}
@@ -33,8 +33,9 @@ def diagnostic_chart(panels: SamplePanels) -> alt.HConcatChart:
 
 
 def scree_chart(result: Result) -> alt.LayerChart:
-    """Draw each component's share of the variance, for both fits, and the level of the noise."""
-    shown = min(max(USUAL_SCREE, len(result.pca.components) + 3), MOST_SCREE)
+    """Draw each component's share of the variance, for both fits, and how many stand out."""
+    used, rank = len(result.pca.components), automatic_rank(result)
+    shown = min(max(USUAL_SCREE, used + 3, (rank or 0) + 3), MOST_SCREE)
     shares = {"classical": result.classical_pca.scree, "robust": result.pca.scree}
     shares = {fit: values[:shown] for fit, values in shares.items()}
     data = safe.table(
@@ -44,8 +45,14 @@ def scree_chart(result: Result) -> alt.LayerChart:
     )
     legend = alt.Legend(orient="bottom", title=None, symbolOpacity=1)
     colours = style.colour_scale(FITS)
+    x = alt.X(
+        "component:O",
+        title="Component",
+        axis=alt.Axis(labelAngle=0, labelOverlap="parity"),
+        scale=alt.Scale(type="band", padding=0),
+    )
     base = alt.Chart(data).encode(
-        alt.X("component:O", title="Component", axis=alt.Axis(labelAngle=0, labelOverlap="parity")),
+        x,
         alt.Y("share:Q", title="Share of variance", axis=alt.Axis(format="%", tickCount=5)),
     )
     lines = base.mark_line().encode(alt.Stroke("fit:N", scale=colours, legend=None))
@@ -55,15 +62,23 @@ def scree_chart(result: Result) -> alt.LayerChart:
         alt.Shape("fit:N", scale=shapes, legend=legend),
         tooltip=["fit:N", "component:O", alt.Tooltip("share:Q", format=".1%")],
     )
-    bounds, noise = scree_guides(result, LEVEL)
-    low, high = bounds[:, :shown]
+    low, high = scree_bounds(result, LEVEL)[:, :shown]
     ends = safe.table(component=1 + np.arange(len(low)), share=low, high=high)
     bars = base.mark_rule(color=style.ROBUST, strokeWidth=1.5).encode(alt.Y2("high:Q"))
-    remark = f"The report uses {len(result.pca.components)}. Bars: {LEVEL:.0%}. "
-    remark += "Dashes: the most that noise gives"
+    layers = [lines, bars.properties(data=ends), dots]
+    choice = 'For the number above the noise: n_components="auto"'
+    if rank is not None:
+        choice = f'n_components="auto" keeps {rank}'
+        # The test gives each feature its own noise, so no one level on this axis stands for it.
+        if rank <= len(low):
+            divider = alt.Chart(safe.table(component=[rank])).encode(x.bandPosition(1))
+            layers.append(divider.mark_rule(color=style.GUIDE, strokeDash=style.DASH))
+            choice += ", left of the dashes"
     return alt.LayerChart(
-        layer=[lines, bars.properties(data=ends), dots, guide(y=min(noise, 1.0))],
-        title=style.heading("Scree plot", remark),
+        layer=layers,
+        title=style.heading(
+            "Scree plot", f"The report uses {used}. Bars: {LEVEL:.0%} intervals", choice
+        ),
         width=style.PANEL_WIDTH,
         height=style.PANEL_HEIGHT,
     )

@@ -102,7 +102,11 @@ class Plots:
         return finished(biplot_chart(self._panels(color), pair, rotated))
 
     def scree(self) -> alt.LayerChart:
-        """Show each component's share of the variance, its error, and the level of the noise."""
+        """Show each component's share of the variance, with its 95% interval.
+
+        A dashed line follows the last component that ``n_components="auto"`` keeps. A wide table
+        has that line only if it was fitted with this option.
+        """
         return finished(scree_chart(self._result))
 
     def outlier_map(self, *, color: Any = None) -> alt.HConcatChart:

@@ -10,6 +10,7 @@ import numpy as np
 
 from robust_nb._types import Array, Index
 from robust_nb.core.gaussian.fitting import principal_axes
+from robust_nb.core.gaussian.shapes import DenseGaussian
 
 # The upper 0.1% point of that law for real matrices.
 TRACY_WIDOM = 3.27
@@ -38,6 +39,12 @@ def standing_out(variances: Array, total: float, rows: float, columns: int) -> i
     # Near the end too few are left to show the noise.
     above[max(int(min(rows - 1, columns)) - 1, 0) :] = False
     return int(np.flatnonzero(above).max(initial=-1)) + 1
+
+
+def covariance_root(gaussian: DenseGaussian) -> Array:
+    """Give a square matrix R whose ``R.T @ R`` is the covariance, as `find_rank` takes it."""
+    values, vectors = np.linalg.eigh(gaussian.covariance)
+    return (vectors * np.sqrt(np.maximum(values, 0))).T * ~gaussian.constant
 
 
 def find_rank(root: Array, rows: float) -> int:
