@@ -22,8 +22,8 @@ from robust_nb.core.mistakes.written import Written
 from robust_nb.core.prepare.preparation import Preparation, Prepared
 
 NO_FEATURE = -1
-# Chances within this share of each other tie. Between two sure mistakes they differ only by noise.
-TIED = 0.01
+# Chances from this one on tie. Between two sure mistakes they differ only by noise.
+SURE = 0.99
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,7 +169,7 @@ class Cells:
         flagged, chances = self.flagged, self._preparation.spread_out(self._found.probability)
         sizes = np.fmax(np.abs(self.deviation), -1.0)
         # Where the fit gives chances they decide, and the deviation only between tied ones.
-        lesser = chances < (1 - TIED) * np.fmax.reduce(chances, axis=1, keepdims=True)
+        lesser = chances < np.minimum(np.fmax.reduce(chances, axis=1, keepdims=True), SURE)
         sizes[lesser & ~(self._no_reading | self._infinite) & ~np.isnan(self._block)] = -0.5
         sizes[flagged.any(axis=1, keepdims=True) & ~flagged] = -2
         if self._no_reading.any():

@@ -10,7 +10,7 @@ from robust_nb._types import Array, Index, Mask
 from robust_nb.core.filter.cuts import ConeCut, Cut, RelationCut
 from robust_nb.core.gaussian.shapes import Gaussian
 from robust_nb.core.mistakes.blame import CellVerdicts, blame
-from robust_nb.core.mistakes.evidence import CLEAR_SHARE, NAMED_SHARE, Chances
+from robust_nb.core.mistakes.chances import CLEAR_SHARE, NAMED_SHARE, Chances
 from robust_nb.core.mistakes.measure import cut_log_odds, score_of
 from robust_nb.core.mistakes.odds import Odds
 from robust_nb.core.mistakes.written import Written

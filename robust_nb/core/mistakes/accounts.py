@@ -4,13 +4,17 @@ A cell may *fit* what its row's other cells predict; lie honestly in a long *tai
 *anything*; or have undergone one of the named changes. Only the last two are mistakes.
 """
 
+from dataclasses import dataclass, replace
+from typing import Any
+
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.caching import cached_property
 from robust_nb.core.density.density import Density, log_anything, log_sum, shares_of
 from robust_nb.core.density.predictions import Predictions
-from robust_nb.core.mistakes.changes import CLEAR_OF_ZERO, FACTORS, true_values
+from robust_nb.core.gaussian.gaps import has_gaps
+from robust_nb.core.mistakes.changes import CLEAR_OF_ZERO, FACTORS, SCALINGS, true_values
 from robust_nb.core.mistakes.written import Written
 
 FIT, TAIL, ANYTHING, NAMED = range(4)
@@ -19,12 +23,67 @@ ACCOUNTS = NAMED + len(FACTORS)
 TAIL_FREEDOM, TAIL_WIDTH = 3.0, 2.0
 # "Anything" is a Cauchy law of this many deviations about the column's centre.
 ANYTHING_WIDTH = 1.5
-# Named changes are tried on cells that fit at most this much better, in logs, than anything would.
-NAMED_FROM = 0.5
+# Named changes are tried on a cell from these log odds of anything against a fit. Most changes
+# bring a cell near a prediction that could be zero, which proves nothing, so there they are tried
+# from the second figure: three deviations of an independent Gaussian column.
+NAMED_FROM, NAMED_NEAR_ZERO_FROM = -0.5, 2.0
 # They are tried if they bring the cell within this many deviations of its prediction.
 NAMED_WITHIN = 6.0
+# So many of a row's worst cells are always weighed: all of them add under 0.005 to the precision.
+# Further ones are weighed on request, but not within the second figure of deviations.
+WEIGHED_CELLS, ORDINARY = 3, 2.5
 # A log chance that nothing outweighs, yet small enough to be added and taken away again.
 IMPOSSIBLE = -1e4
+_LOG_FACTORS = np.log(np.abs(FACTORS))
+
+
+@dataclass(frozen=True, eq=False)
+class Named:
+    """The few named `changes` that bring some `cells` near their predictions: one entry a pair."""
+
+    cells: Index
+    changes: Index
+    logs: Array
+
+    def __getitem__(self, which: Mask) -> "Named":
+        return Named(self.cells[which], self.changes[which], self.logs[which])
+
+
+@dataclass(frozen=True, eq=False)
+class Accounts:
+    """The log densities of some cells, and whether each is zero, or is predicted to be near it."""
+
+    fit: Array
+    tail: Array
+    anything: Array
+    zero: Mask
+    could_be_zero: Mask
+    named: Named
+
+    def __getitem__(self, which: Mask) -> "Accounts":
+        named = self.named[which[self.named.cells]]
+        named = replace(named, cells=(np.cumsum(which) - 1)[named.cells])
+        return replace(self, named=named, **{k: v[which] for k, v in self._per_cell.items()})
+
+    def __add__(self, other: "Accounts") -> "Accounts":
+        """Append the cells of another."""
+        mine, theirs = self.named, other.named
+        named = Named(
+            np.concatenate([mine.cells, theirs.cells + len(self.fit)]),
+            np.concatenate([mine.changes, theirs.changes]),
+            np.concatenate([mine.logs, theirs.logs]),
+        )
+        joined = {k: np.concatenate([v, getattr(other, k)]) for k, v in self._per_cell.items()}
+        return replace(self, named=named, **joined)
+
+    @property
+    def _per_cell(self) -> dict[str, Any]:
+        return {name: values for name, values in vars(self).items() if name != "named"}
+
+    @property
+    def unproven(self) -> Mask:
+        """Mark the named entries that only scale a cell, where any small factor would do."""
+        return self.could_be_zero[self.named.cells] & SCALINGS[self.named.changes]
 
 
 class Scene:
@@ -39,8 +98,10 @@ class Scene:
         self.density, self.written, self.positions, self.rows = density, written, positions, rows
         self.aside = aside
         self.left = rows if aside is None else np.where(aside, np.nan, rows)
-        self.missing = np.isnan(self.left)
-        self.seen: Index = rows.shape[1] - np.count_nonzero(self.missing, axis=1)
+        self.missing = np.isnan(self.left) if has_gaps(self.left) else None
+        self.seen: Index = np.full(len(rows), rows.shape[1])
+        if self.missing is not None:
+            self.seen -= np.count_nonzero(self.missing, axis=1)
         self.conditioned = density.condition(self.left, positions)
 
     @cached_property
@@ -67,55 +128,59 @@ class Scene:
         sizes = (
             sizes[0] if len(sizes) == 1 else np.einsum("kn,knj->nj", shares_of(self._parts), sizes)
         )
-        np.copyto(sizes, -1, where=self.missing)
-        everyone, picks = np.arange(len(sizes)), []
-        for _ in range(min(count, sizes.shape[1])):
-            picks.append(sizes.argmax(axis=1))
-            sizes[everyone, picks[-1]] = -1
-        rows, ranks = np.nonzero(np.arange(len(picks)) < self.seen[:, None])
-        return rows, np.array(picks)[ranks, rows]
+        if self.missing is not None:
+            np.copyto(sizes, -1, where=self.missing)
+        everyone, rows, columns = np.arange(len(sizes)), [], []
+        for rank in range(min(count, sizes.shape[1])):
+            worst = sizes.argmax(axis=1)
+            rows.append(
+                np.flatnonzero(
+                    sizes[everyone, worst] > (ORDINARY**2 if rank >= WEIGHED_CELLS else -1)
+                )
+            )
+            columns.append(worst[rows[-1]])
+            if not len(rows[-1]):
+                break
+            sizes[everyone, worst] = -1
+        return np.concatenate(rows), np.concatenate(columns)
 
     def cells(self, rows: Index, columns: Index) -> Predictions:
         """Predict some cells, each from the other cells that its row has left."""
-        found, gap = self.conditioned, self.missing[rows, columns]
+        found, values = self.conditioned, self.left[rows, columns]
+        gap = np.isnan(values)
         excess = found.excess[:, rows, columns].astype(np.float64, copy=False)
         stiffness = found.stiffness[:, rows, columns].astype(np.float64, copy=False)
         return Predictions(
             self.density,
-            np.where(gap, 0.0, self.left[rows, columns]) - excess,
+            np.where(gap, 0.0, values) - excess,
             stiffness,
             np.maximum(found.squares[:, rows] - ~gap * excess**2 * stiffness, 0),
             found.log_dets[:, rows] + ~gap * np.log(stiffness),
             self.seen[rows] - ~gap,
         )
 
-    def could_be_zero(self, rows: Index, columns: Index, predicted: Predictions) -> Mask:
-        """Mark the cells whose predictions are not clear of zero."""
-        zero = self.written.place(self.positions[rows], columns, np.zeros(len(rows)))[0]
-        return np.abs(zero - predicted.expected) < CLEAR_OF_ZERO * predicted.error
-
-    def accounts(self, rows: Index, columns: Index, predicted: Predictions) -> Array:
-        """Give the log density of some cells under each account, with the accounts last."""
-        values = self.rows[rows, columns]
-        logs = np.full((len(rows), ACCOUNTS), IMPOSSIBLE)
-        logs[:, FIT], logs[:, TAIL] = (
-            predicted.log_density(values),
-            predicted.log_widened(values, TAIL_WIDTH, TAIL_FREEDOM),
+    def accounts(self, rows: Index, columns: Index, predicted: Predictions) -> Accounts:
+        """Weigh some cells under each account."""
+        values, written, cell = (
+            self.rows[rows, columns],
+            self.written,
+            (self.positions[rows], columns),
         )
-        logs[:, ANYTHING] = log_anything_cell(values)
-        tried = np.flatnonzero(logs[:, FIT] < logs[:, ANYTHING] + NAMED_FROM)
-        cell = self.positions[rows[tried], None], columns[tried, None]
-        written = self.written.rows.values[cell]
-        places, slopes = self.written.place(*cell, true_values(written[:, 0]))
-        slopes = slopes + np.log(np.abs(FACTORS)) - self.written.place(*cell, written)[1]
-        near = (
-            np.abs(places - predicted.expected[tried, None])
-            < NAMED_WITHIN * predicted.error[tried, None]
-        )
-        which, change = np.nonzero(near & (written != 0) & np.isfinite(slopes))
-        densities = predicted.log_density(places[which, change], tried[which])
-        logs[tried[which], NAMED + change] = densities + slopes[which, change]
-        return logs
+        fit, anything = predicted.log_density(values), log_anything_cell(values)
+        tail = predicted.log_widened(values, TAIL_WIDTH, TAIL_FREEDOM)
+        reaches = np.array([[-CLEAR_OF_ZERO], [CLEAR_OF_ZERO], [-NAMED_WITHIN], [NAMED_WITHIN]])
+        ends = written.values_at(*cell, predicted.expected + reaches * predicted.error)
+        could_be_zero, read = (ends[0] < 0) & (ends[1] > 0), written.rows.values[cell]
+        least = np.where(could_be_zero, NAMED_NEAR_ZERO_FROM, NAMED_FROM)
+        tried = np.flatnonzero((anything - fit > least) & (read != 0))
+        true = true_values(read[tried])
+        which, changes = np.nonzero((true > ends[2, tried, None]) & (true < ends[3, tried, None]))
+        cells = tried[which]
+        places, slopes = written.place(cell[0][cells], columns[cells], true[which, changes])
+        slopes = slopes - written.place(cell[0][tried], columns[tried], read[tried])[1][which]
+        logs = predicted.log_density(places, cells) + slopes + _LOG_FACTORS[changes]
+        named = Named(cells, changes, logs)[np.isfinite(logs)]
+        return Accounts(fit, tail, anything, read == 0, could_be_zero, named)
 
 
 def log_anything_cell(values: Array) -> Array:

@@ -8,8 +8,8 @@ from scipy.special import expit
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.mistakes.accounts import ANYTHING, log_anything_cell
+from robust_nb.core.mistakes.chances import Chances
 from robust_nb.core.mistakes.changes import NO_READING, SWAPPED, UNNAMED
-from robust_nb.core.mistakes.evidence import Chances
 from robust_nb.core.mistakes.odds import Odds
 from robust_nb.core.mistakes.written import Written
 
@@ -71,7 +71,7 @@ def blame(
     scene = odds.scene(written, everyone, chances.bad_cells(flagged.shape))
     predicted = scene.cells(everyone[:, None], np.arange(width))
     log_odds = log_anything_cell(scene.rows) - predicted.log_density(scene.rows)
-    log_odds += odds.rates.of_cells(np.arange(width))[:, ANYTHING]
+    log_odds += odds.rates.table[odds.rates.kinds(np.arange(width)), ANYTHING]
     # The cells that were not weighed are no likelier to be bad than any that was.
     least = np.zeros(count)
     np.minimum.at(least, evidence.rows, chances.cell_log_odds)

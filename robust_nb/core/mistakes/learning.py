@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit
 
 from robust_nb._types import Array, Mask
 from robust_nb.core.density.calibrating import calibrated
@@ -19,13 +18,18 @@ from robust_nb.core.density.fitting import (
 from robust_nb.core.density.wide import low_rank_shapes
 from robust_nb.core.gaussian.fitting import draw_gaps, is_tall
 from robust_nb.core.gaussian.shapes import DenseGaussian
-from robust_nb.core.mistakes.accounts import ACCOUNTS, ANYTHING, FIT, IMPOSSIBLE, NAMED, TAIL
-from robust_nb.core.mistakes.changes import SCALINGS, true_values
-from robust_nb.core.mistakes.evidence import NO_PAIR, Chances, Evidence
+from robust_nb.core.mistakes.accounts import (
+    IMPOSSIBLE,
+    WEIGHED_CELLS,
+)
+from robust_nb.core.mistakes.chances import Chances
+from robust_nb.core.mistakes.changes import TRIED, undo
+from robust_nb.core.mistakes.counting import settled_rates
+from robust_nb.core.mistakes.evidence import Evidence
 from robust_nb.core.mistakes.lesson import Lesson
-from robust_nb.core.mistakes.odds import WEIGHED_CELLS, Odds
+from robust_nb.core.mistakes.odds import Odds
 from robust_nb.core.mistakes.rarity import Rarity
-from robust_nb.core.mistakes.rates import Exposure, Rates
+from robust_nb.core.mistakes.rates import Exposure
 from robust_nb.core.mistakes.written import Written
 
 # Steps of EM in each round. The second round leaves out what the first found to be mistakes.
@@ -37,8 +41,8 @@ NEGLIGIBLE_CHANGE = 0.002
 HELD_OUT, FOLDS = 0.025, (3, 10)
 # A wide table is refitted for each fold, so its folds are few.
 WIDE_FOLDS = 4
-# The share of the cells from which the rates start, and the steps of EM that they take.
-FIRST_RATE, RATE_STEPS = 0.003, 12
+# The share of the cells from which the rates start.
+FIRST_RATE = 0.003
 # Gaps are drawn with so many rows of noise added, for each feature and unit of missing share.
 DOUBT_ROWS = 30.0
 # To count the tail of a wide row, one more cell is weighed for this many, up to the second figure.
@@ -49,13 +53,6 @@ SCATTERED = 0.25
 LEAST_ROWS = 6
 # Past this share of rows with bad cells, the others are too few to show what is ordinary.
 MOST_LEFT_OUT = 0.2
-# Each mistake counts this much towards the rate of its kind. Where the density errs, mistakes and
-# tails explain the same cells, and the tails then prevail. Counted fully, mistakes cost real tables
-# three times the honest rows, and catch only 2% more of the slipped cells.
-SUPPORT = 0.5
-# A long tail is counted where it is e times as dense as a cell that fits, since other cells may not
-# have been weighed. A third of it lies there.
-TAIL_FROM, TAIL_SEEN = 1.0, 1 / 3
 # Two rows a feature give a leverage of a half. Its estimate through gaps is held to this.
 MOST_LEVERAGE = 2 / 3
 
@@ -103,7 +100,7 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
         )
         evidence = _with_known(evidence, written, np.where(known, start, np.nan))
         counted = among | _not_a_group(Chances(evidence, rates), ~among)
-        rates = _settled_rates(
+        rates = settled_rates(
             evidence, rates, exposure, counted, counted & np.logical_not(lesson.tailless)
         )
         chances = Chances(evidence, rates)
@@ -168,14 +165,15 @@ def _with_known(evidence: Evidence, written: Written, undone: Array) -> Evidence
 
     A whole group tells two like changes apart better than a density that is a little too wide.
     """
-    cells = np.flatnonzero(~np.isnan(undone[evidence.rows, evidence.columns]))
-    cell = evidence.rows[cells, None], evidence.columns[cells, None]
-    places = written.place(*cell, true_values(written.rows.values[cell][:, 0]))[0]
-    accounts = evidence.accounts.copy()
-    accounts[cells, NAMED:] = np.where(
-        np.isclose(places, undone[cell]), accounts[cells, NAMED:], IMPOSSIBLE
-    )
-    return replace(evidence, accounts=accounts)
+    named = evidence.accounts.named
+    cell = evidence.rows[named.cells], evidence.columns[named.cells]
+    other = ~np.isnan(undone[cell])
+    if not other.any():
+        return evidence
+    rows, columns = cell[0][other], cell[1][other]
+    true = undo(written.rows.values[rows, columns], TRIED[named.changes[other]])
+    other[other] = ~np.isclose(written.place(rows, columns, true)[0], undone[rows, columns])
+    return replace(evidence, accounts=replace(evidence.accounts, named=named[~other]))
 
 
 def _not_a_group(chances: Chances, grouped: Mask) -> Mask:
@@ -185,34 +183,3 @@ def _not_a_group(chances: Chances, grouped: Mask) -> Mask:
     if counts.max() > SCATTERED * counts.sum():
         return chances.clearly_named
     return np.bincount(chances.evidence.rows, cells, len(grouped)) > 0
-
-
-def _settled_rates(
-    evidence: Evidence, rates: Rates, exposure: Exposure, among: Mask, tailed: Mask
-) -> Rates:
-    """Take steps of EM from some rates, counting the mistakes of the rows `among`.
-
-    Only the `tailed` rows count towards the long tails.
-    """
-    cells, pairs = among[evidence.rows], among & (evidence.pair != NO_PAIR)
-    logs, weights = evidence.accounts[cells], np.ones((np.count_nonzero(cells), ACCOUNTS))
-    # The tail is not counted where anything is much likelier, or a few far mistakes would pass for
-    # one.
-    weights[:, TAIL] = expit(2 * (logs[:, TAIL] - logs[:, ANYTHING])) / TAIL_SEEN
-    weights[:, TAIL] *= (logs[:, TAIL] > logs[:, FIT] + TAIL_FROM) & tailed[evidence.rows[cells]]
-    weights[:, ANYTHING:] = SUPPORT
-    # A factor that could not be named is no evidence for others like it.
-    unproven = evidence.could_be_zero[cells, None] & SCALINGS
-    for _ in range(RATE_STEPS):
-        found = Chances(evidence, rates)
-        accounts = found.accounts[cells] * weights
-        accounts[:, ANYTHING] += np.sum(accounts[:, NAMED:] * unproven, axis=1)
-        accounts[:, NAMED:] *= ~unproven
-        rates = exposure.rates(
-            evidence.columns[cells],
-            accounts,
-            evidence.pair[pairs],
-            found.swapped[pairs],
-            expit(found.whole[among]),
-        )
-    return rates

@@ -3,7 +3,7 @@
 import numpy as np
 
 from robust_nb._types import Array
-from robust_nb.core.mistakes.evidence import ROW_LIMIT
+from robust_nb.core.mistakes.chances import ROW_LIMIT
 from robust_nb.core.monitoring import Law
 
 # A group ten deviations out, cut halfway, gains 50 in log odds between the centre and its cut. Few

@@ -6,14 +6,13 @@ import numpy as np
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.density.density import FARTHEST, Density
-from robust_nb.core.mistakes.accounts import Scene
-from robust_nb.core.mistakes.evidence import Chances, Evidence
+from robust_nb.core.mistakes.accounts import WEIGHED_CELLS, Scene
+from robust_nb.core.mistakes.chances import Chances
+from robust_nb.core.mistakes.evidence import Evidence
 from robust_nb.core.mistakes.rarity import Rarity
 from robust_nb.core.mistakes.rates import Rates
 from robust_nb.core.mistakes.written import Written
 
-# So many of a row's worst cells are weighed. All of them add under 0.005 to the precision.
-WEIGHED_CELLS = 3
 # A row is searched for several bad cells while some account has these log odds.
 SUSPECT = -2.0
 # Bad cells hide one another, so the search sets aside this many more that gain nothing. After as

@@ -14,7 +14,7 @@ from robust_nb._types import Array
 from robust_nb.core.density.fitting import student_fit
 from robust_nb.core.gaussian.fitting import SCOUTING_STEPS, fit_gaussian
 from robust_nb.core.gaussian.shapes import DenseGaussian
-from robust_nb.core.mistakes.evidence import ROW_LIMIT
+from robust_nb.core.mistakes.chances import ROW_LIMIT
 
 # The constants were chosen on 44 real tables in which one class is rare, beside 35 with planted
 # mistakes. A steeper or higher rarity ranks the first better, and the second worse.

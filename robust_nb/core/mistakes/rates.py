@@ -6,6 +6,7 @@ import numpy as np
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.caching import cached_property
+from robust_nb.core.density.density import log_sum
 from robust_nb.core.mistakes.accounts import ACCOUNTS, ANYTHING, FIT, IMPOSSIBLE, NAMED, TAIL
 from robust_nb.core.mistakes.changes import WEIGHTS
 
@@ -41,12 +42,17 @@ class Rates:
     row: float
 
     @cached_property
-    def _table(self) -> Array:
+    def table(self) -> Array:
+        """One row of priors for each kind of column."""
         return np.vstack([self.own.reshape(-1, len(self.common)), self.common])
 
-    def of_cells(self, columns: Index) -> Array:
-        """Give one row of priors for each cell."""
-        return self._table[_places(self.columns, columns)]
+    def kinds(self, columns: Index) -> Index:
+        """Give the row of `table` for each of some columns."""
+        return _places(self.columns, columns)
+
+    def of_mistakes(self, columns: Index) -> Array:
+        """Give the prior of any mistake in some columns."""
+        return log_sum(self.table[:, ANYTHING:], axis=1)[self.kinds(columns)]
 
     def of_swaps(self, pairs: Index) -> Array:
         """Give the prior of each swap."""
@@ -61,11 +67,8 @@ def _places(known: Index, keys: Index) -> Index:
 
 def _support(chances: Array, keys: Index, size: int) -> Array:
     """Count mistakes by key, less the one that each is itself: none vouches for its own kind."""
-    flat = (keys[:, None] * chances.shape[1] + np.arange(chances.shape[1])).ravel()
-    sums, squares = (
-        np.bincount(flat, each.ravel(), size * chances.shape[1]) for each in (chances, chances**2)
-    )
-    return (sums - squares / np.maximum(sums, 1e-300)).clip(0).reshape(size, chances.shape[1])
+    sums, squares = (np.bincount(keys, each, size) for each in (chances, chances**2))
+    return np.maximum(sums - squares / np.maximum(sums, 1e-300), 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,16 +81,25 @@ class Exposure:
     trusted: Mask
 
     def rates(
-        self, columns: Index, accounts: Array, pairs: Index, swaps: Array, rows: Array
+        self,
+        columns: Index,
+        accounts: Index,
+        chances: Array,
+        pairs: Index,
+        swaps: Array,
+        rows: Array,
     ) -> Rates:
-        """Learn from the chances of the `accounts` of cells, of `swaps`, and of whole `rows`."""
+        """Learn from the `chances` of some cells' accounts, of `swaps`, and of whole `rows`."""
         width, part = len(self.cells), min(self.rows / self.total, 1)
         prior = np.empty(ACCOUNTS)
         prior[:NAMED], prior[NAMED:] = (1, PRIOR_TAILS, PRIOR_ANYTHING), PRIOR_NAMED * WEIGHTS
-        together = _support(accounts, np.zeros_like(columns), 1)[0] + part * prior
+        together = _support(chances, accounts, ACCOUNTS) + part * prior
         common = together / max(self.cells.sum(), 1)
-        listed, keys = np.unique(np.r_[columns, np.flatnonzero(self.trusted)], return_inverse=True)
-        counts = _support(accounts, keys[: len(columns)], len(listed))
+        present = self.trusted.copy()
+        present[columns] = True
+        listed, keys = np.flatnonzero(present), (np.cumsum(present) - 1)[columns]
+        counts = _support(chances, keys * ACCOUNTS + accounts, len(listed) * ACCOUNTS)
+        counts = counts.reshape(len(listed), ACCOUNTS)
         special = (counts[:, TAIL:].sum(axis=1) > _OWN_COUNT) | self.trusted[listed]
         listed, counts = listed[special], counts[special]
         own = np.log((counts + POOLING) / (self.cells[listed, None] + POOLING / common))
@@ -95,10 +107,10 @@ class Exposure:
         common = -np.log(self.cells.mean() / POOLING + 1 / common)
         common[FIT] = own[:, FIT] = 0
         known, keys = np.unique(pairs, return_inverse=True)
-        counts = _support(swaps[:, None], keys, len(known))[:, 0]
+        counts = _support(swaps, keys, len(known))
         any_swap = part * PRIOR_SWAPS / max(width * (width - 1) / 2, 1)
         special = counts > _OWN_COUNT
-        whole = _support(rows[:, None], np.zeros(len(rows), np.intp), 1)[0, 0] + part * PRIOR_ROWS
+        whole = _support(rows, np.zeros(len(rows), np.intp), 1)[0] + part * PRIOR_ROWS
         return Rates(
             common,
             listed,

@@ -47,3 +47,16 @@ class Written:
                 slopes = slopes - np.log(spread)
             working = (values - scaler.center[columns]) / scaler.scale[columns]
         return np.clip(working, -LARGEST_CELL, LARGEST_CELL), slopes
+
+    def values_at(self, rows: Index, columns: Index, working: Array) -> Array:
+        """Undo `place`, which is increasing. The arguments broadcast."""
+        transforms, scaler = self.preparation.transforms, self.preparation.working
+        with np.errstate(all="ignore"):
+            values = scaler.center[columns] + working * scaler.scale[columns]
+            if self.rows.centre is not None and self.rows.spread is not None:
+                values = self.rows.centre[rows, columns] + values * self.rows.spread[rows, columns]
+            if len(transforms.bent):
+                width = transforms.width[columns]
+                straight = transforms.origin[columns] + width * np.sinh(values)
+                values = np.where(width > 0, straight, values)
+            return values if self.rows.sizes is None else values * self.rows.sizes[rows, columns]

@@ -42,7 +42,7 @@ HANDFUL, MASKING_ROWS = 8, 50
 
 @dataclass(frozen=True, eq=False)
 class WhiteRows:
-    """Whitened rows, with what is needed to nugget their discrete columns.
+    """Whitened rows, with what is needed to jitter their discrete columns.
 
     Attributes
     ----------
