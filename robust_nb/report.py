@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -347,7 +347,9 @@ class RobustReport:
         """The principal components of the kept samples."""
         result = self._result
         plain = has_plain_units(result)
-        return PcaResult(result.pca, result.layout, plain, result.monitor, result.model)
+        return PcaResult(
+            result.pca, result.layout, plain, partial(getattr, result, "monitor"), result.model
+        )
 
     @property
     def mixture(self) -> MixtureResult | None:

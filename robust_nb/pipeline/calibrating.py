@@ -1,6 +1,7 @@
 """What a report needs for new rows: the laws of their measures, and the reason for each cut."""
 
-from dataclasses import replace
+import math
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -36,7 +37,9 @@ from robust_nb.labelled.context import Context
 from robust_nb.pipeline.judging import Judgement
 from robust_nb.pipeline.populations import Populations
 from robust_nb.pipeline.preparing import PilotSample
+from robust_nb.pipeline.screening import Screening
 from robust_nb.pipeline.series import time_columns
+from robust_nb.results.later import Pending, put_off
 
 # Rows enough to count fifty beyond a limit at 1%.
 REFERENCE_ROWS = 5_000
@@ -46,56 +49,89 @@ LEAST_DRIFT_ROWS = 60
 AMPLE_ROWS_PER_FEATURE = 30
 
 
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    """Some rows of the table, with their verdicts."""
+
+    rows: Prepared
+    positions: Index
+    kept: Mask
+    repaired: Mask
+    cluster: Index
+
+    @classmethod
+    def of(cls, rows: Prepared, positions: Index, judged: Judgement) -> "_Rows":
+        kept, repaired = judged.kept[positions], judged.repaired[positions]
+        return cls(rows, positions, kept, repaired, judged.cluster[positions])
+
+    def with_repairs(self, model: Model) -> Prepared:
+        return model.boundaries.repair(model.preparation, self.rows, self.repaired)
+
+
 def calibrate(
     sample: PilotSample, populations: Populations, judged: Judgement, model: Model, context: Context
+) -> Monitor | Pending[Monitor]:
+    """Learn the laws from the kept rows of the sample, each seen as if it were new.
+
+    Only new rows and control limits need them, so that work may wait.
+    """
+    reference = _Rows.of(sample.rows[:REFERENCE_ROWS], sample.positions[:REFERENCE_ROWS], judged)
+    last = _last_rows(sample, judged, model, context)
+    work = partial(_monitor, reference, last, populations.screenings, model, context)
+    return put_off(work, sample.rows.values.size, math.prod(judged.reader.rows.shape))
+
+
+def _monitor(
+    reference: _Rows,
+    last: _Rows | None,
+    screenings: list[Screening],
+    model: Model,
+    context: Context,
 ) -> Monitor:
-    """Learn the laws from the kept rows of the sample, each seen as if it were new."""
-    positions, rows = sample.positions[:REFERENCE_ROWS], sample.rows[:REFERENCE_ROWS]
-    rows = judged.boundaries.repair(sample.preparation, rows, judged.repaired[positions])
-    cells = model.pca_fit.space.rows(sample.preparation, rows)
+    positions, rows = reference.positions, reference.with_repairs(model)
+    cells = model.pca_fit.space.rows(model.preparation, rows)
     widening: Array | float = 1.0
-    if (baseline := sample.preparation.baseline) and rows.spread is not None:
+    if (baseline := model.preparation.baseline) and rows.spread is not None:
         # A fitted row drew its baseline towards itself, and a new one does not.
         variance = baseline.at(rows.context)[1] ** 2
         variance += baseline.wander(rows.context) if baseline.log_spread else 0
         widening = np.sqrt(variance) / rows.spread
     order, scores = _in_order(positions, context, rows.values), []
-    kept, cluster = judged.kept[positions[order]], judged.cluster[positions[order]]
-    for i, screening in enumerate(populations.screenings):
+    kept, cluster = reference.kept[order], reference.cluster[order]
+    for i, screening in enumerate(screenings):
         own = cluster == i
-        blocked = _blocked_law(model, judged.boundaries.each[i], rows[order[own]], kept[own])
+        blocked = _blocked_law(model, model.boundaries.each[i], rows[order[own]], kept[own])
         scores.append(score_law(screening.unseen).or_wider(blocked))
     reasons = tuple(
         tuple(str(screening.rounds[i].reason) for i in screening.cut_rounds)
-        for screening in populations.screenings
+        for screening in screenings
     )
-    pca = _pca_laws(model, cells, widening, judged.kept[positions], order[kept])
-    return Monitor(tuple(scores), *pca, reasons, _drift(sample, judged, model, context))
+    pca = _pca_laws(model, cells, widening, reference.kept, order[kept])
+    drift = _drift(last.with_repairs(model), model) if last else None
+    return Monitor(tuple(scores), *pca, reasons, drift)
 
 
-def _drift(sample: PilotSample, judged: Judgement, model: Model, context: Context) -> Drift | None:
-    """Learn from the last kept rows. They must be neighbours, which those of a sample are not."""
-    preparation, positions = model.preparation, np.flatnonzero(judged.kept)
-    width, whole = len(preparation.used), len(sample.rows) >= sample.total / 2
-    if (
-        model.boundaries.mixture
-        or width > MOST_FEATURES
-        or not (whole or judged.reader.rows.in_memory)
-    ):
+def _last_rows(
+    sample: PilotSample, judged: Judgement, model: Model, context: Context
+) -> _Rows | None:
+    """Give the last kept rows, in order. They must be neighbours, which a sample's are not."""
+    table, width = judged.reader.rows, len(model.preparation.used)
+    whole = len(sample.rows) >= sample.total / 2
+    if model.boundaries.mixture or width > MOST_FEATURES or not (whole or table.in_memory):
+        return None
+    positions = sample.positions if whole else np.arange(len(judged.kept))
+    own = np.flatnonzero(judged.kept[positions])
+    own = own[_by_time(positions[own], context)][-REFERENCE_ROWS:]
+    if len(own) < max(2 * width, LEAST_DRIFT_ROWS):
         return None
     if whole:
-        own = np.flatnonzero(judged.kept[sample.positions])
-        own = own[_by_time(sample.positions[own], context)][-REFERENCE_ROWS:]
-        rows = judged.boundaries.repair(
-            preparation, sample.rows[own], judged.repaired[sample.positions[own]]
-        )
-    else:
-        positions = np.sort(positions[_by_time(positions, context)][-REFERENCE_ROWS:])
-        rows = judged.prepare(judged.reader.rows.take(positions), positions)[1]
-        rows = rows[_by_time(positions, context)]
-    if len(rows) < max(2 * width, LEAST_DRIFT_ROWS):
-        return None
-    wander = np.zeros(width)
+        return _Rows.of(sample.rows[own], positions[own], judged)
+    block = table.take(np.sort(own))[np.argsort(np.argsort(own))]
+    return _Rows.of(model.preparation(block, context.values[own]), own, judged)
+
+
+def _drift(rows: Prepared, model: Model) -> Drift:
+    preparation, wander = model.preparation, np.zeros(rows.working.shape[1])
     if preparation.baseline and rows.spread is not None:
         added = preparation.baseline.wander(rows.context)
         wander = np.mean(added / (added + (rows.spread * preparation.working.scale) ** 2), axis=0)

@@ -16,17 +16,16 @@ from robust_nb.core.prepare.preparation import Preparation
 from robust_nb.pipeline.estimates import Estimates
 from robust_nb.pipeline.grouping import Grouping
 from robust_nb.pipeline.judging import Judgement
+from robust_nb.results.later import Pending, put_off
 from robust_nb.results.result import NO_GROUP, Blame
-from robust_nb.rows import Part
-from robust_nb.rows.base import Work, scan_blocks
+from robust_nb.rows import Part, Rows
+from robust_nb.rows.base import Work
 
 # Members read to name a group's features, and how many features are named.
 _PROBED_MEMBERS = 200
 _NAMED_FEATURES = 5
 # A feature is named if it carries this share of what the leading one does.
 _NAMED_SHARE = 0.25
-# The cell search takes many short steps, so it gets the suspects of this many blocks at once.
-_BLAMED_BLOCKS = 3
 
 PLACES = ("scores", "score_distance", "orthogonal_distance")
 
@@ -54,12 +53,13 @@ def place_rows(
         probed[rows[:: -(-len(rows) // _PROBED_MEMBERS)]] = i
     shortcut = Shortcut.between(model.gaussian, classical.gaussians[0])
     suspect = judged.filtered | judged.infinite | judged.repaired
-    work = partial(_place_and_blame, model, partial(_place, model, classical, shortcut))
-    vectors = judged.reader.context, suspect, vouched, judged.repaired, judged.cluster, probed
-    found = replace(judged.reader.rows, stride=_BLAMED_BLOCKS).scan(work, *vectors)
+    table, context = judged.reader.rows, judged.reader.context
+    place = partial(_place, model, classical, shortcut)
+    work = partial(_place_and_blame, model, place, not table.in_memory)
+    found = table.scan(work, context, suspect, vouched, judged.repaired, judged.cluster, probed)
     each = found.each
-    leading = Leading(**{name: each.pop(name) for name in Leading.__dataclass_fields__})
-    blame = Blame(np.flatnonzero(each.pop("blamed")), leading)
+    blamed = np.flatnonzero(each.pop("blamed"))
+    blame = Blame(blamed, _leading_cells(each, model, table, blamed, context, vouched))
     for name, values in each.items():
         values[~judged.usable] = np.nan
         if name in ("distance", "classical_distance"):
@@ -72,20 +72,35 @@ def place_rows(
     return Placed(each, blame, named)
 
 
+def _leading_cells(
+    each: dict[str, Any], model: Model, table: Rows, blamed: Index, context: Array, vouched: Mask
+) -> Leading | Pending[Leading]:
+    """Take them out of what the read gave, or leave them for later if the rows are at hand."""
+    if not table.in_memory:
+        return Leading(**{name: each.pop(name) for name in Leading.__dataclass_fields__})
+    # Indexing copies, so the user may go on to edit the table.
+    rows, own = replace(table, matrix=table.matrix[blamed]), (context[blamed], vouched[blamed])
+    return put_off(
+        lambda: Leading(**rows.scan(partial(_blame, model), *own).each),
+        rows.matrix.size,
+        table.matrix.size,
+    )
+
+
 def _place_and_blame(
     model: Model,
     place: Work,
+    blaming: bool,
     block: Array,
     context: Array,
     suspect: Mask,
     vouched: Mask,
     *more: Any,
 ) -> Part:
-    part = scan_blocks(block, (), place, context, *more)
-    suspect = suspect | _lacks_readings(model.preparation, block)
-    own = context[suspect], vouched[suspect]
-    part.each |= scan_blocks(block[suspect], (), partial(_blame, model), *own).each
-    part.each["blamed"] = suspect
+    part = place(block, context, *more)
+    suspect = part.each["blamed"] = suspect | _lacks_readings(model.preparation, block)
+    if blaming:
+        part.each |= _blame(model, block[suspect], context[suspect], vouched[suspect]).each
     return part
 
 

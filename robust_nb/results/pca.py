@@ -1,5 +1,6 @@
 """A result's PCA under the user's labels."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -35,7 +36,7 @@ class PcaResult:
         pca: Pca,
         layout: Layout,
         plain_units: bool,
-        monitor: Monitor,
+        monitor: Callable[[], Monitor],
         model: Model,
         rotated: bool = False,
     ) -> None:
@@ -118,7 +119,7 @@ class PcaResult:
             Hotelling's T² and of Q.
         """
         check_level(level)
-        laws = self._monitor.score_distance, self._monitor.orthogonal_distance
+        laws = self._monitor().score_distance, self._monitor().orthogonal_distance
         inside, outside = (xr.DataArray(law.limit(1 - level)) for law in laws)
         limits = {"score_distance": inside, "orthogonal_distance": self._in_units(outside)}
         return xr.Dataset(limits, attrs={"level": level})

@@ -18,6 +18,7 @@ from robust_nb.core.monitoring import Monitor
 from robust_nb.labelled import Layout
 from robust_nb.labelled.context import Context
 from robust_nb.results.fingerprint import Marks
+from robust_nb.results.later import Later
 from robust_nb.results.options import Options
 
 NO_GROUP = -1
@@ -60,7 +61,7 @@ class Blame:
     """
 
     rows: Index
-    cells: Leading
+    cells: Later[Leading] = Later()
 
 
 @dataclass(frozen=True)
@@ -200,10 +201,10 @@ class Result:
     clusters: Clusters | None
     model: Model
     context: Context
-    monitor: Monitor
     marks: Marks | None
     advice: tuple[Advice, ...]
     warnings: tuple[str, ...]
+    monitor: Later[Monitor] = Later()
 
     @property
     def rejected(self) -> Mask:

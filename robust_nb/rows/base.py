@@ -53,14 +53,12 @@ Step = Callable[[Array], Array]
 class Rows(ABC):
     """A matrix that is read in blocks of whole rows.
 
-    Blocks are float64, and may be views of the user's data: never write to them. Work that picks
-    a few rows from each can ask for several at once, by a `stride` above 1.
+    Blocks are float64, and may be views of the user's data: never write to them.
     """
 
     matrix: Any
     steps: tuple[Step, ...] = ()
     width: int | None = None
-    stride: int = 1
 
     @property
     def in_memory(self) -> bool:
@@ -105,11 +103,9 @@ def block_height(width: int) -> int:
     return min(max(BLOCK_CELLS // max(width, 1), MIN_BLOCK_ROWS), MAX_BLOCK_ROWS)
 
 
-def scan_blocks(
-    matrix: Any, steps: tuple[Step, ...], work: Work, *vectors: Any, stride: int = 1
-) -> Part:
-    """Run `work` over an in-memory matrix, `stride` blocks at a time."""
-    height = stride * block_height(matrix.shape[1])
+def scan_blocks(matrix: Any, steps: tuple[Step, ...], work: Work, *vectors: Any) -> Part:
+    """Run `work` over an in-memory matrix, a block at a time."""
+    height = block_height(matrix.shape[1])
 
     def parts() -> Iterator[Part]:
         for start in range(0, max(len(matrix), 1), height):

@@ -74,7 +74,7 @@ class ChunkedRows(Rows):
     def _parts(self, work: Work, *vectors: Any) -> list[tuple[int, Any]]:
         matrix = _in_strips(self.matrix)
         # One graph node for the function, so that its matrices reach each worker once.
-        task = dask.delayed(partial(_scan_strip, self.steps, self.stride, work), traverse=False)
+        task = dask.delayed(partial(_scan_strip, self.steps, work), traverse=False)
         task = dask.delayed([task])[0]
         stops = np.cumsum(matrix.chunks[0])
         return [
@@ -95,10 +95,8 @@ def _in_strips(matrix: Any) -> Any:
     return matrix.rechunk((tuple(heights), -1), method="tasks")
 
 
-def _scan_strip(
-    steps: tuple[Step, ...], stride: int, work: Work, strip: Any, packed: bytes
-) -> Part:
-    return scan_blocks(strip, steps, work, *pickle.loads(zlib.decompress(packed)), stride=stride)
+def _scan_strip(steps: tuple[Step, ...], work: Work, strip: Any, packed: bytes) -> Part:
+    return scan_blocks(strip, steps, work, *pickle.loads(zlib.decompress(packed)))
 
 
 def _packed(vectors: tuple[Any, ...], start: int, stop: int) -> bytes:

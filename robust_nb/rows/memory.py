@@ -32,7 +32,7 @@ class MemoryRows(Rows):
         def strip(start: int) -> Part:
             span = slice(start, start + height)
             own = (vector[span] for vector in vectors)
-            return scan_blocks(self.matrix[span], self.steps, work, *own, stride=self.stride)
+            return scan_blocks(self.matrix[span], self.steps, work, *own)
 
         if len(self.matrix) <= height:
             return strip(0)
