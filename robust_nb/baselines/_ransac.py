@@ -17,8 +17,8 @@ from robust_nb.baselines._arrays import (
 )
 
 TRIALS = 100
-# Subsets are as large as leaves each this chance of being clean; then one of the trials is
-# clean with probability 1 - 0.95**100 = 99.4%.
+# The subset size is the largest at which a subset is clean with this chance. One of 100 trials is
+# then clean with probability 1 - 0.95**100 = 99.4%.
 CLEAN_CHANCE = 0.05
 # Trials are judged on this many rows, which places a quantile within half a percentile.
 JUDGES = 10_000

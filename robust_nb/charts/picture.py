@@ -23,7 +23,7 @@ AnyChart = TypeVar("AnyChart", bound=alt.TopLevelMixin)
 
 # Sharp on a dense screen, at about half the bytes of a full doubling.
 PIXEL_RATIO = 1.5
-# Where a chart leaves the user's config for the charts inside it, as it is written out.
+# The key under which `to_dict` passes the user's config down to the charts inside a join.
 _CONFIG = "robust_nb.config"
 _VIEW_SIZES = {"width": "continuousWidth", "height": "continuousHeight"}
 # Joined charts share these scales by default, which paints one's levels in the other's colours.

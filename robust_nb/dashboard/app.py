@@ -128,10 +128,10 @@ class Dashboard(widgets.VBox):
 
     @staticmethod
     def reopen(key: str | None = None) -> "Dashboard":
-        """Give a dashboard of this kernel again, for a browser that lost it in a reload.
+        """Show a dashboard of this kernel again, after a reload of the browser has lost it.
 
-        It is the same object, with all its decisions. The `key` stands in the still that took its
-        place. By default, it is the latest dashboard.
+        It is the same object, with all its decisions. The static summary that took the dashboard's
+        place shows its `key`. The default is the latest dashboard.
         """
         if (board := _OPENED.get(key or next(reversed(list(_OPENED)), ""))) is None:
             raise ValueError(
@@ -268,7 +268,11 @@ class Dashboard(widgets.VBox):
 
     @traitlets.validate("selection")
     def _select(self, proposal: Any) -> list[Any]:
-        """Show a selection and give its labels. An observer would miss a change among repeats."""
+        """Show a selection and give its labels.
+
+        This is a validator and not an observer, because selecting another row with the same label
+        leaves the trait unchanged and would not notify an observer.
+        """
         picked, layout = proposal.value, self._result.layout
         if not isinstance(picked, _Picked):
             picked = _Picked(NO_ROWS if picked is None else layout.positions(picked))
@@ -288,7 +292,8 @@ class Dashboard(widgets.VBox):
         self._views.explain()
 
     def _pick_change(self, row: int) -> None:
-        # A shorter table above the review would move its buttons from under the pointer.
+        # Do not relist: the table of rows would shrink, and move the review's buttons under the
+        # pointer.
         self._pick(np.array([row], dtype=np.intp), relist=False)
 
     def _pick_group(self, rows: Index, extend: bool) -> None:
@@ -331,7 +336,7 @@ class Dashboard(widgets.VBox):
         self._show()
 
     def _show_step(self) -> None:
-        """Show the history's present, redrawing little if only decisions on cells have changed."""
+        """Show the history's current step. If the report is the same, redraw only the review."""
         if self._history.present.report is not self.report:
             self._show()
             return

@@ -1,4 +1,4 @@
-"""What a notebook shows in place of a dashboard that it has lost."""
+"""The static summary, or *still*, that a notebook shows when its dashboard is not running."""
 
 from robust_nb.charts.summary import summary_html
 from robust_nb.results.result import Result

@@ -1,4 +1,4 @@
-"""Rows to plant, in white space: honest rows there have mean 0 and covariance I."""
+"""Rows to plant, in whitened coordinates: honest rows there have mean 0 and covariance I."""
 
 from collections.abc import Callable
 from typing import NamedTuple

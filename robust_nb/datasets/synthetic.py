@@ -21,7 +21,7 @@ class _Scenario(NamedTuple):
 
 
 def _hidden(attack: str, rng: Generator, n: int, d: int, m: int) -> Sample:
-    """Plant rows in white space, then hide everything behind a random affine map."""
+    """Plant rows in whitened coordinates, then apply a random affine map to all rows."""
     bad = ATTACKS[attack].rows(rng, m, d) @ rotation(rng, d)
     honest = rng.standard_normal((n - m, d))
     root = np.geomspace(1, 10, d)[:, None] * rotation(rng, d)

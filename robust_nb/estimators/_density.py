@@ -10,7 +10,7 @@ from robust_nb.core.prepare.preparation import Preparation, no_context
 from robust_nb.core.prepare.space import Space
 from robust_nb.rows import Part, as_rows
 
-# A float reaches 1e308, which leaves room for such a spread's square and for the ridge.
+# A spread beyond 1e145 or 1e-145 is refused: its square, with the ridge, would not fit a float.
 _MOST_DECADES = 145
 
 

@@ -286,7 +286,7 @@ def _look_up(name: str, layout: Layout) -> pd.Index | None:
 def _find_again(covariate: Covariate, layout: Layout) -> pd.Index:
     """Look a fitted covariate up in new samples."""
     labels = _look_up(covariate.name, layout) if covariate.named else None
-    # Rows with no labels of their own are numbered under the fitted index's name.
+    # New rows without labels get row numbers under the fitted index's name. Those are no context.
     numbered = isinstance(labels, pd.RangeIndex) and labels.name is None and labels.start == 0
     if labels is None or (numbered and covariate.name in layout.sample_dims):
         remedy = "Add it, or pass" if covariate.named else "The fit got it as an array, so pass"

@@ -4,7 +4,7 @@ const PNG = "data:image/png;base64,";
 const PICTURES = `img[src^="${PNG}"]`;
 const DARK = '[data-jp-theme-light="false"], .vscode-dark';
 
-// The key stands in a text field at the start of the file.
+// Reads the chart's key from a text field at the start of the PNG file.
 function keyOf(picture) {
   const start = picture.src.slice(PNG.length, PNG.length + 200).replace(/[^A-Za-z0-9+/]/g, "");
   return atob(start.slice(0, start.length & ~3)).match(/robust_nb\0([0-9a-f]{20})/)?.[1];
@@ -13,7 +13,7 @@ function keyOf(picture) {
 function initialize({ model }) {
   const inView = new Set();
   const asked = new Set();
-  // From a picture to the chart that stands in its place.
+  // Maps each picture to the live chart that has replaced it.
   const live = new Map();
   // Resolves to the module with draw(). Null until Vega has been asked for.
   let drawing = null;

@@ -24,7 +24,7 @@ MOST_CHARTS = 64
 
 class _Watcher(anywidget.AnyWidget):
     _esm = asset(__package__, "live.js")
-    # Sent ahead, so that the page asks only the kernel that has a chart.
+    # The keys of this kernel's charts, so that the page knows which kernel to ask for a picture.
     offered: Any = traitlets.List().tag(sync=True)
 
     def __init__(self) -> None:

@@ -13,7 +13,8 @@ from contextlib import suppress
 from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
 
-# It ends when its input closes, so it cannot outlive the kernel. Interrupts are for the kernel.
+# The child's program. It ends when its input closes, so it cannot outlive the kernel, and it
+# ignores interrupts, which are meant for the kernel.
 _SERVE = """
 import pickle, signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -30,7 +31,7 @@ while True:
 """
 
 _lock = threading.Lock()
-# By the id of the process that started it, since a forked child must not share its parent's pipes.
+# Renderers by the id of the process that started them: a forked child must not use its parent's.
 _running: dict[int, Any] = {}
 
 

@@ -1,7 +1,7 @@
-"""Lets Altair's ways to restyle a chart reach into the library's finished ones.
+"""Makes Altair's restyling methods work on the library's compound charts.
 
-Vega-Lite has no size for a row of panels, one title a chart, and a config that loses to whatever a
-chart states itself.
+Vega-Lite has three limits that this works around: a row of panels has no size of its own, a chart
+has only one title, and a config cannot override what a chart states itself.
 """
 
 from collections.abc import Iterator

@@ -40,7 +40,7 @@ def drawing_script() -> str:
         vega = f"handOver(() => {{ throw new Error({json.dumps(str(error))}); }});"
     return "\n".join(
         [
-            # The function keeps the packer's names apart from ours.
+            # The wrapping function keeps the bundle's variable names from clashing with ours.
             f"let vegaEmbed;\n((handOver) => {{{vega}\n}})((embed) => (vegaEmbed = embed));",
             f"const THEMES = {json.dumps({'light': LIGHT, 'dark': DARK})};",
             asset(__package__, "narrow.js"),

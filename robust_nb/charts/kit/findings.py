@@ -162,7 +162,7 @@ def _spared(result: Result, hidden: Container[str]) -> Iterator[str]:
 
 
 def _matches(result: Result, spared: bool, numbers: Sequence[int], hidden: Container[str]) -> str:
-    """Say how many rows of some groups have the levels that those match."""
+    """Say how many rows of each group have the label that the group coincides with."""
     groups = result.spared if spared else result.groups
     levels: Counter[str] = Counter()
     for i in numbers:
@@ -191,7 +191,7 @@ def _moved(result: Result) -> Iterator[str]:
     before, after = result.classical_pca.center, result.mean
     with np.errstate(all="ignore"):
         shift = np.nan_to_num(np.abs(after - before) / _deviations(result))
-    # In context, the centres and correlations at hand are those of what the baseline leaves.
+    # With `by` or `given` the estimates describe residuals, whose shift would mislead.
     if not result.context and (count := int(np.sum(shift > LEAST_SHIFT))):
         j = int(shift.argmax())
         old, new = safe.apart(before[j], after[j])

@@ -13,12 +13,14 @@ from robust_nb.results.result import Result
 
 # Fewer features than this read better by name than as a curve.
 SHORTEST_CURVE = 25
-# Scattered stations have two coordinates too, but fill almost none of the grid that these span.
+# A map needs this share of its grid filled. Scattered stations have two coordinates too, but fill
+# almost none of the grid that those span.
 EMPTIEST_GRID = 0.1
 # A table of spectra may hold a few other measurements. This share of its columns makes it one.
 CURVE_SHARE = 0.8
-# For the mean or the first component: the variance of its steps, over that of its values.
-# It is 2 for values in no order, and this for a correlation of 0.75 between neighbours.
+# Numbered features form a curve if the mean or the first component is smooth: the variance of its
+# steps over that of its values is under this. The ratio is 2 for values in no order, and 0.5 for a
+# correlation of 0.75 between neighbours.
 ROUGHEST_CURVE = 0.5
 _HEADER = r"^(\D*)(\d+(?:[.,]\d+)?)(\D*(?:-1)?\D*)$"
 

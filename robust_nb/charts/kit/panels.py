@@ -26,7 +26,7 @@ BRUSH, CHOSEN, RINGED = "brush", "chosen", "ringed"
 
 
 class SamplePanels:
-    """Draws one chart of the samples, and remembers where even the undrawn ones would stand.
+    """Draws one chart of the samples, and keeps the positions of thinned-out rows for brushing.
 
     Parameters
     ----------
@@ -214,13 +214,13 @@ def _thin(result: Result, most: int, include: Index) -> Index:
     """Choose the rows to draw: kept ones first, so that rejected ones lie on top."""
     kept, rejected = np.flatnonzero(~result.rejected), np.flatnonzero(result.rejected)
     share = max(REJECTED_SHARE, len(rejected) / len(result.rejected))
-    room = min(len(rejected), max(int(share * most), most - len(kept)))
-    # Weighting the lottery by size lets a small group be drawn whole beside a large one.
+    quota = min(len(rejected), max(int(share * most), most - len(kept)))
+    # Rows of large groups are dropped first, so that a small group is drawn whole.
     sizes = np.bincount(result.group + 1)[result.group + 1]
     turn = np.random.default_rng(0).random(len(sizes)) * sizes
     turn[include] = -2
     chosen = []
-    for rows, places in ((kept, most - room), (rejected, room)):
+    for rows, places in ((kept, most - quota), (rejected, quota)):
         # The 1st, 2nd, 4th, 8th... highest scores show how far the tail goes. Drawing all of the
         # highest would make a band that the data does not have.
         ranks = 2 ** np.arange(len(rows).bit_length()) - 1

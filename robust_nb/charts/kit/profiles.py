@@ -54,7 +54,7 @@ def curves(
     )
     scale = style.colour_scale(dict(zip(series, colours, strict=True)))
     legend = alt.Legend(orient="bottom", title=None, symbolType="stroke", symbolOpacity=1)
-    # A line has one tooltip for all its length, so unseen points carry them.
+    # A line mark has one tooltip for its whole length, so invisible points give each value its own.
     points = alt.OverlayMarkDef(opacity=0, size=60)
     return (
         alt.Chart(data)

@@ -13,13 +13,13 @@ import xarray as xr
 from robust_nb._types import Array, Index, Mask
 from robust_nb.charts.kit import safe
 
-# An axis reaches this many times the width of the middle 80% of the rows past them: about 25
-# standard deviations, at which honest rows still fill a fifth of the panel.
+# An axis extends past the middle 80% of the rows by at most this many times their range. That is
+# about 25 standard deviations, so honest rows still fill a fifth of the panel.
 REACH = 10
 # Curves and maps reach further, since one narrow peak may be all that they have to show.
 CURVE_REACH = 1e4
-# A size axis turns logarithmic past the first of these multiples of its typical value, and ends at
-# the second.
+# An axis of scores or distances is linear up to this multiple of its typical value, and logarithmic
+# if it must reach further. The next constant is the multiple at which it ends.
 LINEAR_UP_TO = 6
 LOG_UP_TO = 1e4
 # Positions are stored to this fraction of the axis, far below a pixel.
@@ -30,7 +30,7 @@ MOST_LEVEL_TICKS = 40
 
 @dataclass(frozen=True, eq=False)
 class Ruler:
-    """Where every sample stands on one axis.
+    """One axis of a chart: its scale and title, and every sample's position on it.
 
     Attributes
     ----------

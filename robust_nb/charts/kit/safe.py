@@ -19,7 +19,7 @@ LONGEST_TEXT = 80
 GROUPED_FROM = 10_000
 # Fewer characters than this would not tell two names apart.
 _SHORTEST_REST = 8
-# Rounding leaves less than this of a sum of ordinary numbers that cancel.
+# A number smaller than this is taken for the rounding error of a zero.
 _SPECK = 1e-12
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+")
@@ -55,7 +55,7 @@ def abbreviate(labels: Iterable[object], longest: int) -> list[str]:
 
 
 def _differences(lines: set[str], longest: int) -> dict[str, str]:
-    """Write the start that some lines share, and then each from the word where they part."""
+    """Shorten similar lines to their common start, followed by the words in which they differ."""
     shared, head = commonprefix(list(lines)), longest // 4  # noqa: RUF071  (these are no paths)
     word = re.search(rf"[^\W_]{{0,{head}}}$", shared)
     start = word.start() if word else len(shared)
@@ -117,7 +117,7 @@ def apart(first: float, second: float) -> tuple[str, str]:
     with np.errstate(all="ignore"):
         shared = np.log10(np.abs(np.float64(first) / (np.float64(first) - second)))
     digits = int(np.clip(np.ceil(shared) + 1, 3, 15)) if np.isfinite(shared) else 3
-    # A computed zero comes out as a speck such as 2e-15.
+    # A computed zero comes out as a rounding error such as 2e-15.
     speck = min(_SPECK, _SPECK * max(abs(first), abs(second)))
     first, second = (0.0 if abs(value) < speck else value for value in (first, second))
     return number(first, digits), number(second, digits)

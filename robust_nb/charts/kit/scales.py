@@ -18,7 +18,7 @@ NAMED_BENT, LONGEST_BENT = 3, 20
 
 @dataclass(frozen=True)
 class Bend:
-    """Vega's symmetric logarithm around `origin`, which is even within `width` of it."""
+    """Vega's symmetric logarithm around `origin`, which is linear within `width` of it."""
 
     origin: float
     width: float
@@ -84,7 +84,7 @@ def feature_ruler(
     start, end = (bend.undo(np.array([low, high])) - bend.origin).tolist()
     ticks = (_round_ticks(bend, low, high) - bend.origin).tolist()
     grouping = "," * (max(abs(start + bend.origin), abs(end + bend.origin)) >= safe.GROUPED_FROM)
-    # Shifting back leaves a speck in place of zero.
+    # Shifting back turns a zero into a rounding error, which the label must not show.
     back = f"(datum.value + {bend.origin!r})"
     label = f"format(abs{back} < {abs(bend.origin) * 1e-12!r} ? 0 : {back}, '{grouping}.8~g')"
     # A column with a long tail downwards is bent around its top, so its ticks spread upwards.

@@ -168,7 +168,7 @@ def matching(result: Result, spared: bool, number: int) -> int:
 def against(observed: float, expected: float, unit: str = "") -> str:
     """Write a cell beside its expected value."""
     seen, due = safe.apart(observed, expected)
-    # A short value was typed, and is easier to find as it stands.
+    # A value of few digits was probably typed. Show it unrounded, so that a search finds it.
     if float(f"{observed:.6g}") == observed:
         seen = safe.reading(observed)
     return f"{f'{seen} {unit}'.rstrip()}, expected {due}"

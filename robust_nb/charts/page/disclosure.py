@@ -49,7 +49,7 @@ class Secrets:
             self._values.setdefault(each.name, []).append(np.array(each.levels, dtype=object))
 
     def sayable(self, notes: Sequence[str]) -> list[str]:
-        """Give the notes that hold no secret value."""
+        """Give the notes that quote no value of a hidden column."""
         everything, barred = "\n".join(notes), set()
         features = set(self._layout.feature_names())
         for name, arrays in self._values.items():

@@ -23,8 +23,8 @@ BAND_SDS = 3
 MOST_LINES = 6
 # The share of its place on the axis over which a level's samples are spread.
 LEVEL_WIDTH = 0.7
-# A line that travels more than this many heights of the panel, as a weekly cycle does over years,
-# would paint it solid.
+# No line is drawn if its ups and downs add up to more than this many heights of the panel. It would
+# fill the panel solid, as a weekly cycle does over years.
 MOST_TRAVEL = 50
 # As `rulers.REACH`. The band is the subject here, and the lower panel shows how far a sample lies.
 CLOSE_REACH = 1.5
@@ -118,7 +118,7 @@ def _covariate_ruler(covariate: Covariate, codes: Array) -> Ruler:
 
 
 def _lines(result: Result, over: int, rows: Index) -> list[str] | None:
-    """Name the line on which each row's baseline lies, or give None if they form no few lines."""
+    """Say which line each row's baseline lies on, or give None if there would be too many lines."""
     covariates, context = result.context.covariates, result.context.values[rows]
     others = [j for j in range(len(covariates)) if j != over]
     if covariates[over].kind == "level":

@@ -15,7 +15,8 @@ from robust_nb.results.pca import feature_loadings, rotate
 SIDE, MOST_ARROWS, LONGEST_NAME = 440, 12, 24
 # Of a curve or a map only so many are drawn, since neighbours point the same way.
 MOST_NEIGHBOURS = 6
-# The axes reach between these many deviations, and a correlation of 1 this share of the way.
+# The least and the most that the axes reach, in deviations, and the share of that reach at which an
+# arrow stands for a correlation of 1.
 LEAST_REACH, MOST_REACH, CIRCLE = 3.0, 8.0, 0.62
 # The height of a label and the width of one of its letters, in pixels.
 LINE, LETTER = 12, 5.6

@@ -23,7 +23,7 @@ from robust_nb.results.source import Source
 ROWS = 25
 MOST_ROWS = 200
 MOST_COLUMNS = 40
-# The rows to draw are chosen among as many as hold this many cells, or else among `rows`.
+# To choose the rows to draw, this many cells are judged, or `rows` rows if that is more.
 SEARCHED_CELLS = 200_000
 # A cell that is not flagged gets a tint beyond this many deviations, as about 1% of honest ones do.
 TINTED = 2.5
@@ -124,7 +124,7 @@ def new_cell_chart(new: NewSamples, position: int | None, rows: int) -> Any:
     result, verdict = new.result, new.judge()
     columns = {name: verdict[name] for name in ("score", "rejected")}
     columns["flagged"] = verdict["flagged"].sum(axis=1)
-    # Together, so that lazy data is read once.
+    # One compute call, so that lazy data is read once.
     found = xr.Dataset({name: ("row", values) for name, values in columns.items()}).compute()
     fates = np.where(found.rejected.values, "new, rejected", "new, accepted")
     subject = partial(Subject.new, new)
@@ -145,8 +145,8 @@ def new_cell_chart(new: NewSamples, position: int | None, rows: int) -> Any:
 def _chart(
     result: Result, samples: _Samples, candidates: Index, judged: _Judged, rows: int, numbered: int
 ) -> Any:
-    # Codes do not count, since a note names them and they would crowd out all else. Rows with no
-    # other flagged cell tie, and so stay in the candidates' order.
+    # Rows are ranked by their flagged cells, except missing-value codes: a note names those, and
+    # they would fill the chart. Rows with only codes tie, and keep the candidates' order.
     sizes = np.log(2 + np.abs(np.nan_to_num(judged.deviation)))
     excess = np.where(judged.flagged & ~judged.coded, sizes, 0).sum(axis=1)
     order = np.argsort(-excess, kind="stable")[:rows]

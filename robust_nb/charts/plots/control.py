@@ -40,7 +40,7 @@ _NEEDED = (
 def control_chart(samples: NewSamples, level: float) -> alt.ConcatChart:
     """Draw both distances and the drift, under limits that honest samples keep with this chance."""
     result, layout, judged = samples.result, samples.table.layout, samples.charted(1 - level)
-    # Together, so that lazy data is read once.
+    # One compute call, so that lazy data is read once.
     computed = xr.Dataset(
         {name: ("row", judged[name]) for name in _NEEDED if name in judged}
     ).compute()

@@ -65,7 +65,7 @@ def replay_chart(result: Result, step: int = 0, *, slider: bool = False) -> alt.
 
 
 def _eigenvalue_panel(result: Result, step: str = "") -> alt.LayerChart:
-    # A mixture's clusters are already robust fits when its rounds begin, so those move nothing.
+    # In a mixture the eigenvalues hardly change by round, as each cluster starts from a robust fit.
     return _trajectories(result.rounds, step) if result.clusters is None else spectra_panel(result)
 
 
@@ -198,7 +198,7 @@ def _test(record: Round) -> str:
 
 
 def _of_round(words: str) -> str:
-    """Keep the name "robust distance" for that under the final fit, which the tables show."""
+    """Reword a round's axis title, since "robust distance" means that under the final fit."""
     return words.replace("robust distance", "distance from this round's fit")
 
 

@@ -15,7 +15,7 @@ FARTHEST = 1e12
 
 
 class Points:
-    """Standardised rows, with the forms of them that every step of EM needs again."""
+    """Standardised rows, with cached arrays that every step of EM derives from them."""
 
     def __init__(self, values: Array) -> None:
         self.values = values
@@ -128,7 +128,11 @@ def shape_of(covariance: Array) -> DenseGaussian:
 
 
 def log_student(squares: Array, seen: Array, freedom: float) -> Array:
-    """Give a Student log density, flat inside a Gaussian's shell so as not to compete there."""
+    """Give a Student log density that is capped within the radius sqrt(d).
+
+    Most of a Gaussian's rows lie at about that radius. Without the cap, the heavy tail would outbid
+    its own Gaussian for the rows nearer the centre.
+    """
     power = (seen + freedom) / 2
     constant = gammaln(power) - gammaln(freedom / 2) - seen / 2 * np.log(np.pi)
     return constant - power * np.log1p(np.maximum(squares, seen))
@@ -137,7 +141,7 @@ def log_student(squares: Array, seen: Array, freedom: float) -> Array:
 def normalised(logs: Array) -> tuple[Array, Array]:
     """Turn each column of log densities into probabilities, and give the log of its sum."""
     top = logs.max(axis=0)
-    # The floor stops short of subnormal numbers, which are slow.
+    # Log odds are floored at -200, since smaller ones lead to slow subnormal numbers.
     odds = np.exp(np.maximum(logs - top, -200.0))
     total = odds.sum(axis=0)
     return odds / total, top + np.log(total)

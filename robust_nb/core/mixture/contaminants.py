@@ -1,6 +1,7 @@
-"""Telling contaminants of junk from populations and their subgroups, among the modes.
+"""Which modes are contaminants, and which are populations or their subgroups.
 
-*Width* is relative to that of the median row's mode. For *separation* see that module.
+A mode's *width* is its geometric mean deviation over that of the median row's mode. *Separation* is
+defined in `separation.py`.
 """
 
 import numpy as np
@@ -14,22 +15,23 @@ from robust_nb.core.mixture.separation import (
     stands_out,
 )
 
-# A mode of less than this width is suspect. The tightest growing areas of the olive oil table
-# have 0.48, and the species of the iris and penguin tables more.
+# A mode narrower than this may be a contaminant. Real populations are wider: the tightest growing
+# areas of the olive oil table have 0.48, and the species of the iris and penguin tables more.
 TIGHT = 0.4
-# A mode with less than this share of the rows is no population, unless the count needs it.
+# A mode with a smaller share of the rows counts as a population only if n_clusters requires it.
 TINY_SHARE = 0.02
-# A mode with less than this part of an even share, 1/k, is suspect if it is remote.
+# With k clusters, a remote mode may be a contaminant if it holds under MINOR / k of the rows.
 MINOR = 0.5
-# A mode is remote if it is further from the others than those are from one another. The
-# separation that this takes is held between 8 and 16 deviations of equally wide modes.
+# A mode is remote if it is further from the others than those are from one another. The separation
+# needed is clipped to this range, which is 8 to 16 deviations for modes of equal width.
 REMOTE = (4.0, 8.0)
 
 
 def suspects(modes: State, k: int | None, total: int) -> Index:
     """List the modes that may be junk and fit the budget, the most junk-like first."""
     widths, sizes, budget = modes.components.relative_widths, modes.sizes, modes.problem.budget
-    # In a sample of the `total` rows, a contaminant may exceed its share by three deviations.
+    # The modes come from a subsample of the `total` rows, in which a contaminant may be
+    # overrepresented. So the budget gains three standard errors.
     budget += 3 * np.sqrt(budget * (1 - budget) * (1 / len(modes.problem) - 1 / total))
     apart, tight = separations(modes.components), widths < TIGHT
     others, found = ~tight & (sizes >= TINY_SHARE), list[int]()

@@ -1,4 +1,4 @@
-"""EM for Gaussian components that each carry a heavy tail, which soaks up scattered junk."""
+"""EM for Gaussian components that each have a heavy tail, which absorbs scattered outliers."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -66,7 +66,8 @@ class State:
     def smooth(self) -> Array:
         """The rows with gaps drawn from their components, and discrete values jittered.
 
-        Ties and filled-in means are spikes, which a search for groups would take for some.
+        Ties and imputed means form spikes in the density, which the search would mistake for
+        groups.
         """
         problem, values = self.problem, self.problem.points.values.copy()
         if problem.points.gaps:
@@ -93,7 +94,7 @@ class State:
 
 
 def heap_rates(problem: Problem, shares: Array) -> Array:
-    """Give the chance of each heap in each component, with half a row added on and off it."""
+    """Give the chance of each heap in each component, smoothed by Jeffreys' prior of half a row."""
     on, off = shares @ problem.heap_marks + 0.5
     return np.asarray(on / (on + off))
 
@@ -105,7 +106,7 @@ def expect(
     own = np.array(components.log_densities(problem.points)) + problem.log_stretch
     background = problem.log_background + np.log(tail / 3)
     if problem.nugget is not None:
-        # The expected likelihood of jittered values, so that ties earn nothing.
+        # Take the expected log-likelihood under jitter, so a component gains nothing from ties.
         own -= components.cell_precisions @ problem.nugget.T / 2
     if len(problem.preparation.heaps):
         pooled = heap_rates(problem, np.ones((1, len(problem))))

@@ -11,13 +11,15 @@ from robust_nb.core.mixture.problem import Problem
 UNIT_FREE = ("diag", "tied", "proportional", "correlated", "full")
 # Added to every variance, in working units, so that collinear columns can be factored.
 RIDGE = 1e-8
-# Expanded squares lose 1e-16 of the squared mean; this floor keeps the loss at 0.1% of a variance.
+# A variance computed as E[x^2] - mean^2 has a rounding error of 1e-16 of the squared mean. A floor
+# of this share of the squared mean keeps that error under 0.1% of the variance.
 _LOST_DIGITS = 1e-13
-# No full covariance falls below this share of the typical one: a hundredth of the width.
+# Each covariance gains this share of the typical one, so that none collapses below a hundredth of
+# the typical width.
 COLLAPSE = 1e-4
 # Rows with less weight than this in a component are left out of its moments.
 NEGLIGIBLE = 1e-4
-# A shared shape and each component's own scales are fitted in turn, this often in a step of EM.
+# How often one M step alternates between the shared covariance and each component's scale.
 _TURNS = 3
 
 
@@ -77,7 +79,7 @@ def weighted_sums(points: Points, weights: Array, last: Components, j: int) -> t
 
 
 def _column_moments(problem: Problem, shares: Array) -> tuple[Array, Array, Array]:
-    """Give each component's means, its variances, and what to add to those."""
+    """Give each component's means and variances, and a floor to add to the variances."""
     points = problem.points
     seen = shares @ ~points.gaps.missing if points.gaps else shares.sum(axis=1, keepdims=True)
     divisor = np.maximum(seen, NEGLIGIBLE)
@@ -115,17 +117,20 @@ def _one_shape(scatters: Array, counts: Array, family: str) -> Array:
 
 
 def _toward_diagonal(covariance: Array, count: Array) -> Array:
-    """Steady a pooled covariance, but not from 8d rows on: that would loosen exact relations."""
+    """Shrink a pooled covariance towards its diagonal, if it rests on few rows.
+
+    The shrinkage fades out between 4d and 8d rows, because it would blur exact linear relations.
+    """
     d = len(covariance)
     share = d / (d + count) * np.clip(2 - count / (4 * d), 0, 1)
     return (1 - share) * covariance + share * np.diag(np.diag(covariance))
 
 
 def _steady_covariances(scatters: Array, counts: Array) -> Array:
-    """Pull small components toward the common shape, each at its own size.
+    """Shrink small components' covariances towards the pooled one, scaled to each one's size.
 
-    That shape is worth d rows while the rows are too few for a covariance. Past 4d rows it fades,
-    since even a little of it would swamp the thin directions of a long component.
+    The pooled covariance acts as a prior worth d rows. Past 4d rows that weight fades, since even a
+    little of it would swamp the thin directions of an elongated component.
     """
     d = scatters.shape[1]
     shape = np.tensordot(counts / np.einsum("kii->k", scatters), scatters, 1)

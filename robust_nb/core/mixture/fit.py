@@ -13,22 +13,24 @@ from robust_nb.core.mixture.model import Mixture
 from robust_nb.core.mixture.modes import find_modes
 from robust_nb.core.mixture.problem import Problem
 from robust_nb.core.mixture.scales import better_scales
-from robust_nb.core.mixture.search import best_fit, closest, fits_by_count, rank, reseated
+from robust_nb.core.mixture.search import best_fit, closest, fits_by_count, merge_and_reseed, rank
 from robust_nb.core.mixture.separation import TWO_MODES, all_apart
 from robust_nb.core.prepare.preparation import Preparation
 
 # Full covariances cost d^3 a component and step, and need many times d rows each.
 MAX_FEATURES = 500
-# The search sees this many rows: 40 of a 2% group, and enough a feature for a direction
-# found by its shape alone. The cap bounds the cost on wide data.
+# The search runs on a subsample. 2000 rows hold 40 of a 2% group. More clusters or features need
+# more rows, up to a cap that bounds the cost on wide data.
 SEARCH_ROWS, SEARCH_ROWS_A_CLUSTER = 2000, 100
 SEARCH_ROWS_A_FEATURE, MAX_SEARCH_ROWS = 50, 8000
 # Modes sought beyond the clusters asked for, and the most that "auto" looks for.
 MAX_CONTAMINANTS, MAX_AUTO_CLUSTERS = 12, 20
-# One mode more than the clusters may be junk. This many show that the clusters have subgroups.
+# One mode beyond the number of clusters may be a contaminant. From this many extra modes on, they
+# are taken for real subgroups of the clusters.
 MANY_SUBGROUPS = 2
-# The last run of EM stops when the log-likelihood a row moves by less than this. A parameter one
-# standard error off costs 1/(2n) a row, so this is a few standard errors in all at n = 20000.
+# The last run of EM stops when the mean log-likelihood of a row changes by less than this. A
+# parameter that is one standard error off lowers that mean by 1/(2n), so at n = 20000 all
+# parameters together are then within a few standard errors.
 TOLERANCE, MAX_STEPS = 1e-4, 300
 
 
@@ -84,7 +86,7 @@ def fit_mixture(problem: Problem, k: int | None, covariance_type: str, free: Mas
     if rescaled := better_scales(found.chosen, free, families):
         bent = problem.prepared_by(rescaled.problem.preparation)
         again = _search(bent.take(rows), k, families, len(problem), rescaled)
-        # Fits that set different rows aside cannot be compared.
+        # BICs are comparable only between fits to the same rows.
         comparable = len(again.chosen.problem) == len(rescaled.problem)
         if not comparable or again.chosen.bic < found.chosen.bic:
             problem, found = bent, again
@@ -144,14 +146,14 @@ def _search(
     total: int,
     known: State | None = None,
 ) -> _Found:
-    """Set the suspect modes aside, but for those that `k` populations cannot do without."""
+    """Fit the rows without the suspected contaminants, restoring any that `k` clusters need."""
     modes = find_modes(problem, k + MAX_CONTAMINANTS if k else MAX_AUTO_CLUSTERS)
     contaminants = suspects(modes, k, total)
     if k is None:
         return _any_count(modes, contaminants, families)
     while True:
         rest = _rest(modes, contaminants)
-        fit = reseated(best_fit(rest, k, families, known), families)
+        fit = merge_and_reseed(best_fit(rest, k, families, known), families)
         if (
             len(rest) >= k
             or not contaminants.size
@@ -164,9 +166,10 @@ def _search(
 def _holds(
     fit: State, rest: State, modes: State, contaminant: int, families: tuple[str, ...]
 ) -> bool:
-    """Say whether a fit's components have more claim to be populations than a contaminant has.
+    """Say whether `fit` should stand, or the `contaminant` should become one of the populations.
 
-    Two close populations can pass for one mode, and would leave their second component to junk.
+    Two close populations can look like one mode. The fit stands if it finds both of them, so that
+    the spare component is not given to bad rows.
     """
     if (
         modes.components.relative_widths[contaminant] < TIGHT
@@ -181,7 +184,7 @@ def _holds(
 def _any_count(modes: State, contaminants: Index, families: tuple[str, ...]) -> _Found:
     """Choose the lowest BIC among fits whose components are all apart.
 
-    BIC alone tiles any skewed or heavy-tailed population with several Gaussians.
+    BIC alone would cover one skewed or heavy-tailed population with several Gaussians.
     """
     fits = fits_by_count(_rest(modes, contaminants), families)
     chosen = next(fit for fit in sorted(fits, key=lambda fit: fit.bic) if all_apart(fit))
@@ -189,7 +192,7 @@ def _any_count(modes: State, contaminants: Index, families: tuple[str, ...]) -> 
 
 
 def _rest(modes: State, contaminants: Index) -> State:
-    """Take out the contaminants with their rows, and the other tiny modes without theirs."""
+    """Remove the contaminants with their rows, and other tiny modes while keeping their rows."""
     left = modes.sizes >= min(TINY_SHARE, modes.sizes.max())
     left[contaminants] = False
     if left.all():
@@ -198,7 +201,7 @@ def _rest(modes: State, contaminants: Index) -> State:
 
 
 def _subgroups(problem: Problem, found: _Found) -> Mask:
-    """Mark the rows of the honest modes, if the clusters hold several extra ones."""
+    """Mark the rows of all honest modes, if there are enough modes to show real subgroups."""
     rest = _rest(found.modes, found.contaminants)
     if len(rest) < len(found.chosen) + MANY_SUBGROUPS:
         return np.zeros(len(problem), dtype=bool)

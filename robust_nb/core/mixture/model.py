@@ -57,8 +57,8 @@ class Mixture:
     def contaminant_odds(self, working: Array) -> Array:
         """Give the log odds that each row belongs to a contaminant and to no population.
 
-        The populations count with their tails, so that a contaminant claims no row merely for
-        being far from them.
+        The populations' densities include their heavy tails. Otherwise a contaminant would win any
+        row that is merely far from every population.
         """
         if not self.contaminant_weights.size:
             return np.full(len(working), -np.inf)

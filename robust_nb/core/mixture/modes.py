@@ -17,7 +17,7 @@ from robust_nb.core.mixture.separation import (
 )
 from robust_nb.core.mixture.splits import splits
 
-# Rows tried as the centre of a new group: 200 miss a 2% group one time in 57.
+# Random rows tried as the centre of a new group. With 200, none lies in a 2% group one time in 57.
 _ANCHORS = 200
 # Rows crowd if their neighbours lie within this share of the usual distance.
 _CROWDED = 0.6
@@ -44,7 +44,7 @@ def find_modes(problem: Problem, limit: int) -> State:
 def _one_component(problem: Problem) -> State:
     d = problem.width
     family = "full" if len(problem) >= ROWS_TO_WHITEN * d else "diag"
-    # The first shell passes through the last row that is sure to be honest.
+    # Start from a sphere wide enough for all rows but the budget's share of the farthest.
     reach = np.quantile(problem.points.squares.sum(axis=1), 1 - problem.budget, method="lower")
     ball = Components(np.ones(1), np.zeros((1, d)), np.eye(d)[None] * max(reach / d, 1))
     return improve(expect(problem, family, ball, problem.budget), _STEPS + 1)
@@ -78,14 +78,15 @@ def _settle(state: State, shares: Array) -> State:
 
 def _stray_crowd(state: State) -> Mask:
     """Find where the strays lie closest together."""
-    # Clipped rows are alike only because they were clipped.
+    # Leave out rows that were clipped at FARTHEST, since clipping makes them look alike.
     rows = (state.labels < 0) & (np.abs(state.problem.points.zeroed).max(axis=1) < FARTHEST)
     count = rows.sum()
     if count < MIN_GROUP:
         return rows
     squares, reach = _neighbourhoods(state, rows, max(MIN_GROUP, count // 10))
     best, d = reach.argmin(), state.problem.width
-    # At least the distance between two rows of an ordinary component, three deviations up.
+    # The group reaches at least as far as two rows of one Gaussian lie apart: their squared
+    # distance is twice a chi-square, taken here three deviations above its mean.
     rows[rows] = squares[best] <= max(1.5 * reach[best], 2 * (d + 3 * np.sqrt(2 * d)))
     return rows
 

@@ -13,10 +13,10 @@ from robust_nb.core.mixture.model import heap_marks
 from robust_nb.core.prepare.preparation import Preparation, Prepared
 from robust_nb.core.prepare.rounding import LEVEL_JITTER, last_digits, level_nugget
 
-# Degrees of freedom of the background. Against a Cauchy tail it gains a factor r^0.8 / 5 at
-# radius r, so it takes over from about ten column scales out.
+# Degrees of freedom of the background's Student density. At radius r it is r^0.8 / 5 times a
+# component's Cauchy tail, so it takes the rows beyond about ten column scales.
 BACKGROUND_FREEDOM = 0.2
-# Spherical components need the fourth powers of the columns' relative units.
+# The columns' relative units are clipped at 1e30, so that their fourth powers stay finite.
 _LOG_UNIT = np.log(1e30)
 
 
@@ -28,7 +28,7 @@ class Problem:
     ----------
     values, working : ndarray
         As in `Prepared`.
-    grain : ndarray of shape (d,)
+    jitter : ndarray of shape (d,)
         The deviation that hides the steps in which a column is written, in the data's units.
     log_background : ndarray of shape (2, n)
         Two densities of junk in the linear space, which no component or scale can change.
@@ -41,7 +41,7 @@ class Problem:
     preparation: Preparation
     values: Array
     working: Array
-    grain: Array
+    jitter: Array
     log_background: Array
     budget: float
     rng: np.random.Generator
@@ -56,18 +56,18 @@ class Problem:
         rng: np.random.Generator,
         tick: Callable[[], object],
     ) -> Self:
-        """Measure the grain and the background."""
+        """Measure each column's jitter, and each row's background densities."""
         readings, scale = preparation.heaps.blank(rows.values), preparation.linear.scale
         levels = np.sqrt(level_nugget(preparation.linear(readings))) * scale
-        grain = np.maximum(levels, LEVEL_JITTER * last_digits(readings, scale))
+        jitter = np.maximum(levels, LEVEL_JITTER * last_digits(readings, scale))
         linear = np.clip(np.where(np.isnan(rows.working), np.nan, rows.linear), -FARTHEST, FARTHEST)
         points = Points(linear)
-        # One is heavier than any tail, for gross rows. The other is even over the data's range.
+        # There are two backgrounds: a very heavy tail for gross rows, and a uniform density.
         heavy = log_student(points.squares.sum(axis=1), points.seen, BACKGROUND_FREEDOM)
-        spans = np.maximum(np.ptp(points.zeroed, axis=0), 1) + 12**0.5 * grain / scale
+        spans = np.maximum(np.ptp(points.zeroed, axis=0), 1) + 12**0.5 * jitter / scale
         even = -points.sum_observed(np.log(spans)[None]) + np.zeros(len(linear))
         background = np.vstack([heavy, even])
-        return cls(preparation, rows.values, rows.working, grain, background, budget, rng, tick)
+        return cls(preparation, rows.values, rows.working, jitter, background, budget, rng, tick)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -75,7 +75,7 @@ class Problem:
     @property
     def width(self) -> int:
         """The number of columns."""
-        return len(self.grain)
+        return len(self.jitter)
 
     def take(self, rows: Index | Mask) -> Self:
         """Keep some rows."""
@@ -114,12 +114,12 @@ class Problem:
 
     @cached_property
     def nugget(self) -> Array | None:
-        """The variance of the `grain` at each working cell, if any column has one."""
-        return np.nan_to_num(self.grain / self._steps) ** 2 if self.grain.any() else None
+        """The variance of the `jitter` at each working cell, if any column has one."""
+        return np.nan_to_num(self.jitter / self._steps) ** 2 if self.jitter.any() else None
 
     @cached_property
     def log_stretch(self) -> Array | float:
-        """What takes a row's log density to the linear space, where scales can be compared."""
+        """Each row's log Jacobian, which makes likelihoods on different scales comparable."""
         if self.preparation.is_linear or self.preparation.baseline:
             return 0.0
         return np.nansum(np.log(self.preparation.linear.scale) - np.log(self._steps), axis=1)

@@ -15,15 +15,16 @@ from robust_nb.core.prepare.repeats import MANY_LEVELS
 from robust_nb.core.prepare.scaling import Scaler
 from robust_nb.core.robust_scale import sorted_columns
 
-# Widths tried, over the median's distance from the origin: for a plain logarithm, for milder
-# bends at zero, and for bends at either end of the column.
+# A column is transformed by asinh((x - origin) / width). These are the widths tried, as multiples
+# of the median's distance from the origin: for a plain logarithm, for milder transforms with the
+# origin at zero, and for those with the origin at either end of the column.
 _PLAIN, _FROM_ZERO, _FROM_END = 1e-4, (0.3, 1.0), (0.1, 0.4, 1.5)
-# The end of a column leaves out this share of its cells.
+# A column's ends are taken at this quantile and its complement.
 _END = 0.01
-# Other scales must lower the BIC by this much a row. Straightening a skewness s gains about
-# s^2 / 6, so one column needs 0.55, or several need less.
+# A transform must lower the BIC by this much a row. Removing a skewness s gains about s^2 / 6, so
+# one column alone needs s = 0.55.
 LEAST_GAIN = 0.05
-# A skew that this many rows do not show does no harm.
+# Scales are chosen on this many rows. A skew too faint to show in them is harmless.
 _ROWS = 1_500
 
 
@@ -41,7 +42,7 @@ def better_scales(fit: State, free: Mask, families: tuple[str, ...]) -> State | 
     for j in np.flatnonzero(free).tolist():
         rows = read[~np.isnan(readings[read, j])]
         if len(np.unique(readings[rows, j])) >= MANY_LEVELS:
-            bends = _bends(readings[rows, j], problem.grain[j])
+            bends = _bends(readings[rows, j], problem.jitter[j])
             own[:, j] = bends[_column_bics(fit, rows, j, bends).argmin()]
             logs[:, j] = bends[1] if bends[1, 0] == 0 else own[:, j]
     if np.array_equal(own, now):
@@ -57,15 +58,15 @@ def better_scales(fit: State, free: Mask, families: tuple[str, ...]) -> State | 
     return best if best.bic < fit.bic - LEAST_GAIN * len(problem) else None
 
 
-def _bends(column: Array, grain: float) -> Array:
+def _bends(column: Array, jitter: float) -> Array:
     """List origins and widths: first no bend, then the plain logarithm if the column allows."""
     low, middle, high = np.quantile(column, [_END, 0.5, 1 - _END], method="nearest")
     bends = []
     if low >= 0:
-        plain = _PLAIN * middle if column.min() > 0 else max(_PLAIN * middle, 2 * grain)
+        plain = _PLAIN * middle if column.min() > 0 else max(_PLAIN * middle, 2 * jitter)
         bends += [(0.0, plain), *((0.0, share * middle) for share in _FROM_ZERO)]
     for end in (low, high):
-        bends += [(end, max(share * abs(middle - end), 2 * grain)) for share in _FROM_END]
+        bends += [(end, max(share * abs(middle - end), 2 * jitter)) for share in _FROM_END]
     return np.array([(0.0, 0.0), *(bend for bend in bends if bend[1] > 0)])
 
 
@@ -79,7 +80,7 @@ def _column_bics(fit: State, rows: Index, j: int, bends: Array) -> Array:
     counts = shares.sum(axis=1) + NEGLIGIBLE
     bent -= np.median(bent, axis=0)
     sums = shares @ bent
-    scatters = shares @ (bent**2 + slopes**2 * (RIDGE + (problem.grain[j] / unit) ** 2))
+    scatters = shares @ (bent**2 + slopes**2 * (RIDGE + (problem.jitter[j] / unit) ** 2))
     scatters = np.maximum(scatters - sums**2 / counts[:, None], 0)
     pooled, cost = scatters.sum(axis=0) / counts.sum(), np.log(len(problem))
     # One row's worth of the pooled variance keeps a tiny component from deciding.

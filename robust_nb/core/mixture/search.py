@@ -22,16 +22,16 @@ from robust_nb.core.mixture.splits import splits
 
 # Every start gets a few steps of EM, and only the best of each family runs on.
 TRIAL_STEPS, SEARCH_STEPS = 4, 25
-# Where the family is open, only these are tried from every start.
-_SCOUTS = ("diag", "tied", "full")
+# With covariance_type="auto", only these families are fitted from every start.
+_FIRST_FAMILIES = ("diag", "tied", "full")
 _K_MEANS_STARTS = 8
 _SPLIT_STARTS = 3
 # Counts compared past the number of modes, since close populations can share a mode.
 LOOKAHEAD = 3
-# Below this many cells a step of EM is all overhead, and local optima abound: start more often.
+# A table of fewer cells gets more starts: it has many local optima, and EM on it is cheap.
 SMALL_TABLE = 10_000
-# A component this much wider than another, at less than this separation, describes the other's
-# tails or the scatter around it.
+# A component that is this many times as wide as another, at less than this separation, is no
+# population of its own. It only models the other's tails or the outliers around it.
 ENGULFING_WIDTH, ENGULFING_SEPARATION = 1.3, 0.75
 
 
@@ -39,17 +39,18 @@ def best_fit(modes: State, k: int, families: tuple[str, ...], known: State | Non
     """Fit `k` components, starting from the `modes` and from a `known` fit of as many or fewer."""
     starts = list(_starts(modes, k, families == ("spherical",), known))
     fits = []
-    if len(starts) > 1 and len(families) > len(_SCOUTS):
+    if len(starts) > 1 and len(families) > len(_FIRST_FAMILIES):
         # The families differ in their local optima, so the best fit of one is a start for all.
-        fits = [_best_of(modes.problem, family, starts) for family in _SCOUTS]
+        fits = [_best_of(modes.problem, family, starts) for family in _FIRST_FAMILIES]
         starts = [fit.shares for fit in fits]
     return min(fits + [_best_of(modes.problem, each, starts) for each in families], key=rank)
 
 
-def reseated(fit: State, families: tuple[str, ...]) -> State:
-    """Join two components that share a mode and give one to the strays, if all then stand apart.
+def merge_and_reseed(fit: State, families: tuple[str, ...]) -> State:
+    """Try merging the two closest components, and fitting the freed one to the strays.
 
-    A wide population can pass for strays, while its component cuts another population in two.
+    This escapes a local optimum in which one population is split in two while a wide one is taken
+    for outliers. The new fit wins only if it ranks better and all its components are apart.
     """
     if len(fit) == 1 or np.count_nonzero(fit.labels < 0) < MIN_GROUP or closest(fit) > TWO_MODES:
         return fit
@@ -82,7 +83,7 @@ def _best_of(problem: Problem, family: str, starts: list[Array]) -> State:
 
 
 def rank(state: State) -> tuple[bool, float]:
-    """Order fits by BIC, after all those that spend no component on junk."""
+    """Give a sort key: fits with an almost empty or engulfing component last, and then by BIC."""
     widths = state.components.widths
     starved = state.shares.sum(axis=1).min() < min(MIN_GROUP, len(state.problem) / len(state) / 2)
     engulfing = any(
@@ -98,7 +99,8 @@ def _starts(modes: State, k: int, in_units: bool, known: State | None) -> Iterat
     if len(modes) >= k:
         shares, least = _merged(modes, k)
         yield shares
-        # Likelihood alone would rather cut a large population than keep two small ones apart.
+        # Well separated modes are the only start. Other starts could win on likelihood by splitting
+        # a large population and merging two small ones.
         if k == 1 or (least > WELL_SEPARATED and not in_units):
             return
     if len(modes) < k:

@@ -20,10 +20,11 @@ MIN_GROUP = 4
 # Below this many rows a feature, a sample covariance is too noisy to whiten with: its extreme
 # eigenvalues, (1 +- sqrt(d/n))^2, differ sevenfold.
 ROWS_TO_WHITEN = 5
-# A dip in density is real at this many Poisson deviations. The second holds where the cut was
-# searched for: on single Gaussians from 30 x 3 to 2000 x 50 and 60 x 300, 380 searches reached 4.4.
+# A dip in the density counts from this many Poisson deviations. The second figure applies where a
+# search chose the cut: 380 searches of single Gaussians, from 30 x 3 to 2000 x 50 and 60 x 300,
+# reached at most 4.4.
 DIP, SEARCHED_DIP = 3.0, 5.0
-# A dip must leave this share of each group on its own side, or it divides something else.
+# A dip separates two groups only if this share of each lies on its own side.
 OWN_SIDE = 0.9
 # From this separation on, the dip between two equal Gaussians is 13% deep.
 TWO_MODES = 1.25
@@ -87,9 +88,10 @@ def stands_out(state: State, j: int) -> bool:
     if inside.sum() < MIN_CONTAMINANT or (~inside).sum() < MIN_GROUP:
         return False
     squared = state.components.shapes[j].squared_distance(state.smooth - state.components.means[j])
-    # The offset piles the contaminant's own rows up, whether they are copies or a cloud.
+    # Adding d before the logarithm gathers the contaminant's own rows into one peak, whether they
+    # are exact copies or a small cloud.
     radii = np.log(squared + state.problem.width)
-    # Only the nearest rows count, or the dip before the next population would pass for one.
+    # Use only the nearest outside rows, or the gap before the next population would count as a dip.
     around = np.sort(radii[~inside])[: max(inside.sum(), MIN_SURROUNDINGS)]
     return _divided(radii[inside], around, SEARCHED_DIP)
 

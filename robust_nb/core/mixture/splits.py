@@ -16,11 +16,11 @@ _REFINING_STEPS = 4
 
 
 def splits(x: Array, rng: np.random.Generator) -> Iterator[Mask]:
-    """Yield one side of each promising cut, cheapest search first.
+    """Yield a mask of one side for each promising cut, from the cheapest search to the dearest.
 
-    Spherical groups differ along the leading axes. Groups apart in a few columns lose that lead
-    when columns are standardised, and long parallel ones never had it: these show only by the
-    shape of a column, or of a projection of the whitened rows.
+    Spherical groups differ along the leading principal axes, which are tried first. Groups that
+    differ in only a few columns, or are long and parallel, do not show on those axes. They are
+    found by the bimodality of a single column, or of a projection of the whitened rows.
     """
     n, d = x.shape
     if n < 2 * MIN_GROUP:
@@ -38,9 +38,10 @@ def splits(x: Array, rng: np.random.Generator) -> Iterator[Mask]:
 
 
 def _best_cut(lines: Array) -> Mask:
-    """Find the line, among rows of centred projections, and the cut that gain most likelihood.
+    """Split the rows by the projection and the threshold that gain the most likelihood.
 
-    The two sides share a variance, or a skewed line or a run of ties would win.
+    Each row of `lines` is one centred projection. The two sides are fitted with one variance, since
+    otherwise a skewed projection or a run of ties would win.
     """
     n = lines.shape[1]
     ordered = np.sort(lines, axis=1)
@@ -49,8 +50,8 @@ def _best_cut(lines: Array) -> Mask:
     sums = np.cumsum(ordered, axis=1)[:, MIN_GROUP - 1 : n - MIN_GROUP]
     total = squared_lengths(ordered)[:, None] + np.finfo(float).tiny
     within = np.maximum(1 - sums**2 / total / (sizes * (1 - share)), RIDGE)
-    # Half the entropy of the sides: with all of it, shaving off a tail beats an even cut
-    # between groups that overlap.
+    # The likelihood charges for the entropy of the split. Only half is charged here, since the full
+    # charge would prefer shaving off a tail to an even cut between overlapping groups.
     entropy = -(share * np.log(share) + (1 - share) * np.log1p(-share))
     line, place = np.unravel_index((within * np.exp(entropy)).argmin(), within.shape)
     return lines[line] > ordered[line, sizes[place] - 1]

@@ -1,7 +1,7 @@
 // The browser's half of canvas.py. script.py supplies draw().
 
 const DARK = '[data-jp-theme-light="false"], .vscode-dark';
-// More than a scroll bar's width, since drawing can make one come or go.
+// A smaller change of width causes no redraw, since drawing can itself add or remove a scroll bar.
 const RESIZE_SLACK = 24;
 
 // Jupyter takes Enter and the arrow keys for its own commands, unless the focused element itself
@@ -21,7 +21,7 @@ function render({ model, el }) {
     const { spec, serial, name } = model.get("scene");
     const dark = document.body.matches(DARK);
     width = el.clientWidth;
-    // Drawing aside and swapping keeps the page from jumping.
+    // Draw off screen and then swap, so that the page does not jump.
     const stage = document.createElement("div");
     const select = (gesture) => model.send({ ...gesture, serial });
     let drawn = null;

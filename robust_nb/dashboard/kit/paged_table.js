@@ -8,7 +8,7 @@ function add(parent, tag, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
 }
 
-// Marks a place for the focus. Jupyter would take its keys for commands: D twice deletes a cell.
+// Makes an element a focus stop, and turns off Jupyter's shortcuts on it: D twice deletes a cell.
 function asStop(element, stop) {
   Object.assign(element.dataset, { stop, lmSuppressShortcuts: "true" });
   return element;
@@ -56,7 +56,7 @@ function render({ model, el }) {
     typing = setTimeout(() => send({ search: search.value }), TYPING_PAUSE_MS);
   };
 
-  // A quick refit can put another row's button under the pointer between two clicks.
+  // The last click. A quick refit can put another row's button under the second of a double click.
   let acted = { at: -Infinity };
   function act(event, key, name, typed) {
     event.stopPropagation();
@@ -162,7 +162,7 @@ function render({ model, el }) {
     if (document.activeElement !== search) search.value = query ?? "";
     pager.hidden = pages < 2;
     place.textContent = `${page + 1} / ${pages}`;
-    // A button that is really disabled loses the focus.
+    // aria-disabled, because the disabled attribute would take the keyboard focus away.
     back.ariaDisabled = page === 0;
     forward.ariaDisabled = page + 1 >= pages;
     const restoreFocus = rememberFocus(table);

@@ -1,4 +1,4 @@
-"""Small widgets in the dashboard's style, and controls that can be set without being heard."""
+"""Small widgets in the dashboard's style, and controls that code can set without callbacks."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

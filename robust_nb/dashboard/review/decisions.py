@@ -29,14 +29,14 @@ _TYPES = {
     "probability": float,
 }
 
-# A row's position, and a feature's name with its number among those of that name. A feature's
-# position would not do, since it moves when another column becomes context.
+# A cell is a row's position and a feature's name, with a count that tells equal names apart. The
+# feature's position would not do, since it changes when another column becomes context.
 Cell = tuple[int, tuple[str, int]]
 
 
 @dataclass(frozen=True)
 class Decision:
-    """What the user said of a cell. It holds all that they saw, so that no refit can alter it."""
+    """The user's decision on a cell, with the values they saw, so that a refit cannot alter it."""
 
     state: str
     old: float
@@ -99,7 +99,7 @@ class Proposals:
 
 
 class Review:
-    """Some proposals under some decisions.
+    """A report's proposed changes, with the user's decisions on them.
 
     A value that was accepted stays as it is, even if a later fit proposes another or none. It is
     held back only while its row is dropped, or its column is no feature.

@@ -106,7 +106,7 @@ class ReviewPanel:
         table, layout = self._review.table, self._review.source.result.layout
         features, which = np.unique(table.column, return_inverse=True)
         self._names = np.array(short_names(layout, features, LONGEST_NAME), dtype=object)[which]
-        # Half a swap would leave one value in both cells, so swaps are one kind in any column.
+        # Swaps form one kind across all columns, so that one button accepts both cells of each.
         across = (table.reason == SWAP) | (layout.n_features > MOST_KIND_FEATURES)
         keys = [table.reason, table.column.mask(across, -1)]
         kinds = table.groupby(keys, sort=False).ngroup().to_numpy(dtype=np.intp)

@@ -31,7 +31,7 @@ class Declarations:
     def reflect(self, result: Result) -> None:
         """Show the declarations of a fit."""
         self._result = result
-        # These also hold the edits that still await their refit.
+        # Edits are written here at once, so that a second edit during a refit keeps the first.
         self._asked = {name: getattr(result.options, name) for name in (*_DEFAULTS, "trusted")}
         self.summary.value = parts.paragraph(self._told(), "rn-faint")
         self.show()

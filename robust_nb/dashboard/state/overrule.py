@@ -28,7 +28,8 @@ class Overruler:
         if named <= (kept if keep else dropped):
             return {}
         if keep:
-            # A forced row takes no part in finding the clusters, so a cluster's are set free.
+            # Forced rows take no part in the mixture. So a dropped cluster that is put back is
+            # released, and not forced to stay, which lets the fit find it again.
             back = {each for each in self._clusters if each <= named & dropped}
             kept, dropped, change = kept | named.difference(*back), dropped - named, len(back)
         else:
@@ -39,7 +40,8 @@ class Overruler:
         options: dict[str, Any] = {"keep": tuple(sorted(kept)), "drop": tuple(sorted(dropped))}
         asked = pending.get("n_clusters", result.options.n_clusters)
         if asked not in (None, "auto"):
-            # Asked for as many clusters as before, the fit would split one of those that remain.
+            # Follow the number of clusters, or the fit would split another to replace a dropped
+            # one.
             options["n_clusters"] = max(asked + change, 1)
         return options
 

@@ -15,7 +15,7 @@ class _Cancelled(Exception):
 class Refitter:
     """Runs the latest request, and abandons earlier ones.
 
-    The callbacks hear only of the refit that is still wanted, and run with `lock` held.
+    Callbacks are called only for the latest request, with `lock` held.
     """
 
     def __init__(

@@ -182,7 +182,7 @@ class Views:
         try:
             drawn = tab.draw()
         except ValueError as error:
-            # Such as data that has changed. The last view's chart must not stand in for this one.
+            # Show the reason, such as changed data, so that the previous tab's chart does not stay.
             drawn, self._panels = str(error), None
         words, chart = (drawn, None) if isinstance(drawn, str) else ("", drawn)
         self._hint.value = parts.paragraph(words, "rn-hint")

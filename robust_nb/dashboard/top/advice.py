@@ -58,14 +58,15 @@ class AdviceButtons(anywidget.AnyWidget):
             offered.append((Advice(REVIEW_CHANGES, label), partial(self._open_tab, CHANGES)))
         if result.spared:
             offered.append((REVIEW_SPARED, partial(self._open_tab, GROUPS)))
-        # A context may explain the other findings, so it leads. Scaling changes no verdict.
+        # Advice on `by` or `given` comes first, as it may explain the other findings. Advice on
+        # `scale` comes last, as it changes no verdict.
         offered.sort(key=lambda o: ("scale" in o[0].changes, not {"by", "given"} & {*o[0].changes}))
         self._follow = {advice.label: follow for advice, follow in offered}
         self.offers = [{"label": a.label, "sentence": a.sentence} for a, _ in offered]
 
 
 def with_pending_codes(changes: dict[str, Any], pending: dict[str, Any]) -> dict[str, Any]:
-    """Add to advised `changes` the codes of a running refit, of which the advice cannot know."""
+    """Merge a running refit's `missing_values` into advised `changes`, which predate that refit."""
     earlier, codes = (options.get("missing_values") for options in (pending, changes))
     if not (isinstance(earlier, dict) and isinstance(codes, dict)):
         return changes

@@ -17,12 +17,12 @@ from robust_nb.dashboard.kit.typed import typed_numbers
 from robust_nb.results.result import Result
 from robust_nb.results.source import Source
 
-# Beyond this, scrolling sideways finds nothing, and "Why this row" draws curves or maps.
+# The most features listed. More are too many to scroll through, and "Why this row" draws them.
 MOST_FEATURES = 30
 LONGEST_TITLE = 28
-# Of more features, the choice looks at this many of the first rows, which fill a page.
+# With more features, those listed are chosen from this many of the worst rows: one page.
 ROWS_LOOKED_AT = 6
-# The charts show these.
+# Columns that the table leaves to the charts.
 LEFT_OUT = ("Robust distance", "Classical distance", "Group")
 
 
@@ -61,7 +61,7 @@ class RowColumns:
         self.features = _shown_features(source, worst_first) if source.available else NO_ROWS
         names = short_names(result.layout, self.features, LONGEST_TITLE)
         own = [_Values(name, place, self) for place, name in enumerate(names)]
-        # Behind many values, the words would never be found.
+        # With many features the text columns come first, or they would be far off screen.
         words: list[Listable] = [*hints, *rest]
         last = [*own, *words] if result.layout.n_features <= MOST_FEATURES else [*words, *own]
         self.columns: list[Listable] = [label, verdict, score, *blame, *last]
@@ -171,7 +171,8 @@ def _shown_features(source: Source, worst_first: Index) -> Index:
     # If the data cannot be read, the first page says so.
     with suppress(ValueError, OSError):
         for row in rows[(result.rejected | with_flagged_cells(result))[rows]].tolist():
-            # The cells of a faulty patch vouch for one another, but all add to the distance.
+            # Neighbouring bad cells predict one another and may go unflagged, so contributions
+            # count too.
             explanation = source.explain(row)
             parts = np.nan_to_num(explanation.contribution).clip(0, 1e100)
             flagged, shares = flagged + explanation.flagged, shares + parts / (parts.sum() or 1)

@@ -124,12 +124,12 @@ def read_dataset(data: xr.Dataset, sample_dim: Any) -> Parts:
         raise ValueError("data has no numeric column: the Dataset has no data variables.")
     flags = [array for array in arrays if _is_flag(array)]
     measured = [array for array in arrays if not _is_flag(array)]
-    # Whoever passes nothing but flags means them.
+    # Flag variables are set aside only if some other numeric variable remains.
     if any(array.ndim and array.dtype.kind in "biuf" for array in measured):
         arrays = measured
     else:
         flags = []
-    # The largest rank, so that a mask or an area listed first does not choose the samples.
+    # The variable with most dimensions decides the samples, not a mask or an area listed first.
     main = max(arrays, key=lambda array: (array.dtype.kind in "biuf", array.ndim))
     dims = choose_dims(sample_dim, list(dict.fromkeys([*main.dims, *data.dims])))
     order = [dim for dim in dict.fromkeys([*main.dims, *data.dims]) if dim not in dims]

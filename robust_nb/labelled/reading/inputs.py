@@ -39,7 +39,7 @@ def _refuse(data: Any, argument: str) -> None:
             f"{argument} is the text or path {quote(str(data))}, and robust_nb reads no data "
             "files. Load it first, with pandas.read_csv or xarray.open_dataset."
         )
-    # Whoever holds a sparse matrix has imported its module.
+    # A sparse matrix can exist only if scipy.sparse is loaded, so this need not import it.
     if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(data):
         raise TypeError(
             f"{argument} is a sparse {type(data).__name__} of shape {data.shape}. "

@@ -14,7 +14,7 @@ from robust_nb.labelled.wording import free_name, text
 
 # netCDF allows 256 bytes, and a character takes up to four.
 MAX_NAME_LENGTH = 60
-# A reader would act on these, and they describe the user's file rather than the new one.
+# Attributes to drop: they describe the user's original file, and readers would apply them here.
 _INSTRUCTIONS = {*CF_PACKING, "bounds", "coordinates", "dtype", "CLASS", "NAME"}
 
 

@@ -68,7 +68,7 @@ def packable(values: Any, encoding: dict[Any, Any]) -> Any:
         if f is not None
         for c in np.ravel(f)
     }
-    # Step off each code towards the middle, outermost first.
+    # Move values that equal a fill value one step towards the middle, the outermost fill first.
     middle = (low + high) / 2
     for code in sorted(codes, key=lambda code: -abs(code - middle)):
         counts = counts + (counts == code) * np.sign(middle - code)

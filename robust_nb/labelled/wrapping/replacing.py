@@ -18,7 +18,7 @@ from robust_nb.labelled.reading.dispatch import label_array, mixed_dataframe
 from robust_nb.labelled.reading.inputs import array_dims, as_narwhals, normalise
 from robust_nb.labelled.wrapping import casting
 
-# How a file stores floats as integers, which leaves no room for a blank without a fill value.
+# The encoding that packs floats into integers. Without a fill value, it cannot store a NaN.
 _PACKING = ("dtype", "scale_factor", "add_offset")
 
 

@@ -101,7 +101,7 @@ def _near_skewness(t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _ripple(t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Sees a pair of groups whose third and fourth moments are both a Gaussian's."""
+    """Give a periodic contrast, for pairs of groups that the third and fourth moments miss."""
     t *= limits.RIPPLE
     return np.sin(t), limits.RIPPLE * np.cos(t).sum(axis=1)
 

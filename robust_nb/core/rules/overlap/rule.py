@@ -50,8 +50,8 @@ class GaussianRule:
         self._trimmed = np.empty((width, 0))
         self._set_aside = 0
         self._waiting: list[Finding] = []
-        # The tests see gaps filled at random, and the rows that arrive over the border. Verdicts
-        # do not, so the tests keep their own account of what has been cut.
+        # The tests run on their own rows: gaps are filled at random, and `border` exchanges some
+        # rows with neighbouring clusters. So `_uncut` tracks those rows apart from the verdicts.
         self._rows: Array | None = None
         self._uncut = np.r_[~self._border.leaving, np.ones(len(self._border.arriving), dtype=bool)]
 

@@ -13,9 +13,11 @@ from robust_nb.rows import Moments
 
 @dataclass(frozen=True, eq=False)
 class Border:
-    """How a draw from a mixture's posterior differs from sending rows to the likeliest component.
+    """The rows to exchange with other clusters so that one cluster's rows are Gaussian.
 
-    The likeliest component's rows end abruptly at its neighbours; the drawn ones are Gaussian.
+    Assigning each row to its likeliest component truncates a cluster where it meets its neighbours.
+    Drawing each row's component from the posterior does not. This is the difference between the
+    two.
 
     Attributes
     ----------
@@ -43,7 +45,7 @@ def free_space(rows: Array, columns: Index, trimmed: Array, gaps: bool) -> Space
     moments = Moments.of(rows)
     scatter = moments.scatter[np.ix_(columns, columns)]
     whitener = whitening(Moments(moments.count, moments.mean[columns], scatter))
-    # What an exact relation leaves is rounding, or the error at which filling gaps stopped.
+    # Drop the directions of exact relations, whose variance is only rounding or imputation error.
     thinnest = GAP_TOLERANCE if gaps else EXACT_RELATION**2
     variances = np.diag(moments.covariance)[columns]
     whitener = whitener[:, variances @ whitener**2 < 1 / thinnest]

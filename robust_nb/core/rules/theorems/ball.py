@@ -56,5 +56,5 @@ def fence(distances: Array, tau: float) -> float:
     middle = np.median(distances)
     spread = np.median(np.abs(distances - middle)) / limits.half_normal_quantile(0.5)
     width = limits.FENCE_FACTOR * limits.deviation(len(distances), tau) * spread
-    # The margin keeps rows at one exact distance, such as random signs, clear of rounding.
+    # Rows of random signs all lie at one distance. The margin stops rounding from rejecting some.
     return float((middle + width) * (1 + limits.ZERO_SCALE))

@@ -57,7 +57,7 @@ class BoundedRule(SphericalRule):
     def _survey(
         self, along: Array, centre: float, spread: float, level: float
     ) -> tuple[float, float, bool]:
-        """Give the cut's centre, its least width, and whether either side could be the bad one."""
+        """Give the cut's centre, its least half-width, and whether the bad side is unclear."""
         if spread**2 <= level:
             return centre, 0.0, False
         # A bulk wider than the bound has absorbed a near group, or else the bound is too low.
@@ -67,9 +67,11 @@ class BoundedRule(SphericalRule):
         return means[variances.argmin()], 0.0, bool(variances[[0, -1]].max() <= level)
 
     def _draw(self, ordered: Array, deepest: float, spread: float, level: float) -> float:
-        """Draw a cut with the paper's density, 2t, among those that are useful and not ruinous.
+        """Draw a threshold with the paper's density, 2t, from a restricted range.
 
-        The result is infinite if no cut of at most eps of the rows is worth making.
+        The range runs from the cut that removes eps of the rows, or the edge of the bulk, to the
+        widest cut that meets the variance bound. The result is infinite if no cut in it removes a
+        row.
         """
         deepest = max(deepest, ordered[self._honest(len(ordered)) - 1])
         enough = int(tails.variance_within(ordered).searchsorted(level, "right"))

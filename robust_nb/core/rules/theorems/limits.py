@@ -12,7 +12,8 @@ MAX_POLYNOMIAL_FEATURES = 1000
 BUDGET_FACTOR = 2
 # Likewise a tail is cut only where it holds twice the rows that honest data would.
 TAIL_FACTOR = 2.0
-# Bad rows rarely take half as many honest ones with them, so more suggests a wrong model.
+# Removing more than this multiple of eps suggests a wrong model, since cuts seldom take over half
+# as many honest rows as bad ones.
 SUSPICIOUS_FACTOR = 1.5
 # Candidate cuts, in deviations. Below 1.5 a quarter of all rows would be needed to double the
 # tail; past 8 no sample has an honest row.
@@ -20,14 +21,16 @@ CUT_GRID = np.arange(1.5, 8.0, 0.02)
 # Half-width, in deviations, of the window that defines the bulk of a projection. It holds 95%
 # of a Gaussian and all of a uniform, and leaves out a group three deviations away.
 BULK_WINDOW = 2.0
-# The window starts from this share of the rows: over half, or two equal levels would collapse it.
+# That window starts from this share of the rows. With half, it would shrink onto one level of a
+# column that has two equally common values.
 BULK_START = 0.6
-# A centre from this many rows adds d / 2048 to squared distances of about d.
+# The robust centre comes from this many rows. Its error adds d / 2048 to squared distances of about
+# d.
 CENTRE_SAMPLE = 2048
 # Squared distances past this chi-square quantile are left out of the scale. The bias is under 1%.
 SCALE_QUANTILE = 0.9995
-# The fence's width over that of a Gaussian. The distance along one dominant direction is half
-# normal, whose MAD is 0.59 of its tail's deviation; the inverse is 1.7.
+# The pruning fence is this many times as wide as the MAD of the distances suggests. If one
+# direction dominates, distances are half normal, with a MAD of 0.59 deviations; 1 / 0.59 is 1.7.
 FENCE_FACTOR = 1.7
 # Stands in for a scale of exactly zero, relative to the centre: far above rounding in a mean.
 ZERO_SCALE = 1e-9
@@ -50,33 +53,37 @@ COUNT_ERRORS = 3.0
 
 # Theorem 3.2 prunes where Markov's inequality leaves at most this share of honest rows.
 MARKOV_SHARE = 0.01
-# It stops at this multiple of the clean level, since that level is itself exceeded half the time.
+# Theorem 3.2 stops at this multiple of clean data's top eigenvalue. Without slack it would fire on
+# clean data about half the time.
 BOUNDED_SLACK = 1.1
-# If trimming either side would meet the bound, a cut may as well double the error as remove it.
-# The threshold then rises by this factor, at which a group moves the mean by about sqrt(eps).
+# If trimming either side would meet the bound, the filter cannot tell which side is bad, and a
+# wrong cut doubles the error. It then tolerates this many times the variance, at which a group
+# moves the mean by about sqrt(eps).
 AMBIGUOUS_SLACK = 2.0
-# Its cut stays this many bulk deviations out whenever that is enough to meet the bound.
+# Theorem 3.2 cuts no nearer than this many deviations of the bulk, unless the bound requires it.
 BOUNDED_FLOOR = 3.0
 
-# Theorem 3.3 first prunes at this many typical radii, which costs whitening four digits at most.
+# Theorem 3.3 first prunes rows beyond this many typical radii. Those that remain cost the whitening
+# at most four digits.
 GROSS_RADII = 100.0
 # Correlation eigenvalues below this share of the largest are rounding, and have no direction.
 RANK_TOLERANCE = 1e-12
 # The bulk's least deviation in whitened units, for honest rows that lie in a hyperplane.
 FLAT_SCALE = 1e-6
-# Whitening bounds a row's squared length by n, against d for an honest one. Below this ratio
-# the two are too close to test.
+# After whitening, no row's squared length exceeds n, and an honest one has about d. With n / d
+# under this, bad rows cannot be told from honest ones.
 LEAST_ROWS_PER_FEATURE = 3
 # The search's subsample: 2**21 cells, within these numbers of rows, and at least 10 a feature.
 SEARCH_CELLS, SEARCH_ROWS, SEARCH_ROWS_PER_FEATURE = 2**21, 30_000, 10
 # Log-likelihood ratio at which a fixed tail is too full: a chance of 6e-6 at each cut, and
 # under 1% over all the cuts and polynomials of a round.
-SURPRISE = 12.0
-# A search can put one clean row at its whole length, about sqrt(d), which is worth d / 2.
-# Twice that for each fitted parameter covers the longest row and errors in the scale.
-SURPRISE_PER_PARAMETER = 1.0
-# A polynomial of one direction needs more evidence by this many times d / n. On clean tables the
-# most seen was 1.5 at 100 x 10 and 32 x 10, and 2.5 at 60 x 15.
+LOG_RATIO = 12.0
+# A searched direction can point straight at one honest row, which then lies sqrt(d) out and adds d
+# / 2 to the log-likelihood ratio. Allowing 1 for each fitted parameter covers that twice over, for
+# the longest row and for errors in the scale.
+LOG_RATIO_PER_PARAMETER = 1.0
+# In a small table, a polynomial along one direction needs more evidence, by this many times d / n.
+# The most seen on clean tables was 1.5 at 100 x 10 and 32 x 10, and 2.5 at 60 x 15.
 SMALL_TABLE_DOUBT = 8.0
 
 
@@ -125,10 +132,10 @@ def noise_level(n: int, d: int, nu: float, tau: float) -> float:
 
 
 def heavy_tail_ratio(d: int) -> float:
-    """Give Theorem 3.2's unknown bound over the bulk's deviation.
+    """Give the factor by which Theorem 3.2's estimated sigma exceeds the bulk's deviation.
 
-    An exponential column has 1.65. With many features the root mean square distance, which is
-    also a floor for the bound, covers heavy tails, and less room is needed.
+    The factor allows for heavy tails: an exponential column needs 1.65. It falls with d, because
+    sigma is also at least the root mean square distance, which covers heavy tails in many features.
     """
     return float(1.15 + 0.5 / np.sqrt(d))
 

@@ -29,7 +29,7 @@ class Trial:
     gain : float
         Bad rows less good rows outside them, as a share of all.
     evidence : float
-        The tail's surprise over what chance and the search could give. Above 1 it is cut.
+        The tail's log-likelihood ratio over what chance and the search give. Above 1 it is cut.
     unit : float
         The length of one deviation of the bulk.
     """
@@ -167,8 +167,8 @@ def measure(cut: QuadricCut, block: Array) -> Array:
 
 
 def _needed(rank: int, width: int) -> float:
-    """Give the surprise that a search among subspaces could find in clean rows."""
-    return limits.SURPRISE + limits.SURPRISE_PER_PARAMETER * width * (rank - width)
+    """Give the log-likelihood ratio that a search among subspaces could reach on clean rows."""
+    return limits.LOG_RATIO + limits.LOG_RATIO_PER_PARAMETER * width * (rank - width)
 
 
 def _strongest(trials: list[Trial]) -> Trial:
@@ -185,7 +185,7 @@ def _test_line(white: Array, basis: Array) -> Trial:
     grid, needed = limits.CUT_GRID, _needed(*basis.shape)
     cuts = grid * spread * limits.scale_allowance(*white.shape)
     found = tails.find_overflow(np.sort(np.abs(along - centre)), cuts, 2 * ndtr(-grid), needed)
-    gain, evidence = found.gain / len(along), found.surprise / needed
+    gain, evidence = found.gain / len(along), found.log_ratio / needed
     return Trial(basis, centre, spread, 0.0, found.limit, gain, evidence)
 
 
@@ -211,10 +211,10 @@ def _test_lengths(radii: Array, basis: Array) -> Trial:
         shift=0.0,
         unit=float(np.sqrt(centre**3 / width)),
         low=max(-low.limit, 0.0) ** 1.5,
-        # A quadric that cuts the inside also has an outside; put it where no honest row is.
+        # A cut of the inner tail also needs an outer limit. Put it beyond every honest row.
         high=(outer[-1] if low.gain else found.limit) ** 1.5,
         gain=found.gain / n,
-        evidence=found.surprise / needed,
+        evidence=found.log_ratio / needed,
     )
 
 

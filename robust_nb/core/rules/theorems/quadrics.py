@@ -61,7 +61,8 @@ def candidate_subspaces(white: Array, axes: Array, rng: np.random.Generator) -> 
     skewed = _most_skewed(white, np.column_stack([skewness, singles]))
     ranks = np.unique(np.geomspace(2, max(d // 2, 2), int(np.log2(d)) + 1).round().astype(int))
     lines = [line[:, None] for line in np.hstack([singles, skewed]).T if line.any()]
-    # A tight group sits at the centre of all directions but its own, which the skewness gives.
+    # The skewness points at a tight group. In the subspace across that direction, the group sits at
+    # the centre, where the test of the inner tail finds it.
     others = [np.linalg.qr(v[:, None], "complete")[0][:, 1:] for v in (skewness, skewed[:, 0])]
     return lines + others + [end[:, :rank] for end in ends for rank in ranks if rank < d]
 

@@ -9,7 +9,8 @@ from robust_nb.core.filter.cuts import QuadricCut
 from robust_nb.core.rules.theorems.polynomial import measure, whitening
 from robust_nb.rows import Moments
 
-# Only the few draws that are cut add noise, so this many keep it far below the sample's own.
+# The size of the Monte Carlo sample. Only the few draws that are cut add noise, so this keeps its
+# error far below the data's sampling error.
 DRAW_CELLS, MAX_DRAWS = 2**22, 200_000
 # A step leaves under a third of the bias of a cut at 2 deviations, and two thirds at 1.25. The
 # steps end when the share cut changes by less than this part of itself.
@@ -31,7 +32,7 @@ def trimmed_tails(
         root = fitted.covariance @ whitening(fitted)
         draws = fitted.mean + noise[:, : root.shape[1]] @ root.T
         lost = Moments.of(draws[is_cut(draws)])
-        # Cuts that take half of the fitted Gaussian say that the rows are not Gaussian.
+        # If the cuts take half of the fitted Gaussian, the model is wrong and nothing is restored.
         if not 0 < 2 * lost.count < size:
             break
         count = round(kept.count * lost.count / (size - lost.count))

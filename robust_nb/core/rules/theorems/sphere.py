@@ -12,7 +12,8 @@ from robust_nb.core.rules.theorems import limits
 from robust_nb.core.rules.theorems.tails import MAX_STEPS
 from robust_nb.rows import Moments, Part, Rows
 
-# Subtracting rows may cancel two of the scatter's seven digits before it is summed afresh.
+# Removed rows are subtracted from the scatter matrix, which has seven digits. Once that has
+# cancelled two of them, the matrix is summed afresh.
 MAX_CANCELLATION = 100.0
 # The smallest scale in use: cells of 1e100 over it still have finite squares.
 TINY = 1e-50
@@ -120,7 +121,7 @@ class Sphere:
         return Shape(total.count, total.mean, variances.clip(0), leading)
 
     def _wide(self, kept: Mask) -> Shape:
-        """With fewer rows than features, the rows are smaller than their covariance."""
+        """Decompose the rows themselves, which for n < d are smaller than their covariance."""
         block = self.rows.take(np.flatnonzero(kept))
         mean = block.mean(axis=0)
         centred = block - mean
@@ -129,7 +130,7 @@ class Sphere:
         return Shape(len(block), mean, np.r_[0.0, values.clip(0)], leading)
 
     def _near(self, distances: Array) -> Mask:
-        """Grow the nearest 1 - eps of the rows to all that their own scale makes ordinary."""
+        """Take the nearest 1 - eps of the rows, and add all that are ordinary on their scale."""
         d = self.rows.shape[1]
         ratio = np.sqrt(chdtri(d, 1 - limits.SCALE_QUANTILE) / d)
         near = distances <= np.quantile(distances, 1 - self.eps, method="lower")

@@ -59,9 +59,10 @@ class SubgaussianRule(SphericalRule):
         return replace(finding, threshold=noise + slack)
 
     def _turn(self, projections: Array, weights: Array, overfit: float) -> Array:
-        """Turn an eigenvector, among the others above the noise, towards the rows at its cut.
+        """Rotate an eigenvector towards the rows at its cut, among those above the noise.
 
-        Far groups steer an eigenvector, so that it would cut obliquely through a near one.
+        Far groups dominate the eigenvector, which would therefore cut through a near group at a
+        slant.
         """
         best, gain = weights, 0.0
         for _ in range(limits.TURN_STEPS if len(weights) > 1 else 0):
@@ -104,7 +105,8 @@ class SubgaussianRule(SphericalRule):
         cuts = grid * scale * np.sqrt(self.nu)
         counts = tails.counts_past(ordered, cuts)
         proven = counts > limits.TAIL_FACTOR * n * 2 * np.exp(-(grid**2) / 2)
-        # Sub-Gaussian rows may overfill a Gaussian tail, but then hold too little variance inside.
+        # Honest sub-Gaussian rows, such as sums of random signs, can overfill a Gaussian tail.
+        # Cutting those would leave too little variance inside, so such a cut is not harmless.
         left = tails.variance_within(ordered)[(n - 1 - counts.astype(int)).clip(0)]
         harmless = left >= limits.VARIANCE_LEFT * tails.truncated_variance(cuts / self.nu)
         needed = np.log(np.log(n + 2) / self.tau)

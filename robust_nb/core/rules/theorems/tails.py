@@ -21,13 +21,13 @@ class Overflow:
         Where the tail starts.
     gain : float
         Bad rows less good rows past the limit, as far as counts can tell.
-    surprise : float
+    log_ratio : float
         The largest Poisson log-likelihood ratio of a count, at this cut or another.
     """
 
     limit: float
     gain: float
-    surprise: float
+    log_ratio: float
 
 
 def truncated_variance(limit: Array | float) -> Array:
@@ -63,7 +63,7 @@ def windows(ordered: Array, count: int) -> tuple[Array, Array]:
     middle = len(ordered) // 2
     offsets = ordered - ordered[middle]
     powers = np.stack([offsets, offsets**2])
-    # Sums run outwards from the middle, so that gross values cancel nothing.
+    # Cumulate from the middle outwards, so that a gross value at one end spoils no other window.
     left = -np.cumsum(powers[:, :middle][:, ::-1], axis=1)[:, ::-1]
     sums = np.hstack([left, np.zeros((2, 1)), np.cumsum(powers[:, middle:], axis=1)])
     means, squares = (sums[:, count:] - sums[:, :-count]) / count
@@ -86,16 +86,17 @@ def find_overflow(
     """Choose among increasing `cuts`, past which honest rows have the chances `tail`.
 
     The paper takes any violated cut. This takes the one that gains most among those whose
-    surprise exceeds `needed`. If there is none, the limit is infinite and the gain zero.
+    `log_ratio` exceeds `needed`. If there is none, the limit is infinite and the gain zero.
     """
     counts = counts_past(ordered, cuts)
     honest = limits.TAIL_FACTOR * len(ordered) * tail
     gain = counts - honest
     usable = allowed & (gain > 0) & (2 * counts < len(ordered))
-    surprise = np.where(usable, xlogy(counts, counts / honest) - gain, 0.0)
-    gain = np.where(surprise > needed, gain, -np.inf)
+    log_ratio = np.where(usable, xlogy(counts, counts / honest) - gain, 0.0)
+    gain = np.where(log_ratio > needed, gain, -np.inf)
     if not np.isfinite(gain.max()):
-        return Overflow(np.inf, 0.0, float(surprise.max()))
-    # Across an empty gap the gain is flat; the near end also catches new rows of the same group.
+        return Overflow(np.inf, 0.0, float(log_ratio.max()))
+    # Every cut within an empty gap gains the same. Take the nearest, which also catches new rows of
+    # the same group.
     best = int(np.argmax(gain >= gain.max() - 0.1))
-    return Overflow(float(cuts[best]), float(gain[best]), float(surprise.max()))
+    return Overflow(float(cuts[best]), float(gain[best]), float(log_ratio.max()))
