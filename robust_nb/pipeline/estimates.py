@@ -12,9 +12,11 @@ from robust_nb.core.gaussian.fitting import (
     dense_gaussian,
     fit_gaussian,
     is_tall,
-    principal_axes,
+    low_rank_gaussian,
     with_observed_variances,
+    without_noise_axes,
 )
+from robust_nb.core.gaussian.gram import Gram, unit_axes
 from robust_nb.core.gaussian.pca import (
     Projection,
     Wanted,
@@ -23,7 +25,7 @@ from robust_nb.core.gaussian.pca import (
     geometry,
 )
 from robust_nb.core.gaussian.rank import covariance_root, find_rank
-from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian, LowRankGaussian
+from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian, LowRankGaussian, squared_lengths
 from robust_nb.core.gaussian.shrinkage import Shrunk, shrink
 from robust_nb.core.gaussian.weighting import as_unweighted, divisor, effective_count, equal_rows
 from robust_nb.core.precision import VARIANCE_FLOOR
@@ -31,7 +33,7 @@ from robust_nb.core.prepare.preparation import Preparation, Prepared
 from robust_nb.core.prepare.space import Space
 from robust_nb.core.rules.theorems.restore import with_tails
 from robust_nb.pipeline.census import Census
-from robust_nb.pipeline.judging import Fillers, Judgement
+from robust_nb.pipeline.judging import Fillers, Judgement, Reader
 from robust_nb.pipeline.preparing import PilotSample
 from robust_nb.results.options import Options
 from robust_nb.rows import Moments, Part
@@ -106,7 +108,11 @@ def gap_fillers(
 
 
 def estimate(
-    judged: Judgement, census: Census, wanted: PcaOptions, tails: Sequence[Moments]
+    judged: Judgement,
+    census: Census,
+    sample: PilotSample,
+    wanted: PcaOptions,
+    tails: Sequence[Moments],
 ) -> tuple[Estimates, Estimates]:
     """Give the robust and the classical estimates. `tails` undo the bias of trimming."""
     reader, count = judged.reader, int(judged.kept.sum())
@@ -120,12 +126,18 @@ def estimate(
         weights = reader.weights_of(judged.usable)
         every = [as_unweighted(each["all"], weights) for each in judged.moments]
         return robust, _aligned(_dense(every, rows, scale, wanted), robust)
-    whole, repaired = judged.prepare(census.sample, census.positions)
-    chosen, usable = judged.kept[census.positions], judged.usable[census.positions]
-    part = int(chosen.sum()) < count
-    robust = _wide(judged, repaired, census.positions, chosen, wanted, refine=part)
+    if sample.preparation.baseline or len(sample.positions) < len(census.positions):
+        positions = census.positions
+        whole, repaired = judged.prepare(census.sample, positions)
+    else:
+        positions, whole = sample.positions, sample.rows
+        repaired = judged.boundaries.repair(reader.preparation, whole, judged.repaired[positions])
+    chosen, usable = judged.kept[positions], judged.usable[positions]
+    part, grams = int(chosen.sum()) < count, _Grams(reader, repaired)
+    robust = _wide(judged, grams, positions, chosen, wanted, refine=part)
     wanted = replace(wanted, components=robust.projection.axes.shape[1])
-    classical = _wide(judged, whole, census.positions, usable, wanted, refine=False)
+    grams = grams if repaired is whole else _Grams(reader, whole)
+    classical = _wide(judged, grams, positions, usable, wanted, refine=False)
     return robust, _aligned(classical, robust)
 
 
@@ -165,9 +177,23 @@ def _dense(moments: Sequence[Moments], rows: float, scale: Array, wanted: PcaOpt
     return Estimates(gaussians, _truncated(whole, count))
 
 
+class _Grams:
+    """Some rows in each space, whose products serve every subset of them."""
+
+    def __init__(self, reader: Reader, rows: Prepared) -> None:
+        self.each = [Gram(space.rows(reader.preparation, rows)) for space in reader.spaces]
+        self._last: Gram | None = None
+
+    def stretched(self, rows: Array, stretch: Array) -> Gram:
+        """Give the last such matrix again, if it is the one wanted."""
+        if not (self._last and self._last.rows is rows and np.all(self._last.stretch == stretch)):
+            self._last = Gram(rows, stretch)
+        return self._last
+
+
 def _wide(
     table: Judgement,
-    rows: Prepared,
+    grams: _Grams,
     positions: Index,
     chosen: Mask,
     wanted: PcaOptions,
@@ -175,41 +201,57 @@ def _wide(
 ) -> Estimates:
     """Decompose the `chosen` rows of the sample, and `refine` that with two more reads."""
     reader, weights = table.reader, table.reader.weights_of(positions[chosen])
-    samples = (space.rows(reader.preparation, rows)[chosen] for space in reader.spaces)
-    gaussians, filled, spreads = zip(*(_low_rank(each, weights) for each in samples), strict=True)
-    centred = filled[wanted.space] - gaussians[wanted.space].mean
+    fits = [_low_rank(gram, chosen, weights) for gram in grams.each]
+    gaussians, spreads, filled, among = zip(*fits, strict=True)
     if refine:
         gaussians, spreads = zip(*_column_moments(gaussians, table), strict=True)
     space, gaussian = reader.spaces[wanted.space], gaussians[wanted.space]
-    spread = spreads[wanted.space]
+    spread, rows, own = spreads[wanted.space], filled[wanted.space], among[wanted.space]
     stretch, unit = geometry(space.scale, spread, wanted.weights, wanted.standardise)
-    centred *= stretch
     count = wanted.components
     if count == "auto":
-        count = find_rank(centred, len(centred) if weights is None else effective_count(weights))
-    found = len(centred) if isinstance(count, float) else (count or 0) + _SCREE
-    variances, axes = principal_axes(centred, min(found, len(centred) - 1))
+        centred = (rows[own] - fits[wanted.space][0].mean) * stretch
+        count = find_rank(centred, len(own) if weights is None else effective_count(weights))
+    gram = grams.stretched(rows, stretch)
+    sums, scores = gram.spectrum(own)
+    found = min(len(own) if isinstance(count, float) else (count or 0) + _SCREE, len(own) - 1)
+    variances, total = sums[:found] / max(len(own) - 1, 1), float(spread @ stretch**2)
+    # Each axis costs a product with all the rows, and a scree plot needs only the variances.
+    needed = found if refine else min(choose_components(variances, total, count), found)
+    loadings = gram.regression(own, scores[:, :needed]).loadings
+    loadings *= stretch[:, None]
+    axes = unit_axes(loadings, sums[:needed])
     if refine:
         variances, axes = _refine(space, gaussian, stretch, axes, table)
-    total = float(spread @ stretch**2)
     whole = Projection(gaussian.mean, stretch, unit, axes, variances, total, spread)
     return Estimates(gaussians, _truncated(whole, count))
 
 
-def _low_rank(sample: Array, weights: Array | None) -> tuple[Gaussian, Array, Array]:
-    """Give the fit, complete rows of equal weight with its moments, and each column's variance."""
-    no_nugget, gappy = np.zeros(sample.shape[1]), np.isnan(sample).any(axis=0)
-    gaussian = with_observed_variances(fit_gaussian(sample, False, no_nugget), sample)
-    filled = gaussian.view(sample).filled
-    # Filled cells lack their noise, which the gaussian's own variances make up for.
-    own = filled.var(axis=0, ddof=1)
-    lost = np.where(gappy, gaussian.column_variances - own, 0)
-    if weights is None:
-        return gaussian, filled, own + lost
-    filled, lost = equal_rows(filled, weights), np.maximum(lost, 0)
-    gaussian = fit_gaussian(filled, False, no_nugget)
-    assert isinstance(gaussian, LowRankGaussian)
-    return replace(gaussian, noise=gaussian.noise + lost), filled, filled.var(axis=0, ddof=1) + lost
+def _low_rank(
+    gram: Gram, chosen: Mask, weights: Array | None
+) -> tuple[Gaussian, Array, Array, Index]:
+    """Give the fit of the `chosen` rows, and each column's variance.
+
+    Also gives complete rows, and the positions of those that have its moments with equal weights.
+    """
+    rows, own = gram.rows, np.flatnonzero(chosen)
+    no_nugget, lost = np.zeros((2, rows.shape[1]))
+    if np.isnan(squared_lengths(rows)[own]).any():
+        sample, own = rows[own], np.arange(len(own))
+        gaussian = with_observed_variances(fit_gaussian(sample, False, no_nugget), sample)
+        assert isinstance(gaussian, LowRankGaussian)
+        # A heavy row would bring the accidents of its filled cells into the mean.
+        rows = (gaussian if weights is None else without_noise_axes(gaussian)).fill(sample)
+        # Filled cells lack their noise, which the gaussian's own variances make up for.
+        spread = rows.var(axis=0, ddof=1)
+        lost = np.where(np.isnan(sample).any(axis=0), gaussian.column_variances - spread, 0)
+        if weights is None:
+            return gaussian, spread + lost, rows, own
+    if weights is not None:
+        rows, lost = equal_rows(rows[own], weights), np.maximum(lost, 0)
+        gram, own = Gram(rows), np.arange(len(rows))
+    gaussian, spread = low_rank_gaussian(gram, own, no_nugget)
+    return replace(gaussian, noise=gaussian.noise + lost), spread + lost, rows, own
 
 
 def _column_moments(

@@ -89,7 +89,7 @@ def fit(
     removed = int(np.count_nonzero(judged.filtered))
     progress(Progress("estimate", removed=removed))
     tails = honest_tails(populations, judged, rng)
-    robust, classical = estimate(judged, census, pca_options, list(tails.values()))
+    robust, classical = estimate(judged, census, sample, pca_options, list(tails.values()))
     gaussian = robust.gaussians[0]
     shrunk = shrunk_covariance(sample, judged, gaussian, options)
     bent = Fitted(spaces[-1], robust.gaussians[-1]) if spaces[-1].is_bent else None

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from robust_nb._types import Array, Mask
+from robust_nb._types import Array, Index, Mask
 from robust_nb.core.gaussian.exact import Relations, find_relations
 from robust_nb.core.gaussian.gaps import Gaps, has_gaps, observed_moments
+from robust_nb.core.gaussian.gram import Gram, unit_axes
 from robust_nb.core.gaussian.shapes import (
     DenseGaussian,
     Gaussian,
@@ -181,8 +182,7 @@ def principal_axes(centred: Array, count: int) -> tuple[Array, Array]:
     values, vectors = np.linalg.eigh(gram)
     values, axes = np.maximum(values[::-1][:count], 0), vectors[:, ::-1][:, :count]
     if rows < columns:
-        # QR, since the axes past the rank would otherwise be scaled-up rounding errors.
-        axes = np.linalg.qr(centred.T @ axes)[0]
+        axes = unit_axes(centred.T @ np.ascontiguousarray(axes), values)
     return values / max(rows - 1, 1), np.ascontiguousarray(axes)
 
 
@@ -207,26 +207,33 @@ def _excess(gaussian: Gaussian, of_column: Array | float, of_row: float) -> Arra
     With q axes, m cells a column and c cells a row, a fitted row keeps (1 - q / m)(1 - q / c) of
     its noise, and a new one shows 1 + q / m of it. The factors' prior holds each share to a half.
     """
-    width, axes = gaussian.whitener.shape
+    assert isinstance(gaussian, LowRankGaussian)
+    width, axes = gaussian.axes.shape
     down = axes / np.maximum(of_column * gaussian.count, 2 * axes)
     return (1 + down) / ((1 - down) * (1 - axes / max(of_row * width, 2 * axes)))
 
 
-def _low_rank(sample: Array, nugget: Array, gaps: np.ndarray | None = None) -> LowRankGaussian:
-    rows, columns = sample.shape
-    mean = sample.mean(axis=0)
-    centred = sample - mean
-    variances, axes = principal_axes(centred, subspace_size(rows, columns))
+def _low_rank(sample: Array, nugget: Array, gaps: Mask | None = None) -> LowRankGaussian:
+    return low_rank_gaussian(Gram(sample), np.arange(len(sample)), nugget, gaps)[0]
+
+
+def low_rank_gaussian(
+    gram: Gram, chosen: Index, nugget: Array, gaps: Mask | None = None
+) -> tuple[LowRankGaussian, Array]:
+    """Fit the `chosen` rows, whose `gaps` are filled. Also give the variances of their columns."""
+    rows, size = len(chosen), subspace_size(len(chosen), len(nugget))
+    sums, scores = gram.spectrum(chosen)
+    found = gram.regression(chosen, scores[:, :size])
+    variances, axes = sums[:size] / max(rows - 1, 1), unit_axes(found.loadings, sums[:size])
     floor = VARIANCE_FLOOR * max(variances[0], 1.0)
-    centred -= centred @ axes @ axes.T
     seen = rows if gaps is None else np.count_nonzero(~gaps, axis=0)
-    noise = np.einsum("ij,ij->j", centred, centred) / np.maximum(seen - 1, 1)
+    noise = found.left / np.maximum(seen - 1, 1)
     # One more row's worth of the pooled noise, so that no column's variance collapses.
-    varies = np.ptp(sample, axis=0) > VARIANCE_FLOOR
+    varies = found.total > VARIANCE_FLOOR**2
     noise += (noise.mean() - noise) / rows * (noise < noise.mean()) * varies
-    return LowRankGaussian(
-        mean, rows, nugget, axes, variances + nugget @ axes**2 + floor, noise + floor
-    )
+    variances += (nugget @ axes**2 if nugget.any() else 0) + floor
+    gaussian = LowRankGaussian(found.mean, rows, nugget, axes, variances, noise + floor)
+    return gaussian, found.total / max(rows - 1, 1)
 
 
 def _low_rank_em(
@@ -238,12 +245,12 @@ def _low_rank_em(
     fits a new row.
     """
     if isinstance(start, LowRankGaussian):
-        filled, steps = _signal(start).fill(sample), 1
+        filled, steps = without_noise_axes(start).fill(sample), 1
     else:
         filled = np.where(gaps, observed_moments(sample, gaps)[0], sample)
         steps = SUBSPACE_GAP_STEPS
     for _ in range(steps):
-        signal = _signal(_low_rank(filled, nugget, gaps))
+        signal = without_noise_axes(_low_rank(filled, nugget, gaps))
         filled = signal.fill(sample)
     # Expectations would shrink the axes' variances. The seed is fixed, so a fit is repeatable.
     drawn = draw_gaps(signal, sample, np.random.default_rng(0))
@@ -253,7 +260,7 @@ def _low_rank_em(
     return replace(gaussian, mean=filled.mean(axis=0), noise=gaussian.noise * doubt)
 
 
-def _signal(gaussian: LowRankGaussian) -> LowRankGaussian:
+def without_noise_axes(gaussian: LowRankGaussian) -> LowRankGaussian:
     """Move into the noise the axes that noise alone would give (Marchenko and Pastur)."""
     width, variances = len(gaussian.mean), gaussian.variances
     rest = (np.cumsum(variances[::-1])[::-1] + gaussian.noise.sum()) / width

@@ -10,6 +10,7 @@ import numpy as np
 from robust_nb._types import Array, Index
 from robust_nb.core.caching import cached_property
 from robust_nb.core.gaussian.gaps import Gaps, as_if_complete, has_gaps
+from robust_nb.core.gaussian.gram import strips
 from robust_nb.core.precision import LARGEST_CELL, VARIANCE_FLOOR
 from robust_nb.rows.base import block_height
 
@@ -211,12 +212,34 @@ class LowRankGaussian(Gaussian):
     variances: Array
     noise: Array
 
-    @cached_property
+    def whiten(self, filled: Array) -> Array:
+        """Project on the axes."""
+        return self._centred_times(filled, self.axes) / np.sqrt(self.variances)
+
+    def _centred_times(self, filled: Array, matrix: Array, weights: Array | None = None) -> Array:
+        product = np.zeros((len(filled), matrix.shape[1]))
+        for strip in strips(filled.shape):
+            centred = filled[:, strip] - self.mean[strip]
+            if weights is not None:
+                centred *= weights[strip]
+            product += centred @ matrix[strip]
+        return product
+
+    def squared_residual(self, filled: Array, scores: Array, weights: Array | None = None) -> Array:
+        """Give the weighted sum of the squares that some `scores` on the axes leave of each row."""
+        squares = np.zeros(len(filled))
+        for strip in strips(filled.shape):
+            left = filled[:, strip] - self.mean[strip]
+            left -= scores @ self.axes[strip].T
+            squares += squared_lengths(left) if weights is None else left**2 @ weights[strip]
+        return squares
+
+    @property
     def whitener(self) -> Array:
         """The axes over their deviations."""
         return self.axes / np.sqrt(self.variances)
 
-    @cached_property
+    @property
     def loadings(self) -> Array:
         """The covariance is ``loadings @ loadings.T + diag(noise)``."""
         return self.axes * np.sqrt(self.variances)
@@ -224,7 +247,7 @@ class LowRankGaussian(Gaussian):
     @cached_property
     def column_variances(self) -> Array:
         """What the axes explain, plus the noise."""
-        return self.noise + squared_lengths(self.loadings)
+        return self.noise + np.einsum("jq,jq,q->j", self.axes, self.axes, self.variances)
 
     @property
     def constant(self) -> np.ndarray:
@@ -233,58 +256,66 @@ class LowRankGaussian(Gaussian):
 
     def covariance_of(self, columns: Index) -> Array:
         """Build a block."""
-        block = self.loadings[columns] @ self.loadings[columns].T
+        loadings = self.axes[columns] * np.sqrt(self.variances)
+        block = loadings @ loadings.T
         block[np.diag_indices_from(block)] += self.noise[columns]
         return block
 
     @cached_property
-    def _factors(self) -> tuple[Array, Array]:
-        axes, sizes, _ = np.linalg.svd(self.loadings / np.sqrt(self.noise)[:, None], False)
-        return axes, 1 - 1 / np.sqrt(1 + sizes**2)
+    def _factor_precision(self) -> Array:
+        white = self.axes / np.sqrt(self.noise)[:, None]
+        roots = np.sqrt(self.variances)
+        return np.eye(len(roots)) + white.T @ white * np.outer(roots, roots)
+
+    @cached_property
+    def _factor_spectrum(self) -> tuple[Array, Array]:
+        values, vectors = np.linalg.eigh(self._factor_precision)
+        return np.maximum(values, 1), vectors
+
+    def _pulls(self, filled: Array) -> Array:
+        return self._centred_times(filled, self.axes, 1 / self.noise) * np.sqrt(self.variances)
+
+    def _factors(self, filled: Array) -> Array:
+        values, vectors = self._factor_spectrum
+        return (self._pulls(filled) @ vectors / values) @ vectors.T
 
     def attribute(self, filled: Array) -> Array:
-        """Divide by the noise, then shrink along the axes."""
-        axes, shrink = self._factors
-        white = (filled - self.mean) / np.sqrt(self.noise)
-        white -= (white @ axes * shrink) @ axes.T
+        """Divide by the noise, and shrink along the axes."""
+        values, vectors = self._factor_spectrum
+        taken = (self._pulls(filled) @ vectors / (values + np.sqrt(values))) @ vectors.T
+        white = filled - self.mean
+        white -= taken * np.sqrt(self.variances) @ self.axes.T
+        white /= np.sqrt(self.noise)
         return np.square(white, out=white)
 
     def squared_distance(self, filled: Array) -> Array:
         """Give the Mahalanobis distance under the whole regularised covariance."""
-        return self.attribute(filled).sum(axis=1)
-
-    @cached_property
-    def _weighted(self) -> Array:
-        return self.loadings / self.noise[:, None]
-
-    @cached_property
-    def _factor_precision(self) -> Array:
-        return np.eye(len(self.variances)) + self.loadings.T @ self._weighted
-
-    @cached_property
-    def _to_factors(self) -> Array:
-        return np.linalg.pinv(self._factor_precision, hermitian=True) @ self._weighted.T
+        factors = self._factors(filled)
+        scores = factors * np.sqrt(self.variances)
+        return squared_lengths(factors) + self.squared_residual(filled, scores, 1 / self.noise)
 
     def fill(self, block: Array, gaps: Gaps | None = None) -> Array:
         """Fill from the factors that best explain the observed cells."""
         missing = gaps.missing if gaps else np.isnan(block)
         filled = np.where(missing, self.mean, block)
-        pulls = (filled - self.mean) @ self._weighted
+        pulls, roots, noise = self._pulls(filled), np.sqrt(self.variances), np.sqrt(self.noise)
         for row in np.flatnonzero(missing.any(axis=1)):
             hole: Index = np.flatnonzero(missing[row])
-            known = self._factor_precision - self.loadings[hole].T @ self._weighted[hole]
-            filled[row, hole] += self.loadings[hole] @ np.linalg.lstsq(known, pulls[row])[0]
+            white = self.axes[hole] * roots / noise[hole, None]
+            known = self._factor_precision - white.T @ white
+            filled[row, hole] += white @ np.linalg.lstsq(known, pulls[row])[0] * noise[hole]
         return filled
 
     def pull(self, rows: "View") -> Array:
         """Apply the precision by Woodbury's identity."""
-        centred = rows.filled - self.mean
-        return centred / self.noise - centred @ self._weighted @ self._to_factors
+        scores = self._factors(rows.filled) * np.sqrt(self.variances)
+        return (rows.filled - self.mean - scores @ self.axes.T) / self.noise
 
     def cell_precisions(self, gaps: Gaps | None) -> Array:
         """Ignore the gaps: the other cells of a wide row still fix its few factors."""
-        diagonal = 1 / self.noise - np.einsum("jk,kj->j", self._weighted, self._to_factors)
-        return np.maximum(diagonal, 1 / self.column_variances)
+        values, vectors = self._factor_spectrum
+        doubt = squared_lengths(self.loadings @ (vectors / np.sqrt(values)))
+        return np.maximum((1 - doubt / self.noise) / self.noise, 1 / self.column_variances)
 
 
 def squared_lengths(rows: np.ndarray) -> Array:
@@ -359,14 +390,12 @@ class View:
     def squared_residual(self) -> Array:
         """The squared distance from a `LowRankGaussian`'s axes, as a complete row would have it."""
         assert isinstance(self.gaussian, LowRankGaussian)
-        residual = self.white @ self.gaussian.loadings.T
-        residual += self.gaussian.mean
-        residual -= self.filled
-        squares = squared_lengths(residual)
+        scores = self.white * np.sqrt(self.gaussian.variances)
+        squares = self.gaussian.squared_residual(self.filled, scores)
         if not self.gaps:
             return squares
         # Filled cells leave no residual, so each row is compared with its observed cells' noise.
-        noise, width = self.gaussian.noise, residual.shape[1]
+        noise, width = self.gaussian.noise, self.block.shape[1]
         typical = np.maximum(~self.gaps.missing @ noise, noise.min())
         relative = squares * np.maximum(width - self.missing, 1) / typical
         return as_if_complete(relative, self.missing, width) * noise.mean()

@@ -12,8 +12,10 @@ from robust_nb.core.gaussian.fitting import (
     fit_gaussian,
     is_gappy,
     is_tall,
+    low_rank_gaussian,
 )
 from robust_nb.core.gaussian.gaps import Gaps, has_gaps
+from robust_nb.core.gaussian.gram import Gram
 from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian, View
 from robust_nb.core.prepare.rounding import LEVEL_JITTER, level_nugget
 from robust_nb.core.rules.auto.groups import WhiteRows
@@ -62,6 +64,7 @@ class Pilot:
             seen = np.maximum(np.count_nonzero(~self._gaps.missing, axis=0), 1)
             few = np.clip(2 - seen / (FEW_CELLS * sample.shape[1]), 0, 1) * (2 * seen < len(sample))
             self.nugget += few * np.minimum(sample.shape[1] / seen, 1) ** 2
+        self._gram = Gram(sample)
         self._last: tuple[Mask, View] | None = None
         self._summed: tuple[Mask, Moments, Array] | None = None
 
@@ -86,6 +89,8 @@ class Pilot:
             gaussian: Gaussian
             if self.tall and not self._gaps:
                 gaussian = dense_gaussian(self._moments(fitted), self.nugget)
+            elif not self._gaps:
+                gaussian = low_rank_gaussian(self._gram, np.flatnonzero(fitted), self.nugget)[0]
             else:
                 rows = self.sample if fitted.all() else self.sample[fitted]
                 steps = WARM_STEPS if start else GAP_STEPS
@@ -115,5 +120,8 @@ class Pilot:
             view = gaussian.view(draw_gaps(gaussian, self.sample, self.draws, self._gaps))
         tied = np.flatnonzero(gaussian.nugget)
         nugget = np.sqrt(gaussian.nugget[tied])[:, None] * gaussian.whitener[tied]
+        if len(nugget) > nugget.shape[1]:
+            # Only the lengths of its products with directions matter, and its triangle keeps them.
+            nugget = np.asarray(np.linalg.qr(nugget, mode="r"))
         squares = view.squared_radius if isinstance(gaussian, DenseGaussian) else None
         return WhiteRows(view.white, squares, nugget, self._jitter)
