@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robust_nb._types import Array, Index
+from robust_nb._types import Array
 from robust_nb.core.caching import cached_property
 from robust_nb.core.density.shapes import Conditioned
+from robust_nb.core.gaussian.gaps import has_gaps
+from robust_nb.core.gaussian.gram import strips
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +25,9 @@ class LowRankShape:
         return 1.0
 
     @cached_property
-    def _weighted(self) -> Array:
-        return self.loadings / self.noise[:, None]
-
-    @cached_property
     def _factor_precision(self) -> Array:
-        return np.eye(self.loadings.shape[1]) + self.loadings.T @ self._weighted
+        white = self.loadings / np.sqrt(self.noise)[:, None]
+        return np.eye(self.loadings.shape[1]) + white.T @ white
 
     @cached_property
     def _factor_spread(self) -> tuple[Array, Array]:
@@ -36,39 +35,59 @@ class LowRankShape:
         spread = np.linalg.inv(self._factor_precision).astype(np.float64)
         return spread, np.einsum("jq,jq->j", self.loadings @ spread, self.loadings)
 
+    @cached_property
+    def _variances(self) -> Array:
+        return self.noise + np.einsum("jq,jq->j", self.loadings, self.loadings)
+
+    @cached_property
+    def stiffness(self) -> Array:
+        """One over the variance of each cell of a complete row, given the others."""
+        # A cell pulls the factors towards itself by the share doubt / noise of its excess.
+        free = 1 - self._factor_spread[1] / self.noise
+        return np.maximum(free / self.noise, 1 / self._variances)
+
+    @cached_property
+    def _log_noise(self) -> Array:
+        return np.log(self.noise)
+
     def condition(self, rows: Array) -> Conditioned:
         """See rows, which may have gaps.
 
         A row's cells predict one another only through its few factors, so the doubt about those
         is taken from a complete row, and scaled by the share of the cells that the row has.
         """
-        missing, (spread, doubt) = np.isnan(rows), self._factor_spread
-        centred = np.where(missing, 0.0, rows - self.mean)
-        pulls = centred @ self._weighted
-        factors = pulls @ spread
+        (spread, doubt), width = self._factor_spread, rows.shape[1]
+        excess, precisions = rows - self.mean, 1 / self.noise
+        gaps = np.flatnonzero(np.isnan(excess)) if has_gaps(excess) else np.empty(0, np.intp)
+        own, holes = np.divmod(gaps, width)
+        excess[own, holes] = 0
+        pulls = np.zeros((len(rows), len(spread)))
+        for strip in strips(rows.shape):
+            pulls += (excess[:, strip] * precisions[strip]) @ self.loadings[strip]
+        factors, counts = pulls @ spread, np.bincount(own, minlength=len(rows))
         log_dets = np.full(len(rows), np.linalg.slogdet(self._factor_precision)[1])
-        gappy: Index = np.flatnonzero(missing.any(axis=1))
-        if len(gappy):
-            holes = [np.flatnonzero(row) for row in missing[gappy]]
-            known = self._factor_precision - [self.loadings[h].T @ self._weighted[h] for h in holes]
+        if len(gappy := np.flatnonzero(counts)):
+            roots, parts = np.sqrt(precisions), np.split(holes, np.cumsum(counts[gappy])[:-1])
+            lost = (self.loadings[part] * roots[part, None] for part in parts)
+            known = self._factor_precision - [white.T @ white for white in lost]
             factors[gappy] = np.linalg.solve(known, pulls[gappy, :, None])[..., 0]
             log_dets[gappy] = np.linalg.slogdet(known)[1]
-        fitted = factors @ self.loadings.T
-        excess = centred - fitted
-        excess[missing] = 0
-        squares = np.square(excess) @ (1 / self.noise) + np.square(factors).sum(axis=1)
-        # A cell pulls the factors towards itself by this share of its excess.
-        free = np.maximum(1 - doubt / self.noise, self.noise / self._variances)
-        excess /= free
-        stiffness = np.broadcast_to(free / self.noise, rows.shape)
-        if len(gappy):
-            np.copyto(excess, -(fitted + self.mean), where=missing)
-            lacking = rows.shape[1] / np.maximum(np.count_nonzero(~missing, axis=1), 1)
-            variances = np.minimum(self.noise + lacking[:, None] * doubt, self._variances)
-            stiffness = np.where(missing, 1 / variances, stiffness)
-        log_dets += ~missing @ np.log(self.noise)
+        log_dets += self._log_noise.sum() - np.bincount(own, self._log_noise[holes], len(rows))
+        squares, unpulled = np.square(factors).sum(axis=1), precisions / self.stiffness
+        for strip in strips(rows.shape):
+            left = excess[:, strip]
+            left -= factors @ self.loadings[strip].T
+            terms = np.square(left)
+            if len(gaps):
+                terms[np.isnan(rows[:, strip])] = 0
+            squares += terms @ precisions[strip]
+            left *= unpulled[strip]
+        stiffness = np.broadcast_to(self.stiffness, rows.shape)
+        if len(gaps):
+            excess[own, holes] = excess[own, holes] / unpulled[holes] - self.mean[holes]
+            variances = (
+                self.noise[holes] + (width / np.maximum(width - counts, 1))[own] * doubt[holes]
+            )
+            stiffness = stiffness.copy()
+            stiffness[own, holes] = 1 / np.minimum(variances, self._variances[holes])
         return Conditioned(squares[None], log_dets[None], excess[None], stiffness[None])
-
-    @cached_property
-    def _variances(self) -> Array:
-        return self.noise + np.einsum("jq,jq->j", self.loadings, self.loadings)
