@@ -7,6 +7,7 @@ import numpy as np
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.filter.budget import budget_of
+from robust_nb.core.gaussian.fitting import is_tall
 from robust_nb.core.mistakes.bulk import mended
 from robust_nb.core.mistakes.written import Written
 from robust_nb.core.prepare.declared import Declared
@@ -150,7 +151,9 @@ def prepare_sample(
     # Bad values or a group to one side make a column look skewed, and bending would hide them.
     straight = sample_of(rescaled(preparation, block, False, replace(steps, transforms=False)))
     bad = auto_rule(options, progress).set_aside(straight.pilot(rng), budget)
-    return sample_of(rescaled(preparation, block, bad, steps) if bad.any() else preparation)
+    if bad.any() or not is_tall(*bad.shape):
+        preparation = rescaled(preparation, block, bad, steps)
+    return sample_of(preparation)
 
 
 def _mended(

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
+from robust_nb.core.gaussian.fitting import is_tall
+from robust_nb.core.prepare.alike import shared_skew, without_lone_bends
 from robust_nb.core.prepare.ordering import canonical_order
 from robust_nb.core.prepare.preparation import Preparation, Prepared
 from robust_nb.core.prepare.repeats import NO_REPEATS, find_repeats
@@ -110,7 +112,7 @@ def rescaled(
         earlier[bent] = central_skew(sorted_columns(readings[:, bent]))
         return lasting_skew(earlier, ordered)
 
-    return _with_scales(preparation, np.where(without, np.nan, values), steps, skew_of, None)
+    return _with_scales(preparation, np.where(without, np.nan, values), steps, skew_of, None, True)
 
 
 def _with_scales(
@@ -119,10 +121,13 @@ def _with_scales(
     steps: Steps,
     skew_of: Callable[[Array], Array],
     ordered: Array | None,
+    cleaned: bool = False,
 ) -> Preparation:
     """Fit the transforms and both scalers.
 
     Without repeats, `ordered` may hold the sorted columns, and `values` just the first rows.
+    Columns are compared with one another only once they are `cleaned` of far rows, which would
+    make any two look related.
     """
     values = preparation.codes.blank(values)
     readings = preparation.heaps.blank(values)
@@ -134,13 +139,15 @@ def _with_scales(
     place = {feature: j for j, feature in enumerate(preparation.used.tolist())}
     asked = {place[j]: name for j, name in steps.asked.items() if j in place}
     linear = Scaler.fit(ordered)
-    transforms = choose_transforms(
-        ordered,
-        last_digits(first, linear.scale),
-        asked,
-        skew_of(ordered) if steps.transforms else np.zeros(len(ordered)),
-        preparation.transforms,
-    )
+    skew = skew_of(ordered) if steps.transforms else np.zeros(len(ordered))
+    wide = bool(skew.any()) and not is_tall(*ordered.shape[::-1])
+    skew, alike = shared_skew(skew, ordered) if wide else (skew, False)
+    digits, needed = np.zeros(len(skew)), np.union1d(np.flatnonzero(skew), list(asked)).astype(int)
+    digits[needed] = last_digits(first[:, needed], linear.scale[needed])
+    transforms = choose_transforms(ordered, digits, asked, skew, preparation.transforms, alike)
+    if wide and cleaned:
+        free = np.setdiff1d(transforms.bent, list(asked)).astype(np.intp)
+        transforms = without_lone_bends(transforms, readings, free)
     if len(preparation.heaps) or len(transforms.angles):
         linear = Scaler.fit(sorted_columns(transforms.unroll(values)))
     preparation = replace(preparation, transforms=transforms, linear=linear, working=linear)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from robust_nb._types import Array, Index
-from robust_nb.core.robust_scale import sorted_columns
+from robust_nb.core.gaussian.gram import strips
+from robust_nb.core.robust_scale import sorted_columns, sorted_counts
 
 # A column is discrete when at least half of its cells repeat another: a minority cannot fake that.
 TIED_SHARE = 0.5
@@ -19,29 +20,44 @@ _TIE_ROWS = 2_000
 DIGIT_ROWS, _ROUND_SHARE = 64, 0.9
 # Places tried below a column's spread. Finer rounding is under the variance floor.
 _PLACES = 7
+# So many cells rule out nearly every wrong place.
+_FIRST_ROWS = 10
 
 
 def last_digits(sample: Array, scale: Array) -> Array:
     """Give the value of each column's last decimal place, or 0 if it shows none."""
     cells, found = sample[:DIGIT_ROWS], np.zeros(len(scale))
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-        first = 10.0 ** np.floor(np.log10(scale))
-        for place in reversed(range(_PLACES)):
-            step = first / 10**place
-            counts = cells / step
-            # Room for numbers that were stored in single precision.
-            off = np.abs(counts - np.rint(counts)) > np.minimum(1e-7 * np.abs(counts) + 1e-9, 0.1)
-            nonzero = np.count_nonzero(np.abs(counts) > 0, axis=0)
-            found = np.where(off.sum(axis=0) < (1 - _ROUND_SHARE) * nonzero, step, found)
+        for strip in strips((_FIRST_ROWS, len(scale))):
+            first, own = 10.0 ** np.floor(np.log10(scale[strip])), found[strip]
+            for place in range(_PLACES):
+                step, most = first / 10**place, (1 - _ROUND_SHARE) * len(cells)
+                left = np.flatnonzero((own == 0) & (_off(cells[:_FIRST_ROWS, strip] / step) < most))
+                counts = cells[:, strip][:, left] / step[left]
+                nonzero = np.count_nonzero(np.abs(counts) > 0, axis=0)
+                own[left] = np.where(_off(counts) < (1 - _ROUND_SHARE) * nonzero, step[left], 0)
     return found
+
+
+def _off(counts: Array) -> Index:
+    """Count each column's cells that are not whole, with room for single precision."""
+    off = np.abs(counts - np.rint(counts)) > np.minimum(1e-7 * np.abs(counts) + 1e-9, 0.1)
+    return off.sum(axis=0, dtype=np.int16)
 
 
 def tied_columns(sample: Array) -> Index:
     """Give the positions of the columns in which most cells repeat another."""
-    ordered = sorted_columns(sample[:_TIE_ROWS])
-    same = ordered[:, 1:] == ordered[:, :-1]
-    repeats = np.count_nonzero(same[:, 1:] | same[:, :-1], axis=1) + same[:, 0] + same[:, -1]
-    return np.flatnonzero(repeats >= TIED_SHARE * np.count_nonzero(~np.isnan(ordered), axis=1))
+    sample, tied = sample[:_TIE_ROWS], np.zeros(sample.shape[1], dtype=bool)
+    for strip in strips(sample.shape):
+        ordered = sorted_columns(sample[:, strip])
+        same, seen = ordered[:, 1:] == ordered[:, :-1], sorted_counts(ordered)
+        repeats = 0
+        if same.any():
+            repeats = (
+                np.count_nonzero(same[:, 1:] | same[:, :-1], axis=1) + same[:, 0] + same[:, -1]
+            )
+        tied[strip] = repeats >= TIED_SHARE * seen
+    return np.flatnonzero(tied)
 
 
 def originals(sample: Array, least: int) -> Index | None:

@@ -12,9 +12,10 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
-from robust_nb._types import Array, Index
+from robust_nb._types import Array, Index, Mask
 from robust_nb.core.prepare.codes import MANY_LEVELS
 from robust_nb.core.robust_scale import sorted_counts, sorted_quantiles
+from robust_nb.rows import in_pieces
 
 # The full turn of each kind of angle.
 TURNS = {"degrees": 360.0, "radians": 2 * np.pi}
@@ -44,6 +45,7 @@ _WIDTHS = np.r_[1e-4, np.geomspace(0.03, 3, 15)]
 # of a logarithm, and a zero that lies far below all readings stays far out.
 _ZEROS_WIDTH = 0.25
 _LARGEST = np.finfo(float).max
+_COLUMNS_AT_ONCE = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,11 @@ class Transforms:
     def none(cls, count: int) -> "Transforms":
         """Leave every column as it is."""
         return cls(*np.zeros((4, count)))
+
+    def __getitem__(self, which: Index | slice) -> "Transforms":
+        return Transforms(
+            self.origin[which], self.width[which], self.turn[which], self.start[which]
+        )
 
     @cached_property
     def bent(self) -> Index:
@@ -121,18 +128,27 @@ class Transforms:
 
 
 def choose_transforms(
-    ordered: Array, digits: Array, asked: Mapping[int, str | None], skew: Array, earlier: Transforms
+    ordered: Array,
+    digits: Array,
+    asked: Mapping[int, str | None],
+    skew: Array,
+    earlier: Transforms,
+    alike: Mask | bool = False,
 ) -> Transforms:
     """Give each of the `sorted_columns` the scale that was `asked` for, or else one that fits.
 
     `digits` are the values of the columns' last decimal places, and `skew` is zero for those that
-    need no bend. The `earlier` scales were chosen before some cells were taken out.
+    need no bend. The `earlier` scales were chosen before some cells were taken out. Columns that
+    are `alike` keep to a plain logarithm as if it had suited them earlier.
     """
     origin, width, turn, start = np.zeros((4, len(ordered)))
     tried = np.where((earlier.origin == 0) & (earlier.width > 0), earlier.width, np.inf)
-    for j in set(np.flatnonzero(skew).tolist()) - set(asked):
-        origin[j], width[j] = _straightest(
-            ordered[j : j + 1], np.sign(skew[j]), digits[j], tried[j]
+    tried = np.where(alike, 0.0, tried)
+    skewed = np.setdiff1d(np.flatnonzero(skew), list(asked)).astype(np.intp)
+    for first in range(0, len(skewed), _COLUMNS_AT_ONCE):
+        own = skewed[first : first + _COLUMNS_AT_ONCE]
+        origin[own], width[own] = _straightest(
+            ordered[own], np.sign(skew[own]), digits[own], tried[own]
         )
     for j, name in asked.items():
         column = ordered[j][np.isfinite(ordered[j])]
@@ -147,22 +163,37 @@ def choose_transforms(
 
 def central_skew(ordered: Array) -> Array:
     """Measure the skew of the centre of each of the `sorted_columns`."""
-    last, columns = np.maximum(sorted_counts(ordered) - 1, 0), np.arange(len(ordered))
+    return in_pieces(
+        lambda piece: _skew_of(*_central_cells(piece)), ordered, width=2 * len(_LEVELS)
+    )
+
+
+def _central_cells(ordered: Array) -> tuple[Array, Array]:
+    """Give the cells below and above each of the `_LEVELS`, and the weight of the upper one."""
+    last = np.maximum(sorted_counts(ordered) - 1, 0)
     ends = np.minimum(END_CELLS, last // 2)
-    marks = sorted_quantiles(ordered, _LEVELS)
-    marks = np.clip(marks, ordered[columns, ends], ordered[columns, last - ends])
-    half = len(_LEVELS) // 2
+    places = np.clip(np.outer(_LEVELS, last), ends, last - ends)
+    below, columns = places.astype(np.intp), np.arange(len(ordered))
+    return ordered[columns, np.array([below, below + (places > below)])], places - below
+
+
+def _skew_of(cells: Array, shares: Array) -> Array:
+    half, (low, high) = len(_LEVELS) // 2, cells
     with np.errstate(all="ignore"):
+        marks = np.where(low == high, low, (1 - shares) * low + shares * high)
         upper, lower = marks[half + 1 :] - marks[half], marks[half] - marks[half - 1 :: -1]
         scores = _SCORES[half + 1 :]
-        ratio = (scores @ upper) / (scores @ lower)
+        ratio = np.einsum("i,i...->...", scores, upper) / np.einsum("i,i...->...", scores, lower)
         return np.clip(np.nan_to_num(np.log(ratio)), -9, 9) * (scores @ scores) / np.sum(scores**3)
 
 
-def clear_skew(ordered: Array, least: Array | float = LEAST_SKEW) -> Array:
+def clear_skew(ordered: Array) -> Array:
     """Give `central_skew` where it is large and no accident, and zero elsewhere."""
-    skew = central_skew(ordered)
-    skew[np.abs(skew) < least] = 0
+    return _cleared(central_skew(ordered), ordered, LEAST_SKEW)
+
+
+def _cleared(skew: Array, ordered: Array, least: Array | float) -> Array:
+    skew = np.where(np.abs(skew) < least, 0.0, skew)
     suspects = np.flatnonzero(skew)
     columns = ordered[suspects]
     levels = 1 + np.count_nonzero(columns[:, 1:] > columns[:, :-1], axis=1)
@@ -185,58 +216,70 @@ def lasting_skew(earlier: Array, ordered: Array) -> Array:
     """
     skew = central_skew(ordered)
     stays = skew * np.sign(earlier) >= np.maximum(np.abs(earlier) / 2, 2 * LEAST_SKEW)
-    return np.where(stays, skew, clear_skew(ordered, np.where(earlier, LEAST_SKEW, np.inf)))
+    return np.where(stays, skew, _cleared(skew, ordered, np.where(earlier, LEAST_SKEW, np.inf)))
 
 
-def _straightest(ordered: Array, side: float, digit: float, earlier: float) -> tuple[float, float]:
-    """Give the origin and width that make a column's centre most nearly symmetric.
+def _straightest(ordered: Array, side: Array, digit: Array, earlier: Array) -> tuple[Array, Array]:
+    """Give the origins and widths that make the centres of columns most nearly symmetric.
 
-    `earlier` is the width of a bend at zero that suited more of its cells.
+    `earlier` is the width of a bend at zero that suited more of a column's cells.
     """
-    marks = sorted_quantiles(ordered, _LEVELS)[:, 0]
-    end = sorted_quantiles(ordered, [_END if side > 0 else 1 - _END])[0, 0]
-    middle = marks[len(marks) // 2]
-    noise = _SKEW_ERROR / np.sqrt(np.count_nonzero(~np.isnan(ordered)))
-    best = np.inf, 0.0, 0.0
+    marks = sorted_quantiles(ordered, [_END, _LEVELS[0], 0.5, _LEVELS[-1], 1 - _END])
+    (end, decile), middle = np.where(side > 0, marks[:2], marks[:2:-1]), marks[2]
+    noise = _SKEW_ERROR / np.sqrt(sorted_counts(ordered))
+    cells, shares = _central_cells(ordered[:, :: max(ordered.shape[1] // 1000, 1)])
+
+    def widths_at(origin: Array) -> Array:
+        at_end = origin == end
+        widths = np.maximum(np.abs(middle - origin), digit) * _WIDTHS[:, None]
+        widths[0] = np.where(at_end, widths[1], widths[0])
+        # A narrower line would stretch the honest cells that lie beyond the end.
+        least = np.maximum(digit * (np.abs(end - origin) < digit), np.abs(decile - end) * at_end)
+        return np.maximum(widths, np.maximum(least, for_zeros * (origin == 0)))
+
+    def skew_left(own: Index, origin: Array, widths: Array) -> Array:
+        with np.errstate(all="ignore"):
+            bent = np.arcsinh((cells[:, :, None, own] - origin[own]) / widths[:, own])
+        return side[own] * _skew_of(bent, shares[:, None, own])
+
     # Zero comes first, and the plain logarithm first there: it also straightens products.
-    for origin in [0.0, end] if side * end >= 0 else [end]:
-        widths = max(abs(middle - origin), digit) * _WIDTHS[int(origin == end) :]
-        widths = np.maximum(widths, digit * (abs(end - origin) < digit))
-        if origin == 0:
-            widths = np.maximum(widths, _width_for_zeros(side * ordered[0], digit))
-        if origin == end:
-            # A narrower line would stretch the honest cells that lie beyond the end.
-            widths = np.maximum(widths, abs(marks[0 if side > 0 else -1] - end))
-        if not widths[0] > 0:
-            continue
-        bent = np.arcsinh(
-            (ordered[:, :: max(ordered.shape[1] // 1000, 1)] - origin) / widths[:, None]
-        )
-        signed = side * central_skew(bent)
-        left, allowed = np.abs(signed), LEAST_SKEW if signed[0] > 0 else MOST_OVERSHOOT
-        # The cells taken out may have been an honest tail, without which a logarithm overshoots.
-        errors = 4 if 2 * earlier < widths[1] else 2
-        if origin != end and left[0] < max(errors * noise, allowed):
-            return origin, float(widths[0])
-        if left.min() < best[0] - LEAST_SKEW:
-            # The gentlest bend that chance cannot tell from the best.
-            best = left.min(), origin, float(widths[left <= max(left.min(), noise)].max())
-    return best[1:]
+    zero, for_zeros = np.zeros(len(side)), _widths_for_zeros(side[:, None] * ordered, digit)
+    widths, from_zero = widths_at(zero), side * end >= 0
+    signed = skew_left(np.arange(len(side)), zero, widths[:1])[0]
+    # The cells taken out may have been an honest tail, without which a logarithm overshoots.
+    errors = np.where(2 * earlier < widths[1], 4, 2)
+    allowed = np.maximum(errors * noise, np.where(signed > 0, LEAST_SKEW, MOST_OVERSHOOT))
+    plain = from_zero & (end != 0) & (widths[0] > 0) & (np.abs(signed) < allowed)
+    best, origins, found = np.full(len(side), np.inf), zero.copy(), np.where(plain, widths[0], 0.0)
+    for origin, open_ in ((zero, from_zero & ~plain), (end, ~plain)):
+        widths = widths_at(origin)
+        own = np.flatnonzero(open_ & (widths[0] > 0))
+        left = np.abs(skew_left(own, origin, widths))
+        least = left.min(axis=0)
+        # The gentlest bend that chance cannot tell from the best.
+        gentlest = np.where(left <= np.maximum(least, noise[own]), widths[:, own], 0).max(axis=0)
+        better = least < best[own] - LEAST_SKEW
+        own = own[better]
+        best[own], origins[own], found[own] = least[better], origin[own], gentlest[better]
+    return origins, found
 
 
-def _width_for_zeros(column: Array, digit: float) -> float:
-    """Give the least width that keeps the cells at zero or below near the smallest readings.
+def _widths_for_zeros(columns: Array, digit: Array) -> Array:
+    """Give the least widths that keep the cells at zero or below near the smallest readings.
 
     The line then holds as many readings as there are such cells, so one zero changes little.
     """
-    readings, others = np.sort(column[column > 0]), column[column <= 0]
-    if not 0 < len(others) < len(readings):
-        return 0.0
-    width = min(max(readings[len(others) - 1], digit), _ZEROS_WIDTH * np.median(readings))
+    widths, counts = np.zeros(len(columns)), np.count_nonzero(columns <= 0, axis=1)
+    own = np.flatnonzero((counts > 0) & (counts < np.count_nonzero(columns > 0, axis=1)))
+    columns, counts = np.sort(columns[own]), counts[own]
+    readings = np.sort(np.where(columns > 0, columns, np.nan))
+    decile, middle = sorted_quantiles(readings, [_LEVELS[0], 0.5])
+    width = np.maximum(readings[np.arange(len(own)), counts - 1], digit[own])
     # Honest cells trail just past zero. Those with a wrong sign are as large as any reading.
-    depth = -np.median(others)
-    trailing = len(others) >= END_CELLS and depth < np.quantile(readings, _LEVELS[0])
-    return float(max(width, 2 * depth * trailing))
+    depth = -sorted_quantiles(columns, [0.5], counts)[0]
+    trailing = (counts >= END_CELLS) & (depth < decile)
+    widths[own] = np.maximum(np.minimum(width, _ZEROS_WIDTH * middle), 2 * depth * trailing)
+    return widths
 
 
 def _usual_direction(angles: Array, turn: float) -> float:

@@ -1,0 +1,61 @@
+"""Keeping the like columns of a wide table on like scales.
+
+Few rows show each column's skew poorly. Bending some columns and not their like curves the
+relations between them, which a low-rank fit then follows far past any reading.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from robust_nb._types import Array, Index, Mask
+from robust_nb.core.prepare.transforms import LEAST_SKEW, Transforms, central_skew
+from robust_nb.core.robust_scale import sorted_quantiles
+
+# Columns without a negative cell share their skew if this share of them show it clearly: five times
+# what `clear_skew` allows to chance.
+CLEAR_SHARE = 0.1
+# A column stays straight if a straight one leaves under this share of its variance, and would leave
+# so many times as much if it were bent. Chance does that to one pair in a million from twelve rows.
+LEFT_BY_PARTNER, WORSE_IF_BENT = 0.1, 2.0
+# Pairs of columns that are compared, in all and at a time.
+_MOST_PAIRS, _PAIRS_AT_ONCE = 20_000_000, 500_000
+
+
+def shared_skew(skew: Array, ordered: Array) -> tuple[Array, Mask]:
+    """Lend the typical skew to the `sorted_columns` whose own `skew` is not clear, and so 0.
+
+    Also marks all the columns that share it.
+    """
+    unsigned = (ordered[:, 0] >= 0) & (sorted_quantiles(ordered, [0.25])[0] > 0)
+    typical = 0.0
+    if np.count_nonzero(unsigned & (skew > 0)) > CLEAR_SHARE * np.count_nonzero(unsigned):
+        typical = float(np.median(central_skew(ordered)[unsigned]))
+    alike = unsigned & (skew >= 0) & (typical >= LEAST_SKEW)
+    return np.where(alike, typical, skew), alike
+
+
+def without_lone_bends(transforms: Transforms, readings: Array, free: Index) -> Transforms:
+    """Straighten those of the `free` bent columns that follow a straight one along a line."""
+    straight = np.flatnonzero((transforms.width == 0) & (transforms.turn == 0))
+    if not (len(free) and len(straight)):
+        return transforms
+    partners = _directions(readings[:, straight[:: 1 + len(free) * len(straight) // _MOST_PAIRS]])
+    origin, width = transforms.origin.copy(), transforms.width.copy()
+    for own in np.array_split(free, 1 + len(free) * partners.shape[1] // _PAIRS_AT_ONCE):
+        cells = readings[:, own]
+        bent = transforms[own](cells)
+        left, left_if_bent = (
+            1 - np.abs(_directions(each).T @ partners).max(axis=1) ** 2 for each in (cells, bent)
+        )
+        lone = own[(left < LEFT_BY_PARTNER) & (left_if_bent > WORSE_IF_BENT * left)]
+        origin[lone] = width[lone] = 0
+    return replace(transforms, origin=origin, width=width)
+
+
+def _directions(cells: Array) -> Array:
+    """Centre columns and give them length 1, with 0 for a gap."""
+    with np.errstate(all="ignore"):
+        cells = cells / np.fmax.reduce(np.abs(cells))
+        cells -= np.nansum(cells, axis=0) / np.count_nonzero(~np.isnan(cells), axis=0)
+        return np.nan_to_num(cells / np.sqrt(np.nansum(cells**2, axis=0)), posinf=0, neginf=0)
