@@ -11,6 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
+from robust_nb.core.caching import cached_property
+from robust_nb.core.gaussian.gram import strips
 from robust_nb.core.mistakes.changes import CLEAR_OF_ZERO, SCALINGS, WEIGHTS, true_values
 from robust_nb.core.prepare.repeats import MANY_LEVELS, Repeats
 from robust_nb.core.prepare.scaling import Scaler
@@ -21,6 +23,8 @@ from robust_nb.core.robust_scale import center_and_spread, sorted_columns
 STRAY, LEAST_ROWS, LEAST_SHARE = 3.0, 5, 0.01
 # Only the columns with the most such cells are examined, and each is predicted from a few others.
 MOST_COLUMNS, PREDICTORS = 50, 5
+# Those are sought among this many. The columns of a wider table have many like them.
+MOST_COMPARED = 2_000
 # A group lies this many errors of prediction from the other rows. A whole level needs less, and no
 # valley, since its label says which rows belong to it.
 DETACHED, LEVEL_DETACHED = 5.0, 3.0
@@ -70,10 +74,38 @@ def mended(values: Array, heaps: Repeats, levels: Index, trusted: Mask) -> Array
 
     `levels` holds a number for each row's label under ``by``.
     """
+    if values.shape[1] <= MOST_COMPARED:
+        return _mended(values, heaps, levels, trusted)
+    columns = _shortlist(values, heaps)
+    own, heaps = values[:, columns], heaps[np.isin(heaps.columns, columns)]
+    heaps = Repeats(np.searchsorted(columns, heaps.columns), heaps.values)
+    if (found := _mended(own, heaps, levels, trusted[columns])) is own:
+        return values
+    values = values.copy()
+    values[:, columns] = found
+    return values
+
+
+def _shortlist(values: Array, heaps: Repeats) -> Index:
+    """Give the columns that will be examined, and an even choice of the others."""
+    readings, levels = heaps.blank(values), np.zeros(len(values), np.intp)
+    counts = [_Table(readings[:, strip], levels).stray_counts for strip in strips(values.shape)]
+    suspects = _suspects(np.concatenate(counts), len(values))
+    others = np.linspace(0, values.shape[1] - 1, MOST_COMPARED).astype(np.intp)
+    return np.unique(np.r_[suspects, heaps.columns[:MOST_COLUMNS], others])
+
+
+def _suspects(counts: Index, rows: int) -> Index:
+    """Give the columns with enough stray cells."""
+    order = np.argsort(-counts, kind="stable")[:MOST_COLUMNS]
+    return order[counts[order] >= max(LEAST_ROWS, LEAST_SHARE * rows)]
+
+
+def _mended(values: Array, heaps: Repeats, levels: Index, trusted: Mask) -> Array:
     table = _Table(heaps.blank(values), levels)
     found = [
         mend
-        for j in table.suspects()
+        for j in _suspects(table.stray_counts, len(values)).tolist()
         if not trusted[j] and len(np.unique(table.values[:, j])) >= MANY_LEVELS
         for mend in table.changed_groups(j)
     ]
@@ -135,11 +167,17 @@ class _Table:
         scaler = Scaler(self.scaler.center[columns], self.scaler.scale[columns])
         return scaler(self._bent(values, columns))
 
-    def suspects(self) -> list[int]:
-        """Give the columns with enough stray cells."""
-        counts = np.count_nonzero(self.strays, axis=0)
-        order = np.argsort(-counts, kind="stable")[:MOST_COLUMNS]
-        return order[counts[order] >= max(LEAST_ROWS, LEAST_SHARE * len(self.values))].tolist()
+    @property
+    def stray_counts(self) -> Index:
+        """The number of stray cells in each column."""
+        return self.strays.sum(axis=0, dtype=np.int32)
+
+    @cached_property
+    def _predictors(self) -> tuple[Array, Array]:
+        """The scores with 0 for a gap and no far cell, and their squares."""
+        scores = np.clip(self.scores, -2 * STRAY, 2 * STRAY)
+        scores[np.isnan(scores)] = 0
+        return scores, np.square(scores)
 
     def _predict(self, j: int, odd: Mask) -> tuple[Array, Mask]:
         """Predict a column's scores without its `odd` rows, from columns that are not odd there.
@@ -149,11 +187,12 @@ class _Table:
         own, fitted = self.scores[:, j], ~odd & ~np.isnan(self.scores[:, j]) & ~self.strays[:, j]
         known = np.abs(self.scores[odd]) <= STRAY
         columns = np.setdiff1d(np.flatnonzero(known.mean(axis=0) > 0.5), j)
-        others = np.clip(np.nan_to_num(self.scores[:, columns]), -2 * STRAY, 2 * STRAY)
-        centred = others[fitted] - others[fitted].mean(axis=0)
-        links = np.abs(own[fitted] @ centred) / (np.linalg.norm(centred, axis=0) + 1e-9)
-        most = min(PREDICTORS, np.count_nonzero(fitted) // 10)
-        design = np.c_[np.ones(len(own)), others[:, np.argsort(-links, kind="stable")[:most]]]
+        (others, squares), count = self._predictors, np.count_nonzero(fitted)
+        centred = np.where(fitted, own - own[fitted].sum() / max(count, 1), 0)
+        (sums, links), sizes = np.array([fitted, centred]) @ others, fitted.astype(float) @ squares
+        links = np.abs(links) / np.sqrt(np.maximum(sizes - sums**2 / max(count, 1), 0) + 1e-9)
+        best = columns[np.argsort(-links[columns], kind="stable")[: min(PREDICTORS, count // 10)]]
+        design = np.c_[np.ones(len(own)), others[:, best]]
         for _ in range(2):
             predicted = design @ np.linalg.lstsq(design[fitted], own[fitted])[0]
             middle, spread = center_and_spread((own - predicted)[fitted])

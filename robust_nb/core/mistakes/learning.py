@@ -43,6 +43,8 @@ HELD_OUT, FOLDS = 0.025, (3, 10)
 WIDE_FOLDS = 4
 # The share of the cells from which the rates start.
 FIRST_RATE = 0.003
+# In a wide row that is at most this many cells, or its largest honest cells would all be searched.
+FIRST_CELLS = 1.0
 # Gaps are drawn with so many rows of noise added, for each feature and unit of missing share.
 DOUBT_ROWS = 30.0
 # To count the tail of a wide row, one more cell is weighed for this many, up to the second figure.
@@ -72,7 +74,8 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
     working, start = (np.clip(x, -FARTHEST, FARTHEST) for x in (written.rows.working, lesson.start))
     seen = np.count_nonzero(~np.isnan(working[among]), axis=0)
     exposure = Exposure(int(among.sum()), lesson.total, seen, written.preparation.trusted)
-    rates, cleaned, members = exposure.first_rates(FIRST_RATE), start, list[Member]()
+    first_rate = min(FIRST_RATE, FIRST_CELLS / len(nugget))
+    rates, cleaned, members = exposure.first_rates(first_rate), start, list[Member]()
     known = (start != working) & ~np.isnan(working)
     for steps in STEPS:
         tick()

@@ -1,0 +1,82 @@
+"""Tables with more features than rows."""
+
+import numpy as np
+import pytest
+
+import robust_nb as rn
+from robust_nb.core.density.wide import low_rank_shapes
+from robust_nb.core.gaussian.gram import Gram, unit_axes
+from robust_nb.core.mistakes.bulk import MOST_COMPARED, mended
+from robust_nb.core.prepare.repeats import NO_REPEATS
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def spectra(rng, count, width=200):
+    """Two shapes that vanish at the ends, where the channels hold only noise."""
+    shapes = np.sin(np.outer([1, 3], np.linspace(0, np.pi, width)))
+    signal = rng.normal(size=(count, 2)) * [3, 2] @ shapes
+    return signal + 0.05 * rng.normal(size=signal.shape), signal
+
+
+@pytest.mark.parametrize("offset", [0, 1e7])
+@pytest.mark.parametrize("shape", [(30, 3_000), (30, 16)])
+def test_one_gram_matrix_gives_the_pca_of_any_rows(shape, offset, rng):
+    rows, stretch = offset + rng.normal(size=shape), rng.uniform(1, 3, shape[1])
+    rows[0], chosen = 1e30, np.arange(5, 30)
+    gram, centred = Gram(rows, stretch), rows[chosen] - rows[chosen].mean(axis=0)
+    left, sizes, axes = np.linalg.svd(centred * stretch, full_matrices=False)
+    sums, scores = gram.spectrum(chosen)
+    found = gram.regression(chosen, scores[:, :4])
+    assert np.allclose(sums[:4], sizes[:4] ** 2)
+    assert np.allclose(
+        found.left, np.sum((centred - left[:, :4] @ left[:, :4].T @ centred) ** 2, 0)
+    )
+    cosines = axes[:4] @ unit_axes(found.loadings * stretch[:, None], sums[:4])
+    assert np.allclose(np.abs(cosines), np.eye(4), atol=1e-6)
+
+
+def test_channels_of_mere_noise_cost_no_honest_spectrum(rng):
+    rows = spectra(rng, 256)[0]
+    report = rn.RobustReport(rows[:56])
+    assert not report.rejected.any()
+    assert report.apply(rows[56:])["rejected"].mean() <= 0.02
+
+
+def test_a_gap_is_not_filled_with_its_first_guess(rng):
+    rows, signal = spectra(rng, 56)
+    row, scale = np.abs(signal[:, 63]).argmax(), rows.std(axis=0)
+    rows[row, 60:66] = np.nan
+    shape = low_rank_shapes(rows / scale, np.ones(56, dtype=bool), np.zeros(200), 4)[-1]
+    expected = -shape.condition(rows / scale).excess[0] * scale
+    assert np.abs(expected - signal)[row, 60:66].max() < 0.1
+
+
+def test_lognormal_features_all_get_one_scale(rng):
+    logs = rng.normal(size=(260, 3)) @ rng.normal(size=(3, 800)) + rng.normal(size=(260, 800))
+    rows = np.exp(logs / 2)
+    report = rn.RobustReport(rows[:60])
+    assert report.rejected.sum() <= 1
+    assert report.apply(rows[60:])["rejected"].mean() <= 0.03
+
+
+def test_real_spectra_get_expectations_near_their_readings():
+    coffee = rn.datasets.load_coffee()
+    brazil, vietnam = (np.flatnonzero(coffee["origin"] == name) for name in ("Brasil", "Vietnam"))
+    batch = coffee[[*brazil, *vietnam[:4]]]
+    report = rn.RobustReport(batch)
+    assert list(np.flatnonzero(report.rejected)) == [20, 21, 22, 23]
+    errors = np.abs(report.cells.expected - batch).values
+    # The readings run from 0 to 1.1.
+    assert errors[:20].max() < 0.05 and errors.max() < 0.5
+
+
+def test_many_like_mistakes_are_undone_in_any_column_of_a_very_wide_table(rng):
+    truth = 20 + rng.normal(size=(80, 1)) + rng.normal(size=(80, 3 * MOST_COMPARED))
+    rows = truth.copy()
+    rows[:12, 1234] = 32 + 1.8 * truth[:12, 1234]
+    found = mended(rows, NO_REPEATS, np.zeros(80, np.intp), np.zeros(rows.shape[1], dtype=bool))
+    assert np.allclose(found, truth)
