@@ -1,9 +1,8 @@
-"""The manual's examples run, its links lead somewhere, and its reference is current."""
+"""The manual's examples run, its links lead somewhere, and it leaves nothing out."""
 
 import doctest
 import importlib
 import re
-import runpy
 from pathlib import Path
 
 import pytest
@@ -44,10 +43,16 @@ def test_benchmark_tables_are_filled_in(page):
         assert "Measured on" in table
 
 
-def test_the_api_reference_is_current():
-    made = runpy.run_path(ROOT / "docs" / "make_api.py")["page"]()
-    stored = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    assert made == stored, "Run: python docs/make_api.py"
+def test_the_reference_lists_every_public_name():
+    pages = "".join(page.read_text("utf-8") for page in (ROOT / "docs" / "reference").glob("*.rst"))
+    listed = re.findall(r"\.\. auto\w+:: (?:robust_nb\.)?(\w+)", pages)
+    assert set(listed) >= set(rn.__all__)
+
+
+def test_the_gallery_shows_every_chart():
+    gallery = (ROOT / "docs" / "gallery.md").read_text("utf-8")
+    shown = re.findall(r"\.plot\.(\w+)\(.*\n```\n\n!\[", gallery)
+    assert set(shown) == {name for name in vars(rn.Plots) if not name.startswith("_")}
 
 
 def test_docstring_examples_run():

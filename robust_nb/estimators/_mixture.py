@@ -36,8 +36,8 @@ class RobustGaussianMixture(DensityMixin, FilterEstimator):
     n_components_ : int
     covariance_type_ : str
         What was given or chosen.
-    weights_ : ndarray of shape (n_components_,)
-    means_ : ndarray of shape (n_components_, n_features)
+    weights_ : ndarray of shape (n_components,)
+    means_ : ndarray of shape (n_components, n_features)
     covariances_, precisions_, precisions_cholesky_ : ndarray
         In the shapes that GaussianMixture has for `covariance_type_`.
     converged_ : bool

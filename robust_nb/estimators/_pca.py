@@ -40,7 +40,7 @@ class RobustPCA(ClassNamePrefixFeaturesOutMixin, FilterTransformer):
         The kept rows' standard deviations under ``scale=True``, and ones otherwise or where a
         feature is constant. If no feature is bent, as under ``pca_space="data"``, scores are
         ``(X - mean_) / scale_ @ components_.T``.
-    components_ : ndarray of shape (n_components_, n_features)
+    components_ : ndarray of shape (n_components, n_features)
     explained_variance_, explained_variance_ratio_, singular_values_ : ndarray
     n_components_, n_samples_ : int
         The second counts the kept rows.
