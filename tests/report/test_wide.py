@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 import robust_nb as rn
+from robust_nb.core.density.density import Density
+from robust_nb.core.density.low_rank import LowRankShape
+from robust_nb.core.density.shortlist import Shortlist
 from robust_nb.core.density.wide import low_rank_shapes
 from robust_nb.core.gaussian.gram import Gram, unit_axes
 from robust_nb.core.mistakes.bulk import MOST_COMPARED, mended
@@ -37,6 +40,26 @@ def test_one_gram_matrix_gives_the_pca_of_any_rows(shape, offset, rng):
     )
     cosines = axes[:4] @ unit_axes(found.loadings * stretch[:, None], sums[:4])
     assert np.allclose(np.abs(cosines), np.eye(4), atol=1e-6)
+
+
+@pytest.mark.parametrize("gross", [0, 1e5])
+def test_a_shortlist_predicts_as_the_whole_row_does(gross, rng):
+    shapes = [
+        LowRankShape(rng.normal(size=90), rng.normal(size=(90, rank)), rng.uniform(0.1, 2, 90))
+        for rank in (2, 3)
+    ]
+    density, everyone = Density(tuple(shapes), np.zeros(1), 5.0, 1.0), np.arange(7)
+    rows = np.where(rng.random((7, 90)) < 0.2, np.nan, rng.normal(size=(7, 90)))
+    rows[1, 5], rows[1, 6] = gross, 15
+    listed = Shortlist.of(density, rows, everyone, 10)
+    cells, aside = (everyone[:, None], listed.features), rng.random((7, 10)) < 0.3
+    assert 6 in listed.features[1]
+    aside[1] = listed.features[1] == 5
+    rows[cells] = np.where(aside, np.nan, rows[cells])
+    short, whole = listed.condition(everyone, aside, 90), density.condition(rows, everyone)
+    assert np.allclose([short.squares, short.log_dets], [whole.squares, whole.log_dets])
+    assert np.allclose(short.excess[0], whole.excess[0][cells])
+    assert np.allclose(short.stiffness[0], whole.stiffness[0][cells])
 
 
 def test_channels_of_mere_noise_cost_no_honest_spectrum(rng):

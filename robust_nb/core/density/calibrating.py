@@ -6,6 +6,7 @@ import numpy as np
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.density.density import Density, log_anything, log_student, log_sum, shares_of
+from robust_nb.core.density.shortlist import Shortlist
 
 # The tails that are tried, in degrees of freedom. The last is Gaussian.
 FREEDOMS = (3.0, 4.0, 6.0, 9.0, 14.0, 24.0, 48.0, 100.0, 300.0, 1e4)
@@ -22,8 +23,12 @@ _WEIGHT_STEPS, _STRETCH_STEPS = 10, 4
 def calibrated(density: Density, sizes: list[int], rows: Array, usable: Mask) -> Density:
     """Calibrate on the `usable` rows. The components belong to members of the given `sizes`."""
     positions = np.flatnonzero(usable)[:_ROWS]
-    found = density.condition(rows[positions], positions)
-    seen = np.count_nonzero(~np.isnan(rows[positions]), axis=1)
+    if density.is_low_rank:
+        sums = Shortlist.of(density, rows, positions, 0)
+        found, seen = sums.condition(np.arange(len(positions)), None, rows.shape[1]), sums.seen
+    else:
+        found = density.condition(rows[positions], positions)
+        seen = np.count_nonzero(~np.isnan(rows[positions]), axis=1)
     parts = density.log_parts(found.squares, found.log_dets, seen)
     weights = np.log(np.repeat(_stacked(np.split(parts, np.cumsum(sizes)[:-1])), sizes))
     nearest = np.argsort(-parts - weights[:, None], axis=0)[:_NEAREST]

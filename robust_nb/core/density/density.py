@@ -33,6 +33,11 @@ class Density:
     freedom: float
     stretch: float
 
+    @property
+    def is_low_rank(self) -> bool:
+        """Whether it is the one component of a wide table."""
+        return isinstance(self.folds[0], LowRankShape)
+
     def condition(self, rows: Array, positions: Index) -> Conditioned:
         """See rows that stand at some `positions`. The `stretch` is not yet applied."""
         if len(self.folds) == 1:
@@ -48,6 +53,14 @@ class Density:
         logs = log_student(squares / self.stretch, seen, self.freedom)
         logs -= log_dets / 2 + seen * (np.log(self.stretch) / 2)
         return logs + self.log_weights.reshape(-1, *[1] * (logs.ndim - 1))
+
+
+def within_reach(rows: Array) -> Array:
+    """Clip cells at `FARTHEST`, without a copy if none is so far."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        if np.vdot(rows, rows) < FARTHEST**2:
+            return rows
+    return np.clip(rows, -FARTHEST, FARTHEST)
 
 
 def log_student(squares: Array, seen: Index | int, freedom: float) -> Array:

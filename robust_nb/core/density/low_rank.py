@@ -25,29 +25,41 @@ class LowRankShape:
         return 1.0
 
     @cached_property
-    def _factor_precision(self) -> Array:
-        white = self.loadings / np.sqrt(self.noise)[:, None]
+    def factor_precision(self) -> Array:
+        """The inverse of the factors' covariance, given a complete row."""
+        white = self.loadings * self.inverse_deviations[:, None]
         return np.eye(self.loadings.shape[1]) + white.T @ white
 
     @cached_property
-    def _factor_spread(self) -> tuple[Array, Array]:
-        """The factors' covariance given a complete row, and what that leaves of each cell."""
-        spread = np.linalg.inv(self._factor_precision).astype(np.float64)
-        return spread, np.einsum("jq,jq->j", self.loadings @ spread, self.loadings)
+    def doubt(self) -> Array:
+        """The variance that this covariance adds to each cell."""
+        spread = np.linalg.inv(self.factor_precision)
+        return np.einsum("jq,jq->j", self.loadings @ spread, self.loadings)
 
     @cached_property
-    def _variances(self) -> Array:
+    def variances(self) -> Array:
+        """Of each cell, given no other."""
         return self.noise + np.einsum("jq,jq->j", self.loadings, self.loadings)
 
     @cached_property
     def stiffness(self) -> Array:
         """One over the variance of each cell of a complete row, given the others."""
         # A cell pulls the factors towards itself by the share doubt / noise of its excess.
-        free = 1 - self._factor_spread[1] / self.noise
-        return np.maximum(free / self.noise, 1 / self._variances)
+        return np.maximum((1 - self.doubt / self.noise) / self.noise, 1 / self.variances)
 
     @cached_property
-    def _log_noise(self) -> Array:
+    def error_stretch(self) -> np.ndarray:
+        """The factor by which that pull shrinks a cell's standard error, in single precision."""
+        return (1 / np.sqrt(self.stiffness * self.noise)).astype(np.float32)
+
+    @cached_property
+    def inverse_deviations(self) -> Array:
+        """Of the noise."""
+        return 1 / np.sqrt(self.noise)
+
+    @cached_property
+    def log_noise(self) -> Array:
+        """The log of each column's noise."""
         return np.log(self.noise)
 
     def condition(self, rows: Array) -> Conditioned:
@@ -56,7 +68,7 @@ class LowRankShape:
         A row's cells predict one another only through its few factors, so the doubt about those
         is taken from a complete row, and scaled by the share of the cells that the row has.
         """
-        (spread, doubt), width = self._factor_spread, rows.shape[1]
+        spread, doubt, width = np.linalg.inv(self.factor_precision), self.doubt, rows.shape[1]
         excess, precisions = rows - self.mean, 1 / self.noise
         gaps = np.flatnonzero(np.isnan(excess)) if has_gaps(excess) else np.empty(0, np.intp)
         own, holes = np.divmod(gaps, width)
@@ -65,14 +77,14 @@ class LowRankShape:
         for strip in strips(rows.shape):
             pulls += (excess[:, strip] * precisions[strip]) @ self.loadings[strip]
         factors, counts = pulls @ spread, np.bincount(own, minlength=len(rows))
-        log_dets = np.full(len(rows), np.linalg.slogdet(self._factor_precision)[1])
+        log_dets = np.full(len(rows), np.linalg.slogdet(self.factor_precision)[1])
         if len(gappy := np.flatnonzero(counts)):
-            roots, parts = np.sqrt(precisions), np.split(holes, np.cumsum(counts[gappy])[:-1])
+            roots, parts = self.inverse_deviations, np.split(holes, np.cumsum(counts[gappy])[:-1])
             lost = (self.loadings[part] * roots[part, None] for part in parts)
-            known = self._factor_precision - [white.T @ white for white in lost]
+            known = self.factor_precision - [white.T @ white for white in lost]
             factors[gappy] = np.linalg.solve(known, pulls[gappy, :, None])[..., 0]
             log_dets[gappy] = np.linalg.slogdet(known)[1]
-        log_dets += self._log_noise.sum() - np.bincount(own, self._log_noise[holes], len(rows))
+        log_dets += self.log_noise.sum() - np.bincount(own, self.log_noise[holes], len(rows))
         squares, unpulled = np.square(factors).sum(axis=1), precisions / self.stiffness
         for strip in strips(rows.shape):
             left = excess[:, strip]
@@ -89,5 +101,5 @@ class LowRankShape:
                 self.noise[holes] + (width / np.maximum(width - counts, 1))[own] * doubt[holes]
             )
             stiffness = stiffness.copy()
-            stiffness[own, holes] = 1 / np.minimum(variances, self._variances[holes])
+            stiffness[own, holes] = 1 / np.minimum(variances, self.variances[holes])
         return Conditioned(squares[None], log_dets[None], excess[None], stiffness[None])

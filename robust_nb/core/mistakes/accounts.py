@@ -13,6 +13,8 @@ from robust_nb._types import Array, Index, Mask
 from robust_nb.core.caching import cached_property
 from robust_nb.core.density.density import Density, log_anything, log_sum, shares_of
 from robust_nb.core.density.predictions import Predictions
+from robust_nb.core.density.shapes import Conditioned
+from robust_nb.core.density.shortlist import Shortlist
 from robust_nb.core.gaussian.gaps import has_gaps
 from robust_nb.core.mistakes.changes import CLEAR_OF_ZERO, FACTORS, SCALINGS, true_values
 from robust_nb.core.mistakes.written import Written
@@ -96,13 +98,24 @@ class Scene:
         self, density: Density, written: Written, positions: Index, rows: Array, aside: Mask | None
     ) -> None:
         self.density, self.written, self.positions, self.rows = density, written, positions, rows
-        self.aside = aside
+        self.aside, self.width = aside, written.rows.working.shape[1]
         self.left = rows if aside is None else np.where(aside, np.nan, rows)
         self.missing = np.isnan(self.left) if has_gaps(self.left) else None
-        self.seen: Index = np.full(len(rows), rows.shape[1])
+        self.seen, self.conditioned = self._condition()
+
+    def _condition(self) -> tuple[Index, Conditioned]:
+        seen = np.full(len(self.rows), self.width)
         if self.missing is not None:
-            self.seen -= np.count_nonzero(self.missing, axis=1)
-        self.conditioned = density.condition(self.left, positions)
+            seen -= np.count_nonzero(self.missing, axis=1)
+        return seen, self.density.condition(self.left, self.positions)
+
+    def features(self, rows: Index, columns: Index) -> Index:
+        """Give the columns of the written rows that some cells of the scene stand in."""
+        return columns
+
+    def columns(self, rows: Index, features: Index) -> Index:
+        """Undo `features`."""
+        return features
 
     @cached_property
     def _parts(self) -> Array:
@@ -161,11 +174,9 @@ class Scene:
 
     def accounts(self, rows: Index, columns: Index, predicted: Predictions) -> Accounts:
         """Weigh some cells under each account."""
-        values, written, cell = (
-            self.rows[rows, columns],
-            self.written,
-            (self.positions[rows], columns),
-        )
+        values, written = self.rows[rows, columns], self.written
+        columns = self.features(rows, columns)
+        cell = self.positions[rows], columns
         fit, anything = predicted.log_density(values), log_anything_cell(values)
         tail = predicted.log_widened(values, TAIL_WIDTH, TAIL_FREEDOM)
         reaches = np.array([[-CLEAR_OF_ZERO], [CLEAR_OF_ZERO], [-NAMED_WITHIN], [NAMED_WITHIN]])
@@ -181,6 +192,35 @@ class Scene:
         logs = predicted.log_density(places, cells) + slopes + _LOG_FACTORS[changes]
         named = Named(cells, changes, logs)[np.isfinite(logs)]
         return Accounts(fit, tail, anything, read == 0, could_be_zero, named)
+
+
+class ShortScene(Scene):
+    """The same for wide rows, of which only the cells on a shortlist are in view."""
+
+    def __init__(
+        self,
+        density: Density,
+        written: Written,
+        listed: Shortlist,
+        positions: Index,
+        aside: Mask | None,
+    ) -> None:
+        self._listed, self._features = listed, listed.features[positions]
+        super().__init__(density, written, positions, listed.cells[positions], aside)
+
+    def _condition(self) -> tuple[Index, Conditioned]:
+        seen = self._listed.seen[self.positions]
+        seen -= 0 if self.aside is None else self.aside.sum(axis=1)
+        return seen, self._listed.condition(self.positions, self.aside, self.width)
+
+    def features(self, rows: Index, columns: Index) -> Index:
+        """Look them up."""
+        return self._features[rows, columns]
+
+    def columns(self, rows: Index, features: Index) -> Index:
+        """Search the lists, which increase."""
+        keys = self._features + self.width * np.arange(len(self.rows))[:, None]
+        return np.searchsorted(keys.ravel(), features + self.width * rows) % keys.shape[1]
 
 
 def log_anything_cell(values: Array) -> Array:

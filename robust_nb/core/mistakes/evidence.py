@@ -41,10 +41,11 @@ class Evidence:
     @classmethod
     def of(cls, scene: Scene, rows: Index, columns: Index) -> Self:
         """Weigh some cells, and all that the scene sets aside."""
-        count, width = scene.rows.shape
+        count, width = len(scene.rows), scene.width
         gone = np.empty((2, 0), np.intp) if scene.aside is None else np.nonzero(scene.aside)
         rows, columns = np.concatenate([gone[0], rows]), np.concatenate([gone[1], columns])
         predicted = scene.cells(rows, columns)
+        accounts, columns = scene.accounts(rows, columns, predicted), scene.features(rows, columns)
         pair, swap = np.full(count, NO_PAIR), np.full(count, IMPOSSIBLE)
         cells = np.flatnonzero(np.bincount(gone[0], minlength=count)[gone[0]] == 2)
         if len(cells):
@@ -56,10 +57,7 @@ class Evidence:
             logs[scene.written.preparation.trusted[columns[cells]]] = IMPOSSIBLE
             swap[rows[cells[::2]]] = np.fmax(logs[::2] + logs[1::2], IMPOSSIBLE)
             pair[rows[cells[::2]]] = columns[cells[::2]] * width + columns[cells[1::2]]
-        aside, accounts = (
-            np.arange(len(rows)) < len(gone[0]),
-            scene.accounts(rows, columns, predicted),
-        )
+        aside = np.arange(len(rows)) < len(gone[0])
         return cls(scene.honest, scene.anything, pair, swap, rows, columns, aside, accounts, width)
 
     def part(self, rows: Mask, cells: Mask) -> "Evidence":

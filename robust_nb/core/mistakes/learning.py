@@ -7,7 +7,7 @@ import numpy as np
 
 from robust_nb._types import Array, Mask
 from robust_nb.core.density.calibrating import calibrated
-from robust_nb.core.density.density import FARTHEST, Density
+from robust_nb.core.density.density import FARTHEST, Density, within_reach
 from robust_nb.core.density.fitting import (
     FITTING_FREEDOM,
     Member,
@@ -71,19 +71,20 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
         lesson.usable,
         lesson.guide.nugget,
     )
-    working, start = (np.clip(x, -FARTHEST, FARTHEST) for x in (written.rows.working, lesson.start))
-    seen = np.count_nonzero(~np.isnan(working[among]), axis=0)
+    working = within_reach(written.rows.working)
+    start, gaps = within_reach(lesson.start), np.isnan(working)
+    seen = np.count_nonzero(among) - gaps[among].sum(axis=0)
     exposure = Exposure(int(among.sum()), lesson.total, seen, written.preparation.trusted)
     first_rate = min(FIRST_RATE, FIRST_CELLS / len(nugget))
     rates, cleaned, members = exposure.first_rates(first_rate), start, list[Member]()
-    known = (start != working) & ~np.isnan(working)
+    known = (start != working) & ~gaps
     for steps in STEPS:
         tick()
-        lacking = np.isnan(cleaned[usable]).mean(axis=0)
         if not isinstance(lesson.guide, DenseGaussian):
             shapes = low_rank_shapes(cleaned, usable, nugget, WIDE_FOLDS)
             members = [Member(*np.ones((2, 1, len(cleaned))))]
         else:
+            lacking = np.isnan(cleaned[usable]).mean(axis=0)
             rows = draw_gaps(_cautious(lesson.guide, lacking), cleaned, np.random.default_rng(0))
             rows = np.clip(rows, -FARTHEST, FARTHEST)
             if lesson.gaussian:
@@ -101,7 +102,7 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
             .weigh(written, ~among, min(WEIGHED_CELLS + len(nugget) // TAIL_CELLS, MOST_CELLS))
             .evidence
         )
-        evidence = _with_known(evidence, written, np.where(known, start, np.nan))
+        evidence = _with_known(evidence, written, start, known)
         counted = among | _not_a_group(Chances(evidence, rates), ~among)
         rates = settled_rates(
             evidence, rates, exposure, counted, counted & np.logical_not(lesson.tailless)
@@ -111,10 +112,11 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
         # A row that is wrong in no particular cell is left out whole.
         usable = among & (np.where(bad.any(axis=1), chances.whole, chances.log_odds) < 0)
         usable = usable if 2 * usable.sum() > max(among.sum(), 2) else was_usable
-        cleaned = np.where(bad, np.where(known, start, np.nan), working)
         changed = (usable != was_usable) | (usable & (bad != known).any(axis=1))
         if changed.mean() <= NEGLIGIBLE_CHANGE:
             break
+        cleaned = working.copy() if bad.any() else working
+        cleaned[bad] = np.where(known[bad], start[bad], np.nan)
     log_odds = np.where(among & ~chances.mistaken, chances.log_odds, np.nan)
     if np.mean(bad[among].any(axis=1)) > MOST_LEFT_OUT:
         left = Odds(density, rates).weigh(written.without(bad), True)
@@ -163,14 +165,14 @@ def _cautious(guide: DenseGaussian, lacking: Array) -> DenseGaussian:
     return replace(guide, nugget=guide.nugget + np.minimum(doubt, guide.column_variances))
 
 
-def _with_known(evidence: Evidence, written: Written, undone: Array) -> Evidence:
-    """Leave only its own change to a cell whose `undone` working value is known.
+def _with_known(evidence: Evidence, written: Written, undone: Array, known: Mask) -> Evidence:
+    """Leave only its own change to a cell whose `undone` working value is `known`.
 
     A whole group tells two like changes apart better than a density that is a little too wide.
     """
     named = evidence.accounts.named
     cell = evidence.rows[named.cells], evidence.columns[named.cells]
-    other = ~np.isnan(undone[cell])
+    other = known[cell] & ~np.isnan(undone[cell])
     if not other.any():
         return evidence
     rows, columns = cell[0][other], cell[1][other]

@@ -1,12 +1,15 @@
 """The frozen odds of one population, and the search for each row's likeliest account."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
-from robust_nb.core.density.density import FARTHEST, Density
-from robust_nb.core.mistakes.accounts import WEIGHED_CELLS, Scene
+from robust_nb.core.density.density import Density, within_reach
+from robust_nb.core.density.shortlist import Shortlist
+from robust_nb.core.mistakes.accounts import WEIGHED_CELLS, Scene, ShortScene
 from robust_nb.core.mistakes.chances import Chances
 from robust_nb.core.mistakes.evidence import Evidence
 from robust_nb.core.mistakes.rarity import Rarity
@@ -30,6 +33,11 @@ STRAY = 3.5
 MOST_BLAMED, MOST_SEARCHED = 0.5, 256
 # Steps enough to get there.
 MOST_STEPS = 15
+# A wide row is searched among this many of its worst cells.
+SHORTLIST = 3 * MOST_SEARCHED // 2
+
+# Gives the scene of the rows at some positions, with some cells set aside.
+See = Callable[[Index, Mask | None], Scene]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +56,7 @@ class Odds:
         """See some of the written rows, without some of their cells."""
         rows = written.rows.working
         rows = rows if len(positions) == len(rows) else rows[positions]
-        with np.errstate(over="ignore", invalid="ignore"):
-            if not np.vdot(rows, rows) < FARTHEST**2:
-                rows = np.clip(rows, -FARTHEST, FARTHEST)
-        return Scene(self.density, written, positions, rows, aside)
+        return Scene(self.density, written, positions, within_reach(rows), aside)
 
     def weigh(
         self, written: Written, settled: Mask | bool = False, cells: int = WEIGHED_CELLS
@@ -60,17 +65,23 @@ class Odds:
 
         So many of each row's worst `cells` are weighed.
         """
-        scene = self.scene(written, np.arange(len(written.rows.working)))
+        count, width = written.rows.working.shape
+        see: See = partial(self.scene, written)
+        if self.density.is_low_rank and width > SHORTLIST:
+            listed = Shortlist.of(self.density, written.rows.working, np.arange(count), SHORTLIST)
+            see = partial(ShortScene, self.density, written, listed)
+        scene = see(np.arange(count), None)
         first = Chances(Evidence.of(scene, *scene.worst(cells)), self.rates)
         suspects = np.flatnonzero(_is_suspect(first) & np.logical_not(settled))
         if not len(suspects):
             return first
-        search = _Search(
-            self, written, first, np.clip(MOST_BLAMED * scene.seen, 2, MOST_SEARCHED), cells
-        )
-        search.run(suspects, _next_cells(first, 1, scene.rows.shape[1])[suspects], False)
+        most = np.clip(MOST_BLAMED * scene.seen, 2, MOST_SEARCHED)
+        search = _Search(see, self.rates, first, most, cells)
+        search.run(suspects, _next_cells(scene, first, 1)[suspects], False)
         strays = np.abs(scene.rows[suspects]) > STRAY
-        zeros = strays & (written.rows.values[suspects] == 0)
+        rows, columns = np.nonzero(zeros := strays.copy())
+        cell = suspects[rows], scene.features(suspects[rows], columns)
+        zeros[rows, columns] = written.rows.values[cell] == 0
         strays = np.where(np.count_nonzero(zeros, axis=1, keepdims=True) > 1, zeros, strays)
         several = np.count_nonzero(strays, axis=1) > 1
         search.run(suspects[several], strays[several], True)
@@ -80,10 +91,8 @@ class Odds:
 class _Search:
     """The best evidence so far on each row, and the density that other evidence must beat."""
 
-    def __init__(
-        self, odds: Odds, written: Written, first: Chances, most: Array, cells: int
-    ) -> None:
-        self.odds, self.written, self.most, self.cells = odds, written, most, cells
+    def __init__(self, see: See, rates: Rates, first: Chances, most: Array, cells: int) -> None:
+        self.see, self.rates, self.most, self.cells = see, rates, most, cells
         self.evidence, self.mark = first.evidence, first.log_density + MARGIN
 
     def run(self, rows: Index, aside: Mask, guessed: bool) -> None:
@@ -96,9 +105,9 @@ class _Search:
         while (going := going & (np.count_nonzero(aside, axis=1) <= self.most[rows])).any():
             rows, aside, waited, step = rows[going], aside[going], waited[going], step + 1
             count = 1 if step < PATIENCE else int(1.5 ** (step - 1))
-            scene = self.odds.scene(self.written, rows, aside)
+            scene = self.see(rows, aside)
             evidence = Evidence.of(scene, *scene.worst(max(count, self.cells)))
-            chances = Chances(evidence, self.odds.rates)
+            chances = Chances(evidence, self.rates)
             better = chances.log_density > self.mark[rows]
             self.evidence = self.evidence.revised(rows, evidence, better)
             self.mark[rows[better]] = chances.log_density[better] + MARGIN
@@ -114,11 +123,12 @@ class _Search:
             back = honest & np.logical_or(~suspect, guessed and step == 1)[evidence.rows]
             returning = np.bincount(evidence.rows, back, len(rows))
             # The other half of a swapped pair may be only mildly odd.
-            more = _next_cells(chances, count, aside.shape[1])
+            more = _next_cells(scene, chances, count)
             more &= (suspect | ((step == 1) & (not guessed)))[:, None]
             back &= (more.sum(axis=1) == 0)[evidence.rows] | guessed
             aside = aside | more
-            aside[evidence.rows[back], evidence.columns[back]] = False
+            own = evidence.rows[back]
+            aside[own, scene.columns(own, evidence.columns[back])] = False
             going = (
                 (waited < PATIENCE)
                 & (step < MOST_STEPS)
@@ -133,7 +143,7 @@ def _is_suspect(chances: Chances) -> Mask:
     return suspect
 
 
-def _next_cells(chances: Chances, count: int, width: int) -> Mask:
+def _next_cells(scene: Scene, chances: Chances, count: int) -> Mask:
     """Mark the oddest cell that each row has left, and up to `count` in all if they are suspect."""
     evidence, oddness = chances.evidence, chances.oddness
     order = np.lexsort((-oddness, evidence.rows))
@@ -141,6 +151,6 @@ def _next_cells(chances: Chances, count: int, width: int) -> Mask:
     rows = evidence.rows[order]
     ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
     chosen = order[(ranks == 0) | ((ranks < count) & (oddness[order] > SUSPECT))]
-    cells = np.zeros((len(evidence.honest), width), dtype=bool)
-    cells[evidence.rows[chosen], evidence.columns[chosen]] = True
+    cells, rows = np.zeros(scene.rows.shape, dtype=bool), evidence.rows[chosen]
+    cells[rows, scene.columns(rows, evidence.columns[chosen])] = True
     return cells
