@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
-from robust_nb.core.filter.boundary import Boundary, CellRule, Judge
+from robust_nb.core.filter.boundary import Boundary, CellRule, Judge, Verdicts
 from robust_nb.core.filter.cuts import Cut
 from robust_nb.core.levels import NO_LEVEL, Levels
 from robust_nb.core.mistakes.measure import score_of
@@ -74,14 +74,21 @@ class Boundaries:
     episodes: Episodes = NO_EPISODES
 
     def judge(
-        self, preparation: Preparation, rows: Prepared, markers: Sequence[Sequence[Cut]] = ()
+        self,
+        preparation: Preparation,
+        rows: Prepared,
+        markers: Sequence[Sequence[Cut]] = (),
+        known: Verdicts | None = None,
     ) -> Judged:
-        """Judge rows. `markers` are further cuts for each population, which reject nothing."""
+        """Judge rows. `markers` are further cuts for each population, which reject nothing.
+
+        With one population, its verdicts on the rows may be `known`.
+        """
         own, columns, entries = self.episodes.find(rows.values, preparation.used, rows.context)
         cells = np.zeros(rows.working.shape, dtype=bool) if len(own) else None
         if cells is not None:
             cells[own, columns] = True
-        judged = self._judge(preparation, rows.without(cells), markers)
+        judged = self._judge(preparation, rows.without(cells), markers, known)
         if self.levels:
             odd = (judged.measure > RELABELLED_FROM) & ~rows.infinite
             odd[own] = False
@@ -142,7 +149,11 @@ class Boundaries:
             judged.flagged[judged.rejected] = False
 
     def _judge(
-        self, preparation: Preparation, rows: Prepared, markers: Sequence[Sequence[Cut]]
+        self,
+        preparation: Preparation,
+        rows: Prepared,
+        markers: Sequence[Sequence[Cut]],
+        known: Verdicts | None,
     ) -> Judged:
         contaminated, ratio, score, measure, logs = np.zeros((5, len(rows)))
         cut, marker = np.full((2, len(rows)), NO_MARKER, dtype=np.intp)
@@ -152,7 +163,7 @@ class Boundaries:
             contaminated = (odds > 0) * (1 + np.log1p(odds.clip(0))) / self.contaminant_limit
         flagged = np.zeros(rows.working.shape, bool) if self.makes_gaps else None
         for judge, own, written in self.parts(preparation, rows, cluster):
-            found = judge.judge(written, contaminated[own])
+            found = known or judge.judge(written, contaminated[own])
             ratio[own], cut[own] = found.ratio, found.cut
             score[own], measure[own], logs[own] = found.score, found.measure, found.log_density
             if markers and (cuts := markers[cluster[own][0]]):

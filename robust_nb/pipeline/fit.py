@@ -80,6 +80,7 @@ def fit(
         forced,
         table_budget(options.max_contamination, census.usable, forced),
         gap_fillers(census, sample, populations.boundaries, spaces),
+        populations.verdicts(rows),
     )
     _check_kept(judged, forced)
     _check_weights(judged, census)

@@ -9,6 +9,7 @@ import numpy as np
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.boundaries import Boundaries, Judged
+from robust_nb.core.filter.boundary import Verdicts
 from robust_nb.core.filter.budget import budget_of, within_budget
 from robust_nb.core.filter.cuts import Cut
 from robust_nb.core.gaussian.fitting import expected_moments
@@ -111,16 +112,23 @@ def judge_rows(
     forced: np.ndarray,
     budget: int,
     fillers: Fillers,
+    known: Verdicts | None,
 ) -> Judgement:
-    """Judge every row, again if the sample's boundaries reject more than the `budget`."""
-    weights = () if reader.weights is None else (reader.weights,)
+    """Judge every row, again if the sample's boundaries reject more than the `budget`.
+
+    The verdicts of the one boundary on all rows may be `known`.
+    """
 
     def judge(trial: Boundaries) -> tuple[Array, Part]:
-        work = partial(_judge, reader.preparation, trial, markers, reader.spaces, fillers)
-        found = reader.rows.scan(work, reader.context, forced, *weights)
+        extras = {"weights": reader.weights, "known": known if trial is boundaries else None}
+        extras = {name: values for name, values in extras.items() if values is not None}
+        work = partial(
+            _judge, reader.preparation, trial, markers, reader.spaces, fillers, [*extras]
+        )
+        found = reader.rows.scan(work, reader.context, forced, *extras.values())
         return found.each["ratio"][found.each["filtered"]], found
 
-    boundaries, found, saved = within_budget(boundaries, judge, budget)
+    final, found, saved = within_budget(boundaries, judge, budget)
     total, each = found.total, found.each
     each.setdefault("probabilities", None)
     moments = [
@@ -132,7 +140,7 @@ def judge_rows(
     ]
     return Judgement(
         reader,
-        boundaries,
+        final,
         **each,
         coded=total["coded"],
         repaired_cells=total["cells"],
@@ -153,13 +161,15 @@ def _judge(
     markers: Sequence[Sequence[Cut]],
     spaces: Sequence[Space],
     fillers: Fillers,
+    names: list[str],
     block: Array,
     context: Array,
     forced: np.ndarray,
-    weights: Array | None = None,
+    *extras: Any,
 ) -> Part:
+    weights, known = map(dict(zip(names, extras, strict=True)).get, ("weights", "known"))
     rows = preparation(block, context)
-    judged = boundaries.judge(preparation, rows, markers)
+    judged = boundaries.judge(preparation, rows, markers, known)
     usable = ~(rows.infinite | rows.blank)
     filtered = judged.rejected & usable & (forced == FREE)
     kept = usable & ~filtered & (forced != DROP)

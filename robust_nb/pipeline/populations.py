@@ -8,7 +8,7 @@ import numpy as np
 
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.boundaries import Boundaries
-from robust_nb.core.filter.boundary import CellRule
+from robust_nb.core.filter.boundary import CellRule, Verdicts
 from robust_nb.core.filter.budget import budget_of
 from robust_nb.core.levels import ROWS_PER_FEATURE, Levels
 from robust_nb.core.mixture.fit import MixtureFit, fit_mixture
@@ -20,6 +20,7 @@ from robust_nb.labelled.context import Context
 from robust_nb.pipeline.preparing import PilotSample
 from robust_nb.pipeline.screening import Screening, screen
 from robust_nb.results.options import Options
+from robust_nb.rows import Rows
 
 # The most junk among a cluster's rows that the default rule is left to find for itself.
 FILTERED_JUNK = 0.3
@@ -54,6 +55,14 @@ class Populations:
         if self.crowded:
             return boundaries.with_cell_rule(CellRule.REJECT, CellRule.TOLERATE)
         return boundaries
+
+    def verdicts(self, table: Rows) -> Verdicts | None:
+        """Give those on the whole table in its order, if the one pilot was just that."""
+        sample, found = self.sample, self.screenings[0].verdicts
+        if self.mixture_fit or self.levels or sample.episodes or sample.preparation.baseline:
+            return None
+        whole = table.in_memory and len(sample.rows) == table.shape[0]
+        return found[np.argsort(sample.positions)] if found and whole else None
 
 
 def find_populations(

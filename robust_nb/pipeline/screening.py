@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from robust_nb._types import Array, Mask
-from robust_nb.core.filter.boundary import Boundary, CellRule, OddsCut
+from robust_nb.core.filter.boundary import Boundary, CellRule, OddsCut, Verdicts
 from robust_nb.core.filter.cuts import BallCut, Cut, SlabCut
 from robust_nb.core.filter.loop import Filtered, Finding, Rule, Status, run_filter
 from robust_nb.core.filter.spectra import with_spectra
@@ -49,6 +49,8 @@ class Screening:
         The scale that a spherical model used, in the user's units.
     notes : tuple of str
         The tests that this population's shape ruled out.
+    verdicts : Verdicts or None
+        Those of the boundary on its pilot's rows, if they are known.
     """
 
     boundary: Boundary
@@ -62,6 +64,7 @@ class Screening:
     trimmed: Gaussian | None = None
     sigma: float | None = None
     notes: tuple[str, ...] = ()
+    verdicts: Verdicts | None = None
 
 
 def auto_rule(options: Options, progress: Callback) -> AutoRule:
@@ -111,10 +114,11 @@ def screen(
         "budget" if ruling.saved else filtered.status,
         ruling.saved + filtered.wanted,
         ruling.unseen,
-        ruling.rejected | (start & ~filtered.kept),
+        (ruling.verdicts.ratio > 1) | (start & ~filtered.kept),
         ruling.spared,
         pilot.view(filtered.kept).gaussian if later else None,
         notes=tails.notes if tails else (),
+        verdicts=None if later else ruling.verdicts,
     )
 
 

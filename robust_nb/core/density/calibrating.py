@@ -35,7 +35,12 @@ def calibrated(density: Density, sizes: list[int], rows: Array, usable: Mask) ->
     squares, log_dets = (np.take_along_axis(v, nearest, 0) for v in (found.squares, found.log_dets))
     weights += density.log_weights
     anything = log_anything(found.squares[0], found.log_dets[0], seen)
-    fits = [_fit(f, squares, weights[nearest] - log_dets / 2, seen, anything) for f in FREEDOMS]
+    heights, fits = weights[nearest] - log_dets / 2, list[tuple[float, float, float]]()
+    for freedom in FREEDOMS:
+        fits.append(_fit(freedom, squares, heights, seen, anything))
+        # Past its peak the likelihood only falls.
+        if fits[-1][0] < max(fits)[0]:
+            break
     best = max(fits)[0]
     _, freedom, stretch = next(fit for fit in fits if fit[0] >= best - AS_GOOD)
     return replace(density, log_weights=weights, freedom=freedom, stretch=stretch)
@@ -57,12 +62,18 @@ def _fit(
     Rows that could be anything are fitted beside it, or scattered junk would make the tail heavy.
     """
     stretch, junk = max(float(np.median(squares[0] / np.maximum(seen, 1))), 1e-3), 0.01
+    heights, logs = (
+        heights + log_student(np.zeros(1), seen, freedom),
+        np.empty((len(squares) + 1, len(seen))),
+    )
     for _ in range(_STRETCH_STEPS):
-        logs = heights + log_student(squares / stretch, seen, freedom) - seen / 2 * np.log(stretch)
-        logs = np.vstack([logs + np.log1p(-junk), anything + np.log(junk)])
+        spread = 1 + squares / (stretch * freedom)
+        logs[:-1] = heights - (freedom + seen) / 2 * np.log(spread)
+        logs[:-1] += np.log1p(-junk) - seen / 2 * np.log(stretch)
+        logs[-1] = anything + np.log(junk)
         shares = shares_of(logs)
-        junk = float(np.clip(shares[-1].mean(), 0.1 / len(seen), 0.5))
-        trust = shares[:-1] * (freedom + seen) / (freedom + squares / stretch)
-        stretch = max(float(np.sum(trust * squares) / max(np.sum(trust * seen), 1e-9)), 1e-3)
+        junk = min(max(float(shares[-1].mean()), 0.1 / len(seen)), 0.5)
+        trust = shares[:-1] * (1 + seen / freedom) / spread
+        stretch = max(float(np.vdot(trust, squares) / max(trust.sum(axis=0) @ seen, 1e-9)), 1e-3)
     # Rounded columns lie nearer than their nugget says, which must not narrow the others.
     return float(log_sum(logs).sum()), freedom, max(stretch, 1.0)

@@ -65,10 +65,11 @@ def within_reach(rows: Array) -> Array:
 
 def log_student(squares: Array, seen: Index | int, freedom: float) -> Array:
     """Give the log density of a standard Student row of `seen` cells, at some squared lengths."""
-    counts = np.arange(np.min(seen, initial=np.max(seen, initial=0)), np.max(seen, initial=0) + 1)
+    most = np.asarray(seen).max(initial=0)
+    counts = np.arange(np.asarray(seen).min(initial=most), most + 1)
     constants = gammaln((freedom + counts) / 2) - gammaln(freedom / 2)
     constants -= counts / 2 * np.log(freedom * np.pi)
-    return constants[seen - counts[0]] - (freedom + seen) / 2 * np.log1p(squares / freedom)
+    return constants[seen - counts[0]] - (freedom + seen) / 2 * np.log(1 + squares / freedom)
 
 
 def log_anything(squares: Array, log_dets: Array, seen: Index) -> Array:
@@ -90,4 +91,5 @@ def log_sum(logs: Array, axis: int = 0) -> Array:
 
 def shares_of(logs: Array) -> Array:
     """Turn log weights along the first axis into shares that add up to 1."""
-    return np.exp(np.maximum(logs - log_sum(logs), -200.0))
+    shares = np.exp(np.maximum(logs - np.maximum(logs.max(axis=0), -1e300), -200.0))
+    return shares / shares.sum(axis=0)

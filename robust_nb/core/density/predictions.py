@@ -25,6 +25,8 @@ class Predictions:
 
     @cached_property
     def _log_shares(self) -> Array:
+        if len(self.means) == 1:
+            return np.zeros(self.means.shape)
         parts = self.density.log_parts(self.squares, self.log_dets, self.seen)
         return parts - log_sum(parts)
 
@@ -66,7 +68,7 @@ class Predictions:
         """Give the log density of one value in each of some cells."""
         freedom = self._freedom[cells]
         squares = (values - self.means[:, cells]) ** 2 / (self._variances[:, cells] * freedom)
-        return log_sum(self._log_peaks[:, cells] - (freedom + 1) / 2 * np.log1p(squares))
+        return log_sum(self._log_peaks[:, cells] - (freedom + 1) / 2 * np.log(1 + squares))
 
     def log_widened(self, values: Array, width: float, freedom: float) -> Array:
         """Give the same if each prediction were so many times as wide, and had another tail."""

@@ -7,6 +7,7 @@ import numpy as np
 from robust_nb._types import Array
 from robust_nb.core.caching import cached_property
 from robust_nb.core.gaussian.gaps import Gaps, has_gaps
+from robust_nb.core.gaussian.shapes import Gaussian
 
 # From this many fitted cells on, products take most of a fit and run in single precision, provided
 # that no variance inflation factor exceeds the second figure. Distances then keep four digits.
@@ -68,6 +69,10 @@ class DenseShapes:
         return (
             precisions.astype(np.float32) if large and inflation < SINGLE_INFLATION else precisions
         )
+
+    def repeats(self, gaussian: Gaussian) -> bool:
+        """Say whether this is one large fit, and the same as a Gaussian to single precision."""
+        return self._product.dtype == np.float32 and np.array_equal(self.means, [gaussian.mean])
 
     def distances(self, rows: Array) -> tuple[Array, Array]:
         """Give only the `squares` of complete rows, and `log_dets` in a shape that broadcasts."""

@@ -7,6 +7,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
+from robust_nb.core.density.shapes import DenseShapes
 from robust_nb.core.filter.cuts import ConeCut, Cut, RelationCut
 from robust_nb.core.gaussian.shapes import Gaussian
 from robust_nb.core.mistakes.blame import CellVerdicts, blame
@@ -58,6 +59,12 @@ class Verdicts:
     measure: Array
     flagged: Mask | None
     log_density: Array | float = np.nan
+
+    def __getitem__(self, rows: Index | slice) -> Self:
+        flagged = None if self.flagged is None else self.flagged[rows]
+        logs = np.broadcast_to(self.log_density, self.score.shape)[rows]
+        per_row = self.cut[rows], self.score[rows], self.measure[rows]
+        return type(self)(self.ratios[:, rows], *per_row, flagged, logs)
 
     @property
     def ratio(self) -> Array:
@@ -153,46 +160,61 @@ class _Hearing:
 
     def __init__(self, boundary: Boundary, written: Written, thorough: bool) -> None:
         self.boundary, self.written = boundary, written
-        self.ratios, self.claims = self._measure(written)
+        odds, working = boundary.mistakes.odds, written.rows.working
+        shapes, scene, squares = odds.density.folds[0], None, None
+        if isinstance(shapes, DenseShapes) and shapes.repeats(boundary.gaussian):
+            scene = odds.scene(written, np.arange(len(working)))
+            squares = scene.conditioned.squares[0] if scene.rows is working else None
+        self.ratios, self.claims = self._measure(written, squares)
         cones = [isinstance(cut, ConeCut) for cut in boundary.cuts]
         grouped: Mask = self.claims[np.flatnonzero(cones)].sum(axis=0) > 0
-        self.chances = chances = boundary.mistakes.odds.weigh(written, grouped & (not thorough))
+        self.chances = chances = odds.weigh(written, grouped & (not thorough), scene=scene)
         named = grouped & chances.clearly_named if grouped.any() else grouped
-        self.grouped, self.bad = grouped & ~named, chances.bad_cells(written.rows.working.shape)
+        self.grouped, self.bad = grouped & ~named, chances.bad_cells(working.shape)
         self.claims[:, named] = False
         # A member of a group has bad cells only if they account for it.
-        if (doubted := self.grouped & (self.bad.sum(axis=1) > 0)).any():
+        doubted: Mask = self.grouped & np.asarray(self.bad.any(axis=1))
+        if doubted.any():
             left = self._measure(written[doubted].without(self.bad[doubted]))[0]
             self.bad[doubted] &= left.max(axis=0)[:, None] <= 1
 
-    def _measure(self, written: Written) -> tuple[Array, Mask]:
-        """Give the ratios of the filter's cuts, and where a cut accounts for a row."""
+    def _measure(self, written: Written, squares: Array | None = None) -> tuple[Array, Mask]:
+        """Give the ratios of the filter's cuts, and where a cut accounts for a row.
+
+        The rows' squared distances under the boundary's Gaussian may be known.
+        """
         boundary, rows = self.boundary, written.rows
         view, ratios = (
             boundary.gaussian.view(rows.working),
             np.zeros((len(boundary.cuts), len(rows))),
         )
+        if squares is not None:
+            view.squared_length = squares
         for i, cut in enumerate(boundary.cuts):
             ratios[i] = (
                 cut.measure(rows.straight if isinstance(cut, RelationCut) else view) / cut.limit
             )
         claims = ratios > 1
         if (bounded := claims[np.isfinite(boundary.reach)].any(axis=0)).any():
-            distance = boundary.gaussian.view(rows.working[bounded]).distance
+            distance = (
+                boundary.gaussian.view(rows.working[bounded]).distance
+                if squares is None
+                else view.distance[bounded]
+            )
             claims[:, bounded] &= distance <= boundary.reach[:, None]
         return ratios, claims
 
     def verdicts(self, least: Array | float) -> Verdicts:
         boundary, chances, flagged = self.boundary, self.chances, None
         ratios, claims = self.ratios.copy(), self.claims.copy()
-        odds, has_bad = boundary.mistakes.measure((self.written, chances)), self.bad.sum(axis=1) > 0
+        odds, has_bad = boundary.mistakes.measure((self.written, chances)), self.bad.any(axis=1)
         measure = np.maximum(odds, _cut_scores(ratios, least))
         decisive, in_cells = odds.copy(), has_bad | (chances.whole < 0)
         if boundary.cell_rule.makes_gaps:
             flagged = self.bad & ~self.grouped[:, None]
             # A row with no other cell has nothing to be repaired from.
             others = ~(flagged | np.isnan(self.written.rows.working))
-            if (rows := (flagged.sum(axis=1) > 0) & (others.sum(axis=1) > 0)).any():
+            if (rows := flagged.any(axis=1) & others.any(axis=1)).any():
                 ratios[:, rows], claims[:, rows] = self._measure(
                     self.written[rows].without(flagged[rows])
                 )

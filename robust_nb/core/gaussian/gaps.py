@@ -1,5 +1,6 @@
 """Conditioning a Gaussian on the cells that each row has."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -13,6 +14,8 @@ from robust_nb.rows.base import BLOCK_CELLS
 _SHARED_CELLS = 10_000
 # A product with the whole precision costs as much as gathering one in this many of its rows.
 _GATHER_COST = 16
+# Factoring the blocks of this many rows costs as much as finding those that are alike.
+_FEW_ROWS = 40
 _EPSILON = np.finfo(np.float64).eps
 
 
@@ -52,10 +55,15 @@ class Gaps:
             for batch in self._batches_of(np.flatnonzero(counts == count), count)
         ]
 
+    @cached_property
+    def _gappy_columns(self) -> int:
+        return int(np.count_nonzero(self.missing.any(axis=0)))
+
     def _batches_of(self, rows: Index, count: int) -> Iterator[_Batch]:
         width = self.missing.shape[1]
         height = max(BLOCK_CELLS // (count * width), 1)
-        if len(rows) <= min(height, _SHARED_CELLS // count**2):
+        possible = math.comb(self._gappy_columns, count)
+        if len(rows) <= min(height, _SHARED_CELLS // count**2, max(possible, _FEW_ROWS)):
             # Finding the rows with the same gaps would cost more than it saves.
             own = np.flatnonzero(self.missing[rows]) % width
             yield _Batch(rows, own.reshape(-1, count), np.arange(len(rows)))

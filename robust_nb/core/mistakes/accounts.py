@@ -27,8 +27,8 @@ TAIL_FREEDOM, TAIL_WIDTH = 3.0, 2.0
 ANYTHING_WIDTH = 1.5
 # Named changes are tried on a cell from these log odds of anything against a fit. Most changes
 # bring a cell near a prediction that could be zero, which proves nothing, so there they are tried
-# from the second figure: three deviations of an independent Gaussian column.
-NAMED_FROM, NAMED_NEAR_ZERO_FROM = -0.5, 2.0
+# from the second figure: 3.7 deviations of an independent Gaussian column.
+NAMED_FROM, NAMED_NEAR_ZERO_FROM = -0.5, 3.5
 # They are tried if they bring the cell within this many deviations of its prediction.
 NAMED_WITHIN = 6.0
 # So many of a row's worst cells are always weighed: all of them add under 0.005 to the precision.

@@ -41,7 +41,7 @@ class Chances:
         self._anything = accounts.anything + rates.table[:, ANYTHING][kinds]
         self._named = named.logs + rates.table[kinds[named.cells], NAMED + named.changes]
         ratios = _exp(self._named - self._anything[named.cells], most=200)
-        self._wrong = self._anything + np.log1p(np.bincount(named.cells, ratios, len(kinds)))
+        self._wrong = self._anything + np.log(1 + np.bincount(named.cells, ratios, len(kinds)))
 
         # The cells that are left, over their density if all of them fit.
         left = ~evidence.aside if evidence.aside.any() else slice(None)

@@ -10,14 +10,16 @@ from robust_nb.core.density.calibrating import calibrated
 from robust_nb.core.density.density import FARTHEST, Density, within_reach
 from robust_nb.core.density.fitting import (
     FITTING_FREEDOM,
+    RIDGE,
     Member,
     dense_shapes,
     first_members,
     improved,
 )
+from robust_nb.core.density.shapes import DenseShapes
 from robust_nb.core.density.wide import low_rank_shapes
 from robust_nb.core.gaussian.fitting import draw_gaps, is_tall
-from robust_nb.core.gaussian.shapes import DenseGaussian
+from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian
 from robust_nb.core.mistakes.accounts import (
     IMPOSSIBLE,
     WEIGHED_CELLS,
@@ -41,10 +43,8 @@ NEGLIGIBLE_CHANGE = 0.002
 HELD_OUT, FOLDS = 0.025, (3, 10)
 # A wide table is refitted for each fold, so its folds are few.
 WIDE_FOLDS = 4
-# The share of the cells from which the rates start.
-FIRST_RATE = 0.003
-# In a wide row that is at most this many cells, or its largest honest cells would all be searched.
-FIRST_CELLS = 1.0
+# The share of the cells from which the rates start, but no more than the second figure a row.
+FIRST_RATE, FIRST_CELLS = 0.003, 0.05
 # Gaps are drawn with so many rows of noise added, for each feature and unit of missing share.
 DOUBT_ROWS = 30.0
 # To count the tail of a wide row, one more cell is weighed for this many, up to the second figure.
@@ -55,6 +55,8 @@ SCATTERED = 0.25
 LEAST_ROWS = 6
 # Past this share of rows with bad cells, the others are too few to show what is ordinary.
 MOST_LEFT_OUT = 0.2
+# From this many rows a feature, `dense_shapes` adds under 0.1% to a variance for its doubt.
+AMPLE_ROWS = 10
 # Two rows a feature give a leverage of a half. Its estimate through gaps is held to this.
 MOST_LEVERAGE = 2 / 3
 
@@ -64,7 +66,8 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
 
     Those are NaN for the rows of rejected groups, and for those that are mistakes.
     """
-    lesson = lesson.shortened().narrowed()
+    given = lesson.shortened()
+    lesson = given.narrowed()
     written, among, usable, nugget = (
         lesson.written,
         lesson.among,
@@ -75,8 +78,8 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
     start, gaps = within_reach(lesson.start), np.isnan(working)
     seen = np.count_nonzero(among) - gaps[among].sum(axis=0)
     exposure = Exposure(int(among.sum()), lesson.total, seen, written.preparation.trusted)
-    first_rate = min(FIRST_RATE, FIRST_CELLS / len(nugget))
-    rates, cleaned, members = exposure.first_rates(first_rate), start, list[Member]()
+    rates = exposure.first_rates(min(FIRST_RATE, FIRST_CELLS / len(nugget)))
+    cleaned, members = start, list[Member]()
     known = (start != working) & ~gaps
     for steps in STEPS:
         tick()
@@ -130,7 +133,10 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
     spare = max(np.count_nonzero(usable) - len(nugget), len(nugget))
     doubt = 2 * lacking.sum() / spare if isinstance(lesson.guide, DenseGaussian) else 0.0
     stretch = density.stretch * (1 + doubt)
-    odds = Odds(replace(density, folds=(shapes[-1],), stretch=stretch), rates)
+    final = shapes[-1]
+    if given.gaussian and np.mean((usable & ~bad.any(axis=1)) != given.usable) <= NEGLIGIBLE_CHANGE:
+        final = _as_shapes(lesson.guide, lacking) or final
+    odds = Odds(replace(density, folds=(final,), stretch=stretch), rates)
     straight, honest = written.rows.straight, ~np.isnan(log_odds)
     plain = lesson.gaussian and straight is written.rows.working
     if plain or honest.sum() < LEAST_ROWS or not is_tall(int(honest.sum()), len(nugget)):
@@ -139,6 +145,21 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
     rarity = Rarity.of(rows, log_odds[honest])
     log_odds[honest] = rarity.raised(log_odds[honest], _as_if_new(rarity.core, rows))
     return replace(odds, rarity=rarity), log_odds
+
+
+def _as_shapes(guide: Gaussian, lacking: Array) -> DenseShapes | None:
+    """Give a large, complete table's Gaussian as its density, so that one product serves both."""
+    if (
+        not isinstance(guide, DenseGaussian)
+        or lacking.any()
+        or guide.count < AMPLE_ROWS * len(lacking)
+    ):
+        return None
+    scatter = guide.covariance + np.diag(
+        guide.nugget + RIDGE * np.maximum(guide.column_variances, 1)
+    )
+    shapes = DenseShapes(guide.mean[None], scatter[None], guide.count)
+    return shapes if shapes.repeats(guide) else None
 
 
 def _as_if_new(core: DenseGaussian, rows: Array) -> Array:

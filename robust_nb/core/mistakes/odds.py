@@ -59,18 +59,22 @@ class Odds:
         return Scene(self.density, written, positions, within_reach(rows), aside)
 
     def weigh(
-        self, written: Written, settled: Mask | bool = False, cells: int = WEIGHED_CELLS
+        self,
+        written: Written,
+        settled: Mask | bool = False,
+        cells: int = WEIGHED_CELLS,
+        scene: Scene | None = None,
     ) -> Chances:
         """Find the likeliest account of each row. The `settled` ones get at most one bad cell.
 
-        So many of each row's worst `cells` are weighed.
+        So many of each row's worst `cells` are weighed. The `scene` of all rows may be known.
         """
         count, width = written.rows.working.shape
         see: See = partial(self.scene, written)
         if self.density.is_low_rank and width > SHORTLIST:
             listed = Shortlist.of(self.density, written.rows.working, np.arange(count), SHORTLIST)
             see = partial(ShortScene, self.density, written, listed)
-        scene = see(np.arange(count), None)
+        scene = scene or see(np.arange(count), None)
         first = Chances(Evidence.of(scene, *scene.worst(cells)), self.rates)
         suspects = np.flatnonzero(_is_suspect(first) & np.logical_not(settled))
         if not len(suspects):

@@ -28,6 +28,7 @@ from robust_nb.core.rules.auto.findings import distance_finding, findings_of, gr
 from robust_nb.core.rules.auto.gappy_relations import relation_cut_through_gaps
 from robust_nb.core.rules.auto.gross import gross_cut
 from robust_nb.core.rules.auto.pilot import Pilot
+from robust_nb.core.rules.auto.relations import may_hold
 from robust_nb.core.rules.auto.scouting import Candidate, Scouted, final_cut, scout
 from robust_nb.core.rules.auto.sparing import sparings
 
@@ -61,7 +62,8 @@ class Ruling:
         Rows that only the budget saved.
     unseen : ndarray
         The log odds of honest rows, each as if it were new.
-    rejected : ndarray of bool
+    verdicts : Verdicts
+        On the written rows.
     pilot : Pilot
         With gaps for the cells that were repaired before the fit.
     """
@@ -72,7 +74,7 @@ class Ruling:
     spared: list[SparedGroup]
     saved: int
     unseen: Array
-    rejected: Mask
+    verdicts: Verdicts
     pilot: Pilot
 
 
@@ -142,7 +144,7 @@ class AutoRule:
             [SparedGroup(g.cut, reason, g.separation) for g, reason in verdicts if reason],
             saved + sum(int(g.members.sum()) for g, reason in verdicts if reason is Sparing.LARGE),
             np.maximum(unseen, cut_log_odds(nearest)),
-            judged.ratio > 1,
+            judged,
             pilot,
         )
 
@@ -209,7 +211,7 @@ def _cuts(
         cuts[final_cut(pilot, body, group, left)] = GROUP_REACH * furthest
     if gaussian:
         cuts[body.far] = np.inf
-    if pilot.tall:
+    if pilot.tall and (pilot.linear is not pilot.sample or may_hold(body.view, body.fitted)):
         relations = relation_cut_through_gaps(pilot.linear, body.fitted, pilot.rounding[1])
         cuts |= {relations: np.inf} if relations else {}
     return cuts
