@@ -1,11 +1,12 @@
 """The frozen fit: what it takes to judge, score and explain any row."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
-from robust_nb.core.boundaries import Boundaries
+from robust_nb.core.boundaries import Boundaries, Judged
 from robust_nb.core.filter.boundary import CellRule
 from robust_nb.core.gaussian.pca import Projection
 from robust_nb.core.gaussian.shapes import Gaussian, View
@@ -18,6 +19,10 @@ from robust_nb.rows import Part
 
 # The matrix then takes 800 MB.
 MAX_COVARIANCE_FEATURES = 10_000
+# Where a row lies under a PCA.
+PLACES = ("pca_scores", "score_distance", "orthogonal_distance")
+
+Views = list[tuple[Mask | slice, View]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,18 +83,29 @@ class Model:
         stretch = self.projection.stretch
         return axes / np.where(stretch > 0, stretch, np.inf) / self.projection.unit
 
-    def apply(self, block: Array, context: Array) -> Part:
-        """Judge rows of the user's matrix."""
+    def judge(self, block: Array, context: Array) -> tuple[Prepared, Judged, dict[str, Any]]:
+        """Give rows of the user's matrix as prepared, their verdicts, and what `apply` returns."""
         rows = self.preparation(block, context)
         judged = self.boundaries.judge(self.preparation, rows)
-        places = self.projection.project(self.pca_rows(rows.without(judged.flagged)))[0]
-        places[rows.infinite | rows.blank] = np.nan
-        found = {"score": judged.score, "rejected": judged.rejected, "pca_scores": places}
+        found: dict[str, Any] = {"score": judged.score, "rejected": judged.rejected}
+        found |= self.place(rows.without(judged.flagged), judged.cluster)[0]
         if self.boundaries.mixture is not None:
             found["cluster"] = np.where(judged.rejected | rows.blank, -1, judged.cluster)
-        return Part(found)
+        return rows, judged, found
 
-    def distance_views(self, rows: Prepared, cluster: Index) -> list[tuple[Mask | slice, View]]:
+    def apply(self, block: Array, context: Array) -> Part:
+        """Judge and place rows of the user's matrix."""
+        return Part(self.judge(block, context)[2])
+
+    def place(self, rows: Prepared, cluster: Index) -> tuple[dict[str, Array], Views]:
+        """Give the ``distance`` of rows and their `PLACES`, and the views that measured them."""
+        distance, views = np.empty(len(rows)), self.distance_views(rows, cluster)
+        for own, view in views:
+            distance[own] = view.distance
+        places = self.projection.project(self.pca_rows(rows, views[0][1] if views else None))
+        return blanked({"distance": distance} | dict(zip(PLACES, places, strict=True)), rows), views
+
+    def distance_views(self, rows: Prepared, cluster: Index) -> Views:
         """Give the views in which rows have their `distance`: with a mixture, their cluster's."""
         if self.boundaries.mixture is None:
             return [(slice(None), self.gaussian.view(rows.linear))]
@@ -124,6 +140,14 @@ class Model:
             return self.preparation.covariances(self.shrunk.covariance())
         everything: Index = np.arange(len(self.preparation.used))
         return self.preparation.covariances(self.gaussian.covariance_of(everything))
+
+
+def blanked(measures: dict[str, Array], rows: Prepared) -> dict[str, Array]:
+    """Put NaN for the rows that cannot be measured; an infinite cell has an infinite distance."""
+    for values in measures.values():
+        values[rows.infinite | rows.blank] = np.nan
+    measures["distance"][rows.infinite] = np.inf
+    return measures
 
 
 def correlation_of(gaussian: Gaussian, columns: Index) -> Array:

@@ -124,7 +124,7 @@ def fit(
         *in_context,
         *advice.scale_advice(model, layout, options),
         *composition_advice(sample, options),
-        *pca_notes.space_advice(model, measures["scores"], judged),
+        *pca_notes.space_advice(model, measures["pca_scores"], judged),
     )
     return Result(
         context=context,

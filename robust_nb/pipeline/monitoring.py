@@ -68,14 +68,14 @@ class NewSamples:
         # Objects take a pointer a row, but Zarr stores only text of a fixed width.
         kind = object if rows.in_memory else str
         names = np.array([*self.result.layout.feature_names(), ""], dtype=kind)
-        work = partial(_judge, model or self.model, self.result.monitor, names)
+        work = partial(_explained, model or self.model, self.result.monitor, names)
         return rows.defer(work, self.context.values)
 
     def charted(self, chance: float) -> Mapping[str, Any]:
         """As `judge`, with any ``drift`` over its limit, and which feature is ``drifting``."""
         rows, monitor = as_rows(self.table.values), self.result.monitor
         names = np.array([*self.result.layout.feature_names(), ""], dtype=str)
-        judge = partial(_judge, self.model, monitor, names)
+        judge = partial(_explained, self.model, monitor, names)
         work = partial(_follow, judge, self.model, monitor, time_columns(self.context), chance)
         return rows.defer(work, self.context.values)
 
@@ -87,37 +87,23 @@ class NewSamples:
         return explain_row(model, row, context, position, rejected=rejected)
 
 
-def _judge(model: Model, monitor: Monitor, names: np.ndarray, block: Array, context: Array) -> Part:
+def _explained(
+    model: Model, monitor: Monitor, names: np.ndarray, block: Array, context: Array
+) -> Part:
     preparation, boundaries = model.preparation, model.boundaries
-    rows = preparation(block, context)
-    judged = boundaries.judge(preparation, rows)
-    repaired = rows.without(judged.flagged)
-    distance, p_value = np.empty((2, len(block)))
-    for own, view in model.distance_views(repaired, judged.cluster):
-        distance[own] = view.distance
-    scores, inside, outside = model.projection.project(model.pca_rows(repaired, view))
+    rows, judged, found = model.judge(block, context)
+    p_value = np.empty(len(block))
     for i in np.unique(judged.cluster).tolist():
-        p_value[judged.cluster == i] = monitor.scores[i].p_value(
-            judged.measure[judged.cluster == i]
-        )
-    for values in (distance, p_value, scores, inside, outside):
-        values[rows.infinite | rows.blank] = np.nan
-    distance[rows.infinite], p_value[rows.infinite] = np.inf, 0.0
+        own = judged.cluster == i
+        p_value[own] = monitor.scores[i].p_value(judged.measure[own])
+    p_value[rows.blank], p_value[rows.infinite] = np.nan, 0.0
     cells = Cells(preparation, boundaries, block, context)
-    found = {
-        "score": judged.score,
-        "rejected": judged.rejected,
-        "pca_scores": scores,
-        "distance": distance,
+    found |= {
         "p_value": p_value,
-        "score_distance": inside,
-        "orthogonal_distance": outside,
         "reason": _reasons(monitor, rows, judged, object if names.dtype == object else str),
         "leading_feature": names[np.where(rows.blank, -1, cells.leading_feature)],
         "flagged": cells.flagged,
     }
-    if boundaries.mixture:
-        found["cluster"] = np.where(judged.rejected | rows.blank, -1, judged.cluster)
     if preparation.baseline:
         found["extrapolated"] = preparation.baseline.is_strange(context)
     return Part(found)

@@ -11,7 +11,7 @@ from robust_nb.core.cells import Cells, Leading
 from robust_nb.core.gaussian.classical import Shortcut
 from robust_nb.core.gaussian.gaps import as_if_complete
 from robust_nb.core.gaussian.shapes import View
-from robust_nb.core.model import Model
+from robust_nb.core.model import PLACES, Model, blanked
 from robust_nb.core.prepare.preparation import Preparation
 from robust_nb.pipeline.estimates import Estimates
 from robust_nb.pipeline.grouping import Grouping
@@ -26,8 +26,6 @@ _PROBED_MEMBERS = 200
 _NAMED_FEATURES = 5
 # A feature is named if it carries this share of what the leading one does.
 _NAMED_SHARE = 0.25
-
-PLACES = ("scores", "score_distance", "orthogonal_distance")
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +58,6 @@ def place_rows(
     each = found.each
     blamed = np.flatnonzero(each.pop("blamed"))
     blame = Blame(blamed, _leading_cells(each, model, table, blamed, context, vouched))
-    for name, values in each.items():
-        values[~judged.usable] = np.nan
-        if name in ("distance", "classical_distance"):
-            values[judged.infinite] = np.inf
     features = iter(model.preparation.used[_leading(found.total[i])] for i in range(len(members)))
     named = [
         replace(g, groups=tuple(replace(group, features=next(features)) for group in g.groups))
@@ -128,25 +122,20 @@ def _place(
 ) -> Part:
     rows = model.preparation(block, context)
     repaired = model.boundaries.repair(model.preparation, rows, has_repairs)
-    part = Part({"distance": np.empty(len(block))})
-    for own, view in model.distance_views(repaired, cluster):
-        part.each["distance"][own] = view.distance
+    robust, views = model.place(repaired, cluster)
+    part = Part(robust)
+    for own, view in views:
         _add_shares(part, view, probed[own])
-    if view.gaussian is not model.gaussian:
-        view = model.gaussian.view(repaired.linear)
-    filled = model.pca_rows(repaired, view)
-    part.each |= zip(PLACES, model.projection.project(filled), strict=True)
-
-    if repaired is not rows:
+    if repaired is not rows or model.boundaries.mixture:
         view = model.gaussian.view(rows.linear)
-        filled = model.pca_rows(rows, view)
     if shortcut:
         squares = shortcut.squared_distance(view.white, view.squared_length)
     else:
         squares = classical.gaussians[0].squared_distance(view.filled)
     squares = as_if_complete(squares, view.missing, rows.linear.shape[1])
-    places = np.sqrt(squares), *classical.projection.project(filled)
-    part.each |= zip((f"classical_{name}" for name in ("distance", *PLACES)), places, strict=True)
+    places = np.sqrt(squares), *classical.projection.project(model.pca_rows(rows, view))
+    plain = blanked(dict(zip(("distance", *PLACES), places, strict=True)), rows)
+    part.each |= {f"classical_{name}": values for name, values in plain.items()}
     return part
 
 

@@ -8,10 +8,9 @@ from robust_nb._types import Array, Index, Mask
 from robust_nb.core.filter.trace import Round
 from robust_nb.core.gaussian.pca import Projection, guide_lines
 from robust_nb.core.gaussian.shapes import Gaussian
-from robust_nb.core.model import Model, correlation_of
+from robust_nb.core.model import PLACES, Model, correlation_of
 from robust_nb.core.prepare.preparation import Preparation
 from robust_nb.pipeline.judging import Judgement
-from robust_nb.pipeline.placing import PLACES
 from robust_nb.results.result import Correlations, Pca
 from robust_nb.rows.base import block_height
 from robust_nb.rows.moments import Span

@@ -54,7 +54,7 @@ def learn_repairer(result: Result, rows: Rows, marks: Marks, labels: Array) -> R
         sample,
         found["flagged"],
         found["undone"],
-        found["converted"],
+        found["units"],
         group == NO_GROUP,
         np.where(np.isin(group, together), group, NO_GROUP),
         labels[positions],
@@ -74,7 +74,8 @@ def _verdicts(model: Model, block: Array, context: Array, vouched: Mask) -> Part
     # Only on a straight scale are those the errors of prediction.
     straight = model.preparation.spread_out(model.preparation.transforms.width) == 0
     undone[cells.converted & straight & (errors > MAPPED_WITHIN)] = np.nan
-    return Part({"flagged": cells.flagged, "undone": undone, "converted": cells.converted})
+    units = np.where(cells.converted, cells.change, -1)
+    return Part({"flagged": cells.flagged, "undone": undone, "units": units})
 
 
 @dataclass(frozen=True, eq=False)

@@ -173,8 +173,7 @@ class _Hearing:
         self.grouped, self.bad = grouped & ~named, chances.bad_cells(working.shape)
         self.claims[:, named] = False
         # A member of a group has bad cells only if they account for it.
-        doubted: Mask = self.grouped & np.asarray(self.bad.any(axis=1))
-        if doubted.any():
+        if len(doubted := np.flatnonzero(self.grouped & self.bad.any(axis=1))):
             left = self._measure(written[doubted].without(self.bad[doubted]))[0]
             self.bad[doubted] &= left.max(axis=0)[:, None] <= 1
 
@@ -214,7 +213,7 @@ class _Hearing:
             flagged = self.bad & ~self.grouped[:, None]
             # A row with no other cell has nothing to be repaired from.
             others = ~(flagged | np.isnan(self.written.rows.working))
-            if (rows := flagged.any(axis=1) & others.any(axis=1)).any():
+            if len(rows := np.flatnonzero(flagged.any(axis=1) & others.any(axis=1))):
                 ratios[:, rows], claims[:, rows] = self._measure(
                     self.written[rows].without(flagged[rows])
                 )

@@ -18,7 +18,7 @@ class Reason(StrEnum):
     FULL_TAILS = "tails along one direction that are too full for a Gaussian"
     TOO_SPREAD = "too spread out for a Gaussian in several directions"
     TOO_CENTRAL = "too central for a Gaussian in several directions"
-    CONTAMINANT = "a group apart from every cluster"
+    CONTAMINANT = "a clump apart from every cluster"
     SPIKE = "a spike in a series"
     STUCK = "a stuck reading"
     SHIFT = "a feature shifted against those that it follows"

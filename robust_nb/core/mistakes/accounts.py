@@ -25,10 +25,12 @@ ACCOUNTS = NAMED + len(FACTORS)
 TAIL_FREEDOM, TAIL_WIDTH = 3.0, 2.0
 # "Anything" is a Cauchy law of this many deviations about the column's centre.
 ANYTHING_WIDTH = 1.5
-# Named changes are tried on a cell from these log odds of anything against a fit. Most changes
-# bring a cell near a prediction that could be zero, which proves nothing, so there they are tried
-# from the second figure: 3.7 deviations of an independent Gaussian column.
-NAMED_FROM, NAMED_NEAR_ZERO_FROM = -0.5, 3.5
+# Named changes are tried on a cell from these log odds of anything against a fit.
+NAMED_FROM = -0.5
+# Most changes bring a cell near a prediction that could be zero, which proves nothing. There they
+# are tried only if the cell has these log odds of being the table's one mistake, or the second ones
+# against a fit: 3.7 deviations of a Gaussian column.
+NEGLIGIBLE, ODD = -10.0, 3.5
 # They are tried if they bring the cell within this many deviations of its prediction.
 NAMED_WITHIN = 6.0
 # So many of a row's worst cells are always weighed: all of them add under 0.005 to the precision.
@@ -172,8 +174,8 @@ class Scene:
             self.seen[rows] - ~gap,
         )
 
-    def accounts(self, rows: Index, columns: Index, predicted: Predictions) -> Accounts:
-        """Weigh some cells under each account."""
+    def accounts(self, rows: Index, columns: Index, predicted: Predictions, size: int) -> Accounts:
+        """Weigh some cells under each account, for a fit to a table of `size` cells."""
         values, written = self.rows[rows, columns], self.written
         columns = self.features(rows, columns)
         cell = self.positions[rows], columns
@@ -182,7 +184,9 @@ class Scene:
         reaches = np.array([[-CLEAR_OF_ZERO], [CLEAR_OF_ZERO], [-NAMED_WITHIN], [NAMED_WITHIN]])
         ends = written.values_at(*cell, predicted.expected + reaches * predicted.error)
         could_be_zero, read = (ends[0] < 0) & (ends[1] > 0), written.rows.values[cell]
-        least = np.where(could_be_zero, NAMED_NEAR_ZERO_FROM, NAMED_FROM)
+        least = np.where(
+            could_be_zero, min(max(NEGLIGIBLE + np.log(size), NAMED_FROM), ODD), NAMED_FROM
+        )
         tried = np.flatnonzero((anything - fit > least) & (read != 0))
         true = true_values(read[tried])
         which, changes = np.nonzero((true > ends[2, tried, None]) & (true < ends[3, tried, None]))

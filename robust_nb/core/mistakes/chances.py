@@ -13,7 +13,7 @@ from robust_nb.core.mistakes.rates import Rates
 # row in which two cells are about as likely to be the bad one has no bad cell.
 ROW_LIMIT, CELL_LIMIT = float(np.log(5)), float(np.log(2))
 # A bad cell's mistake is named if one change has this share of its mistakes' chances. Some change
-# maps any group roughly onto the rest, so that of a group's member must have the second share.
+# maps any group roughly onto the rest, and any value near zero. Those need the second share.
 NAMED_SHARE, CLEAR_SHARE = 0.6, 0.95
 # Mistakes keep company: a row with a bad cell has another with these odds, whatever the rates.
 ANOTHER = 0.2
@@ -113,8 +113,9 @@ class Chances:
         wrong = _exp(self._wrong - self._units)
         swapped = self.swapped[evidence.rows] * evidence.aside
         least, found = share * (wrong + swapped), np.full(len(wrong), UNNAMED)
+        needed = np.where(evidence.accounts.could_be_zero, CLEAR_SHARE * (wrong + swapped), least)
         # More than half can fall to only one change of a cell.
-        clear = named[(self.of_named > least[named.cells]) & ~evidence.accounts.unproven]
+        clear = named[(self.of_named > needed[named.cells]) & ~evidence.accounts.unproven]
         found[clear.cells] = TRIED[clear.changes]
         return np.where(swapped > least, SWAPPED, found)
 

@@ -39,13 +39,16 @@ class Evidence:
     width: int
 
     @classmethod
-    def of(cls, scene: Scene, rows: Index, columns: Index) -> Self:
-        """Weigh some cells, and all that the scene sets aside."""
+    def of(cls, scene: Scene, rows: Index, columns: Index, size: int) -> Self:
+        """Weigh some cells, and all that the scene sets aside. `size` is that of `Odds`."""
         count, width = len(scene.rows), scene.width
         gone = np.empty((2, 0), np.intp) if scene.aside is None else np.nonzero(scene.aside)
         rows, columns = np.concatenate([gone[0], rows]), np.concatenate([gone[1], columns])
         predicted = scene.cells(rows, columns)
-        accounts, columns = scene.accounts(rows, columns, predicted), scene.features(rows, columns)
+        accounts, columns = (
+            scene.accounts(rows, columns, predicted, size),
+            scene.features(rows, columns),
+        )
         pair, swap = np.full(count, NO_PAIR), np.full(count, IMPOSSIBLE)
         cells = np.flatnonzero(np.bincount(gone[0], minlength=count)[gone[0]] == 2)
         if len(cells):

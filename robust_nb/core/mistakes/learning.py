@@ -79,7 +79,7 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
     seen = np.count_nonzero(among) - gaps[among].sum(axis=0)
     exposure = Exposure(int(among.sum()), lesson.total, seen, written.preparation.trusted)
     rates = exposure.first_rates(min(FIRST_RATE, FIRST_CELLS / len(nugget)))
-    cleaned, members = start, list[Member]()
+    cleaned, members, size = start, list[Member](), lesson.total * len(nugget)
     known = (start != working) & ~gaps
     for steps in STEPS:
         tick()
@@ -101,7 +101,7 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
         density = Density(tuple(shapes[:-1]), weights, FITTING_FREEDOM, 1.0)
         density = calibrated(density, [len(member) for member in members], cleaned, usable)
         evidence = (
-            Odds(density, rates)
+            Odds(density, rates, size)
             .weigh(written, ~among, min(WEIGHED_CELLS + len(nugget) // TAIL_CELLS, MOST_CELLS))
             .evidence
         )
@@ -122,7 +122,7 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
         cleaned[bad] = np.where(known[bad], start[bad], np.nan)
     log_odds = np.where(among & ~chances.mistaken, chances.log_odds, np.nan)
     if np.mean(bad[among].any(axis=1)) > MOST_LEFT_OUT:
-        left = Odds(density, rates).weigh(written.without(bad), True)
+        left = Odds(density, rates, size).weigh(written.without(bad), True)
         log_odds = np.where(usable, left.log_odds, np.nan)
     if np.count_nonzero(among) < LEAST_ROWS:
         rates = replace(
@@ -136,7 +136,7 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
     final = shapes[-1]
     if given.gaussian and np.mean((usable & ~bad.any(axis=1)) != given.usable) <= NEGLIGIBLE_CHANGE:
         final = _as_shapes(lesson.guide, lacking) or final
-    odds = Odds(replace(density, folds=(final,), stretch=stretch), rates)
+    odds = Odds(replace(density, folds=(final,), stretch=stretch), rates, size)
     straight, honest = written.rows.straight, ~np.isnan(log_odds)
     plain = lesson.gaussian and straight is written.rows.working
     if plain or honest.sum() < LEAST_ROWS or not is_tall(int(honest.sum()), len(nugget)):

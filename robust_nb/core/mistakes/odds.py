@@ -42,10 +42,14 @@ See = Callable[[Index, Mask | None], Scene]
 
 @dataclass(frozen=True, eq=False)
 class Odds:
-    """The density of the honest rows, the rates of mistakes, and what ranks ordinary rows."""
+    """The density of the honest rows, the rates of mistakes, and what ranks ordinary rows.
+
+    `size` is the number of cells in the table that they were learnt from.
+    """
 
     density: Density
     rates: Rates
+    size: int
     rarity: Rarity | None = None
 
     def ranked(self, log_odds: Array, written: Written) -> Array:
@@ -75,12 +79,12 @@ class Odds:
             listed = Shortlist.of(self.density, written.rows.working, np.arange(count), SHORTLIST)
             see = partial(ShortScene, self.density, written, listed)
         scene = scene or see(np.arange(count), None)
-        first = Chances(Evidence.of(scene, *scene.worst(cells)), self.rates)
+        first = Chances(Evidence.of(scene, *scene.worst(cells), self.size), self.rates)
         suspects = np.flatnonzero(_is_suspect(first) & np.logical_not(settled))
         if not len(suspects):
             return first
         most = np.clip(MOST_BLAMED * scene.seen, 2, MOST_SEARCHED)
-        search = _Search(see, self.rates, first, most, cells)
+        search = _Search(see, self, first, most, cells)
         search.run(suspects, _next_cells(scene, first, 1)[suspects], False)
         strays = np.abs(scene.rows[suspects]) > STRAY
         rows, columns = np.nonzero(zeros := strays.copy())
@@ -95,8 +99,8 @@ class Odds:
 class _Search:
     """The best evidence so far on each row, and the density that other evidence must beat."""
 
-    def __init__(self, see: See, rates: Rates, first: Chances, most: Array, cells: int) -> None:
-        self.see, self.rates, self.most, self.cells = see, rates, most, cells
+    def __init__(self, see: See, odds: Odds, first: Chances, most: Array, cells: int) -> None:
+        self.see, self.odds, self.most, self.cells = see, odds, most, cells
         self.evidence, self.mark = first.evidence, first.log_density + MARGIN
 
     def run(self, rows: Index, aside: Mask, guessed: bool) -> None:
@@ -110,8 +114,8 @@ class _Search:
             rows, aside, waited, step = rows[going], aside[going], waited[going], step + 1
             count = 1 if step < PATIENCE else int(1.5 ** (step - 1))
             scene = self.see(rows, aside)
-            evidence = Evidence.of(scene, *scene.worst(max(count, self.cells)))
-            chances = Chances(evidence, self.rates)
+            evidence = Evidence.of(scene, *scene.worst(max(count, self.cells)), self.odds.size)
+            chances = Chances(evidence, self.odds.rates)
             better = chances.log_density > self.mark[rows]
             self.evidence = self.evidence.revised(rows, evidence, better)
             self.mark[rows[better]] = chances.log_density[better] + MARGIN

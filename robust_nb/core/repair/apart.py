@@ -26,10 +26,10 @@ LARGE_SHARE = 0.1
 # flagged cells of a typical other one.
 CONCENTRATION = 3
 # A named mistake accounts for a group if it maps more than this share of the cells back.
-MAPPED_SHARE = 0.5
-# Some unit takes almost any group to about the right place. The right one leaves two thirds of the
-# cells within this many errors of their predictions.
-MAPPED_WITHIN = 1.0
+MAPPED_SHARE = 2 / 3
+# Some unit takes almost any group to about the right place. The right one leaves 87% of the cells
+# within this many errors of their predictions; one that leaves them twice as far, 55%.
+MAPPED_WITHIN = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,15 +41,27 @@ class Apart:
     high: Array
 
     @classmethod
-    def of(cls, values: Array, flagged: Mask, mapped: Mask, group: Index, domains: Domains) -> Self:
+    def of(
+        cls,
+        values: Array,
+        flagged: Mask,
+        mapped: Mask,
+        units: Index,
+        group: Index,
+        domains: Domains,
+    ) -> Self:
         """Learn from a sample's `flagged` readings, of which a named mistake undoes those `mapped`.
 
+        `units` numbers the changes of unit among those, and is negative for the other mistakes.
         `group` numbers the rows that were rejected together, and is negative for the others.
         """
         found = []
         for j, rows in _candidates(values, flagged, group, domains):
+            # A choice of units fits any cell, so only the commonest counts.
+            own = units[rows, j][mapped[rows, j]]
+            accounted = np.count_nonzero(own < 0) + np.bincount(own[own >= 0], minlength=1).max()
             # Honest zeros are a heap, so many flagged ones stand for no reading.
-            if mapped[rows, j].mean() <= MAPPED_SHARE and values[rows, j].any():
+            if accounted <= MAPPED_SHARE * len(rows) and values[rows, j].any():
                 low, high = values[rows, j].min(), values[rows, j].max()
                 # Members beyond the sample reach a little further.
                 slack = high / 4 - low / 4

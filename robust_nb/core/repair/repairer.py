@@ -72,7 +72,7 @@ class Repairer:
         sample: Array,
         flagged: Mask,
         undone: Array,
-        converted: Mask,
+        units: Index,
         kept: Mask,
         group: Index,
         labels: Array,
@@ -80,7 +80,7 @@ class Repairer:
     ) -> Self:
         """Learn from rows of the user's matrix, and the verdicts on their cells and on them.
 
-        `group` is as for `Apart.of`, and `labels` codes each row's levels as numbers.
+        `units` and `group` are as for `Apart.of`, and `labels` codes each row's levels as numbers.
         """
         holes = preparation.no_reading(sample) | ~np.isfinite(sample)
         readings = np.where(holes, np.nan, sample)
@@ -88,13 +88,13 @@ class Repairer:
         sound = np.where(flagged | doubted | ~kept[:, None], np.nan, readings)
         domains = Domains.of(sound, preparation.declared.ranges)
         suspect, mapped = flagged & ~holes & ~doubted, np.zeros_like(flagged)
-        mapped[suspect] = ~np.isnan(domains.exactly(undone, converted, suspect))
+        mapped[suspect] = ~np.isnan(domains.exactly(undone, units >= 0, suspect))
         labelling = np.array(list(domains.levels) * (len(domains.levels) <= MOST_LABELS), np.intp)
         return cls(
             preparation,
             domains,
             find_identifiers(readings, names),
-            Apart.of(readings, suspect, mapped, group, domains),
+            Apart.of(readings, suspect, mapped, units, group, domains),
             labelling,
             Absences.of(np.c_[labels, readings[:, labelling]], holes),
         )

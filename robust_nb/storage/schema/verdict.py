@@ -69,6 +69,7 @@ _ODDS = Record(
     density=Record(
         Density, shapes=("folds", Many(_SHAPES)), log_weights=REALS, freedom=REAL, stretch=REAL
     ),
+    table_cells=("size", WHOLE),
     rarity=optional(Record(Rarity, core=GAUSSIAN, offset=REAL, slope=REAL)),
     rates=Record(
         Rates,
