@@ -80,7 +80,7 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
     exposure = Exposure(int(among.sum()), lesson.total, seen, written.preparation.trusted)
     rates = exposure.first_rates(min(FIRST_RATE, FIRST_CELLS / len(nugget)))
     cleaned, members, size = start, list[Member](), lesson.total * len(nugget)
-    known = (start != working) & ~gaps
+    known, lacking = (start != working) & ~gaps, np.zeros(len(nugget))
     for steps in STEPS:
         tick()
         if not isinstance(lesson.guide, DenseGaussian):
