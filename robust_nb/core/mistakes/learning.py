@@ -131,8 +131,7 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
     # The error of a fit lengthens a complete row's distance more than that of a row with gaps:
     # it has more cells, and the fit had fewer. A wide fit has allowed for that in its noise.
     spare = max(np.count_nonzero(usable) - len(nugget), len(nugget))
-    doubt = 2 * lacking.sum() / spare if isinstance(lesson.guide, DenseGaussian) else 0.0
-    stretch = density.stretch * (1 + doubt)
+    stretch = density.stretch * (1 + 2 * lacking.sum() / spare)
     final = shapes[-1]
     if given.gaussian and np.mean((usable & ~bad.any(axis=1)) != given.usable) <= NEGLIGIBLE_CHANGE:
         final = _as_shapes(lesson.guide, lacking) or final
