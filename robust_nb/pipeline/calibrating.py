@@ -11,6 +11,7 @@ from robust_nb.core.density.density import FARTHEST
 from robust_nb.core.filter.boundary import Boundary, Judge
 from robust_nb.core.filter.cuts import RelationCut
 from robust_nb.core.gaussian.fitting import draw_gaps, is_tall, principal_axes
+from robust_nb.core.gaussian.gram import Gram
 from robust_nb.core.gaussian.pca import Projection
 from robust_nb.core.mistakes.measure import log_odds_of, score_law
 from robust_nb.core.mistakes.written import Written
@@ -47,6 +48,7 @@ REFERENCE_ROWS = 5_000
 LEAST_DRIFT_ROWS = 60
 # With this many rows a feature, a PCA fits its own rows at most a few percent better than others.
 AMPLE_ROWS_PER_FEATURE = 30
+_FIRST_ROWS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +100,11 @@ def _monitor(
         widening = np.sqrt(variance) / rows.spread
     order, scores = _in_order(positions, context, rows.values), []
     kept, cluster = reference.kept[order], reference.cluster[order]
+    width = cells.shape[1]
     for i, screening in enumerate(screenings):
-        own = cluster == i
-        blocked = _blocked_law(model, model.boundaries.each[i], rows[order[own]], kept[own])
+        own, blocked = cluster == i, None
+        if width <= MOST_FEATURES and is_tall(int(kept[own].sum()), width):
+            blocked = _blocked_law(model, model.boundaries.each[i], rows[order[own]], kept[own])
         scores.append(score_law(screening.unseen).or_wider(blocked))
     reasons = tuple(
         tuple(str(screening.rounds[i].reason) for i in screening.cut_rounds)
@@ -148,15 +152,16 @@ def _in_order(positions: Index, context: Context, values: Array) -> Index:
     order = _by_time(positions, context)
     if len(time_columns(context)):
         return order
-    steps = np.sign(np.diff(values[order], axis=0))
+    # The first rows rule out nearly every column that is not sorted.
+    first = np.diff(values[order[:_FIRST_ROWS]], axis=0)
+    columns = np.flatnonzero(~((first > 0).any(axis=0) & (first < 0).any(axis=0)))
+    steps = np.diff(values[np.ix_(order, columns)], axis=0)
     return order[:0] if ((steps > 0).any(axis=0) != (steps < 0).any(axis=0)).any() else order
 
 
 def _blocked_law(model: Model, judge: Judge, rows: Prepared, kept: Mask) -> Law | None:
     """Give the law of rows in order that are held out by blocks, if they have memory."""
-    width, preparation = rows.working.shape[1], model.preparation
-    if not is_tall(int(kept.sum()), width) or width > MOST_FEATURES:
-        return None
+    preparation = model.preparation
     filled = draw_gaps(judge.gaussian, rows.working, np.random.default_rng(0))
     if not has_memory(filled[kept]):
         return None
@@ -179,11 +184,11 @@ def _pca_laws(
     width, components = projection.axes.shape
     # Expectations lack the noise that the cells of a new row will have.
     filled = draw_gaps(model.pca_fit.gaussian, rows, np.random.default_rng(0))
-    new = filled * widening
+    new = filled * widening if np.ndim(widening) else filled
     measures = np.array(projection.project(new)[1:])
     own = measures[:, kept]
     spare = own.shape[1] * (FOLDS - 1) // FOLDS - components
-    if has_memory(filled[order]) and len(order) > 2 * components:
+    if width <= MOST_FEATURES and has_memory(filled[order]) and len(order) > 2 * components:
         folds = block_folds(len(order))
         own = np.hstack(
             [
@@ -192,7 +197,14 @@ def _pca_laws(
             ]
         )
     elif count < AMPLE_ROWS_PER_FEATURE * width and spare > 1:
-        own = held_out(new[kept], partial(_pca_distances, projection))
+        if own.shape[1] >= width:
+            new = new[kept]
+        else:
+            # Distances are the same in the few coordinates that the rows span.
+            sums, scores = Gram(new, projection.stretch).spectrum(np.flatnonzero(kept))
+            new = scores * np.sqrt(sums)
+            projection = replace(projection, stretch=np.ones(len(sums)))
+        own = held_out(new, partial(_pca_distances, projection))
     return (
         fit_law(own[0], measures[0, ~kept], components, count - components),
         sized_law(own[1], measures[1, ~kept], count),

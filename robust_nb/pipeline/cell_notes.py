@@ -53,7 +53,7 @@ def _spiked(census: Census) -> np.ndarray:
         return np.empty(0, dtype=np.intp)
     # Most columns are ruled out by their first cells.
     first = census.drawn.take(census.places[:SPIKE_ROWS])
-    varied = np.count_nonzero(np.abs(np.sign(np.diff(first, axis=0))) > 0, axis=0)
+    varied = np.count_nonzero((first[1:] > first[:-1]) | (first[1:] < first[:-1]), axis=0)
     columns = np.flatnonzero(varied <= 4)
     if not len(columns):
         return columns

@@ -49,7 +49,8 @@ FILL_REACH = 10.0
 # is slow to recover. A variance of this many times that of the column's cells means a new start.
 MISLED = 3.0
 # Wide fits need few steps, since the many cells of a row fix its few factors.
-SUBSPACE_GAP_STEPS = 4
+# Each leaves about a row's missing share of its error, and they end once this much is left.
+SUBSPACE_GAP_STEPS, SUBSPACE_GAP_ERROR = 4, 0.005
 # Up to this share of a column, filled cells narrow its quartiles by at most a quarter, and
 # expectations keep groups sharp. Beyond it the tests see random draws instead.
 GAPPY_SHARE = 0.2
@@ -160,6 +161,8 @@ def draw_gaps(
     """Fill gaps by random draws, for tests that expectations would fool by being too narrow."""
     if not has_gaps(rows):
         return rows
+    if isinstance(gaussian, LowRankGaussian):
+        return gaussian.fill(rows, gaps, rng)
     noise = draw_noise(gaussian, len(rows), rng)
     return gaussian.fill(rows - noise, gaps) + noise
 
@@ -244,19 +247,23 @@ def _low_rank_em(
     An axis of mere noise would fill each row with its own echo, and so fit it far better than it
     fits a new row.
     """
+    holes, shares = Gaps(gaps), gaps.mean(axis=0)
     if isinstance(start, LowRankGaussian):
-        filled, steps = without_noise_axes(start).fill(sample), 1
+        filled, steps = without_noise_axes(start).fill(sample, holes), 1
     else:
-        filled = np.where(gaps, observed_moments(sample, gaps)[0], sample)
-        steps = SUBSPACE_GAP_STEPS
+        filled = np.where(gaps, 0.0, sample)
+        np.copyto(filled, filled.mean(axis=0) / np.maximum(1 - shares, 1e-300), where=gaps)
+        worst = min(max(len(each) for each in holes.columns.values()) / len(shares), 0.5)
+        steps = min(int(np.ceil(np.log(SUBSPACE_GAP_ERROR) / np.log(worst))), SUBSPACE_GAP_STEPS)
     for _ in range(steps):
         signal = without_noise_axes(_low_rank(filled, nugget, gaps))
-        filled = signal.fill(sample)
+        filled = signal.fill(sample, holes)
     # Expectations would shrink the axes' variances. The seed is fixed, so a fit is repeatable.
-    drawn = draw_gaps(signal, sample, np.random.default_rng(0))
-    varies = np.fmax.reduce(sample) > np.fmin.reduce(sample)
-    gaussian = _low_rank(np.where(varies, drawn, filled), nugget)
-    doubt = _excess(gaussian, 1 - gaps.mean(axis=0), 1 - gaps.mean()) / _excess(gaussian, 1, 1)
+    drawn = signal.fill(sample, holes, np.random.default_rng(0))
+    constant = np.flatnonzero(~(np.fmax.reduce(sample) > np.fmin.reduce(sample)))
+    drawn[:, constant] = filled[:, constant]
+    gaussian = _low_rank(drawn, nugget)
+    doubt = _excess(gaussian, 1 - shares, 1 - shares.mean()) / _excess(gaussian, 1, 1)
     return replace(gaussian, mean=filled.mean(axis=0), noise=gaussian.noise * doubt)
 
 

@@ -46,6 +46,12 @@ class Gaps:
         return np.count_nonzero(self.missing, axis=1)
 
     @cached_property
+    def columns(self) -> dict[int, Index]:
+        """The columns of the gaps, for each row that has any."""
+        rows = np.flatnonzero(self.missing.any(axis=1)).tolist()
+        return {row: np.flatnonzero(self.missing[row]) for row in rows}
+
+    @cached_property
     def batches(self) -> list[_Batch]:
         """The rows that have gaps, in batches with equally many."""
         counts = self.counts

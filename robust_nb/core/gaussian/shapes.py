@@ -245,14 +245,18 @@ class LowRankGaussian(Gaussian):
         return self.axes * np.sqrt(self.variances)
 
     @cached_property
+    def _explained(self) -> Array:
+        return np.einsum("jq,jq,q->j", self.axes, self.axes, self.variances)
+
+    @property
     def column_variances(self) -> Array:
         """What the axes explain, plus the noise."""
-        return self.noise + np.einsum("jq,jq,q->j", self.axes, self.axes, self.variances)
+        return self.noise + self._explained
 
     @property
     def constant(self) -> np.ndarray:
         """The features that have no part in the axes, and so only the floor for noise."""
-        return np.asarray(np.abs(self.loadings).max(axis=1) < VARIANCE_FLOOR)
+        return np.asarray(self._explained < VARIANCE_FLOOR**2)
 
     def covariance_of(self, columns: Index) -> Array:
         """Build a block."""
@@ -283,8 +287,9 @@ class LowRankGaussian(Gaussian):
         """Divide by the noise, and shrink along the axes."""
         values, vectors = self._factor_spectrum
         taken = (self._pulls(filled) @ vectors / (values + np.sqrt(values))) @ vectors.T
-        white = filled - self.mean
-        white -= taken * np.sqrt(self.variances) @ self.axes.T
+        white = taken * np.sqrt(self.variances) @ self.axes.T
+        white += self.mean
+        white -= filled
         white /= np.sqrt(self.noise)
         return np.square(white, out=white)
 
@@ -294,16 +299,29 @@ class LowRankGaussian(Gaussian):
         scores = factors * np.sqrt(self.variances)
         return squared_lengths(factors) + self.squared_residual(filled, scores, 1 / self.noise)
 
-    def fill(self, block: Array, gaps: Gaps | None = None) -> Array:
-        """Fill from the factors that best explain the observed cells."""
-        missing = gaps.missing if gaps else np.isnan(block)
-        filled = np.where(missing, self.mean, block)
-        pulls, roots, noise = self._pulls(filled), np.sqrt(self.variances), np.sqrt(self.noise)
-        for row in np.flatnonzero(missing.any(axis=1)):
-            hole: Index = np.flatnonzero(missing[row])
-            white = self.axes[hole] * roots / noise[hole, None]
-            known = self._factor_precision - white.T @ white
-            filled[row, hole] += white @ np.linalg.lstsq(known, pulls[row])[0] * noise[hole]
+    def fill(
+        self, block: Array, gaps: Gaps | None = None, rng: np.random.Generator | None = None
+    ) -> Array:
+        """Fill from the factors that best explain the observed cells, or by draws from `rng`."""
+        filled, roots, noise = block.copy(), np.sqrt(self.variances), np.sqrt(self.noise)
+        holes = (gaps or Gaps(np.isnan(block))).columns
+        for row, hole in holes.items():
+            filled[row, hole] = self.mean[hole]
+        pulls = self._pulls(filled)
+        for row, hole in holes.items():
+            white = self.axes.take(hole, axis=0)
+            white /= noise[hole, None]
+            values, vectors = np.linalg.eigh(
+                self._factor_precision - white.T @ white * np.outer(roots, roots)
+            )
+            # The prior alone gives the factors a precision of 1.
+            factors = pulls[row] @ vectors / (values := np.maximum(values, 1))
+            if rng:
+                factors += rng.standard_normal(len(values)) / np.sqrt(values)
+            cells = white @ (vectors @ factors * roots)
+            filled[row, hole] += noise[hole] * (
+                cells + rng.standard_normal(len(hole)) if rng else cells
+            )
         return filled
 
     def pull(self, rows: "View") -> Array:

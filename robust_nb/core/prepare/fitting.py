@@ -73,12 +73,12 @@ def fit_preparation(
         coded = find_repeats(whole[:, used], sorted_columns(whole[:, used]))
         found = coded[0], found[1][~found[1].among(coded[0])], coded[2]
     codes, heaps, doubtful = (repeats.moved(np.argsort(columns)) for repeats in found)
-    used, ordered = used[columns], ordered[columns]
+    used = used[columns]
     settled = np.isin(used[codes.columns], list(steps.settled))
     doubtful += codes[settled]
     asking = [steps.codes and steps.settled.get(j, True) for j in used[doubtful.columns].tolist()]
     angles = [j for j, name in steps.asked.items() if name in TURNS]
-    levels = 1 + np.count_nonzero(np.diff(ordered[heaps.columns]) > 0, axis=1)
+    levels = 1 + np.count_nonzero(np.diff(ordered[columns[heaps.columns]]) > 0, axis=1)
     heaps = heaps[levels >= steps.heap_levels]
     scaler = Scaler(scaler.center[columns], scaler.scale[columns])
     plain = Preparation(
@@ -92,9 +92,13 @@ def fit_preparation(
         scaler,
         doubtful=doubtful[np.array(asking, dtype=bool)],
     )
-    unchanged = not len(plain.codes) and not len(plain.heaps)
-    values = np.take(sample[rows[:DIGIT_ROWS] if unchanged else rows], columns, axis=1)
-    return _with_scales(plain, values, steps, clear_skew, ordered if unchanged else None), rows
+    if len(plain.codes) or len(plain.heaps):
+        return _with_scales(plain, np.take(sample[rows], columns, axis=1), steps, clear_skew), rows
+    skew = clear_skew(ordered)[columns] if steps.transforms else np.zeros(len(used))
+    if not (skew.any() or steps.asked):
+        return plain, rows
+    first = np.take(sample[rows[:DIGIT_ROWS]], columns, axis=1)
+    return _with_scales(plain, first, steps, lambda _: skew, ordered[columns]), rows
 
 
 def rescaled(
@@ -112,7 +116,9 @@ def rescaled(
         earlier[bent] = central_skew(sorted_columns(readings[:, bent]))
         return lasting_skew(earlier, ordered)
 
-    return _with_scales(preparation, np.where(without, np.nan, values), steps, skew_of, None, True)
+    return _with_scales(
+        preparation, np.where(without, np.nan, values), steps, skew_of, cleaned=True
+    )
 
 
 def _with_scales(
@@ -120,7 +126,7 @@ def _with_scales(
     values: Array,
     steps: Steps,
     skew_of: Callable[[Array], Array],
-    ordered: Array | None,
+    ordered: Array | None = None,
     cleaned: bool = False,
 ) -> Preparation:
     """Fit the transforms and both scalers.

@@ -11,8 +11,10 @@ from typing import Self
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
+from robust_nb.core.gaussian.gram import strips
 from robust_nb.core.prepare import codes as evidence
 from robust_nb.core.prepare.codes import LEAST_CODES, MANY_LEVELS, TRIMMED, Others
+from robust_nb.core.prepare.rounding import tallied
 from robust_nb.core.robust_scale import quantiles
 
 # A value is a spike when it is this many times as frequent as the levels next to it, this many on
@@ -27,6 +29,8 @@ ROUND_SHARE = 0.01
 # deviation and a quarter of Gaussian ones.
 TOUCHING = 0.25
 _BESIDE = np.r_[-NEIGHBOURS:0, 1 : NEIGHBOURS + 1]
+# Columns of up to this many cells cost less to screen together than to examine one by one.
+_SHORT_COLUMN = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,12 +132,36 @@ def find_repeats(sample: Array, ordered: Array) -> tuple[Repeats, Repeats, Repea
 
 
 def _repeating_columns(ordered: Array) -> Iterator[tuple[int, Array, Index]]:
-    for j in np.flatnonzero((ordered[:, 1:] == ordered[:, :-1]).any(axis=1)).tolist():
+    columns = np.flatnonzero((ordered[:, 1:] == ordered[:, :-1]).any(axis=1))
+    if len(columns) and ordered.shape[1] <= _SHORT_COLUMN:
+        parts = (columns[strip] for strip in strips((ordered.shape[1], len(columns))))
+        columns = np.concatenate([own[_may_matter(*tallied(ordered[own]))] for own in parts])
+    for j in columns.tolist():
         column = ordered[j, : np.searchsorted(ordered[j], np.nan)]
         changes = np.ones(len(column) + 1, dtype=bool)
         np.not_equal(column[1:], column[:-1], out=changes[1:-1])
         edges = np.flatnonzero(changes)
         yield j, column[edges[:-1]], edges[1:] - edges[:-1]
+
+
+def _may_matter(levels: Array, counts: Index) -> Mask:
+    """Mark the `tallied` columns with a spike, or an end that could be a code or be doubtful."""
+    padded, width = np.pad(counts, ((0, 0), (NEIGHBOURS, NEIGHBOURS))), counts.shape[1]
+    rivals = np.max([padded[:, at : at + width] for at in NEIGHBOURS + _BESIDE], axis=0)
+    found = ((counts >= LEAST_HEAP) & (counts > SPIKE_RATIO * rivals)).any(axis=1)
+    reach = evidence.CODES_AT_ONE_END + (TRIMMED * counts.sum(axis=1, keepdims=True)).astype(int)
+    places, sizes = np.arange(width), np.count_nonzero(counts, axis=1, keepdims=True)
+    columns, places = np.nonzero((counts > 1) & ((places < reach) | (places >= sizes - reach)))
+    values, which = np.unique(ends := levels[columns, places], return_inverse=True)
+    odd = np.array([evidence.looks_like_code(value) for value in values.tolist()], dtype=bool)[
+        which
+    ]
+    odd |= (ends < 0) & (np.count_nonzero(levels < 0, axis=1) <= 2 * reach[:, 0])[columns]
+    with np.errstate(over="ignore"):
+        least_step = np.fmin.reduce(np.diff(levels), axis=1, initial=np.inf)
+    lone_zero = np.fmin.reduce(np.where(levels == 0, np.inf, np.abs(levels)), axis=1) > least_step
+    found[columns[odd | ((ends == 0) & lone_zero[columns])]] = True
+    return found
 
 
 def _spikes(counts: Index) -> Index:

@@ -80,23 +80,47 @@ def originals(sample: Array, least: int) -> Index | None:
 def level_nugget(sample: Array) -> Array:
     """Give each discrete column the variance that hides the valleys between its levels."""
     nugget, tied = np.zeros(sample.shape[1]), tied_columns(sample)
-    nugget[tied] = [(LEVEL_JITTER * level_spacing(sample[:, j])) ** 2 for j in tied]
+    for strip in strips((len(sample), len(tied))):
+        spacings = level_spacings(sorted_columns(sample[:, tied[strip]]))
+        nugget[tied[strip]] = (LEVEL_JITTER * spacings) ** 2
     return nugget
 
 
-def level_spacing(column: Array) -> float:
-    """Measure the typical step from a cell towards the commonest level.
+def level_spacings(ordered: Array) -> Array:
+    """Measure the typical step from a cell towards the commonest level, in `sorted_columns`.
 
     A step goes to the nearest commoner level, so a rare value far away sets no spacing.
     """
-    levels, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-    if len(levels) < 2:
-        return 0.0
-    order = np.argsort(-counts, kind="stable")
-    anchors = order[: min(max(np.count_nonzero(counts > 1), 1), _ANCHORS)]
-    steps = np.abs(levels[order[1:], None] - levels[anchors])
-    steps[np.arange(1, len(order))[:, None] <= np.arange(len(anchors))] = np.inf
-    spacing = np.median(np.repeat(steps.min(axis=1), counts[order[1:]]))
+    levels, counts = tallied(ordered)
+    if levels.shape[1] < 2:
+        return np.zeros(len(ordered))
+    order, common = np.argsort(-counts, kind="stable"), np.count_nonzero(counts > 1, axis=1)
+    ranked, weights = (np.take_along_axis(each, order, 1) for each in (levels, counts))
+    steps = np.full(ranked.shape, np.inf)
+    for rank in range(min(max(common.max(), 1), _ANCHORS)):
+        anchor = np.where((rank < common) | (rank == 0), ranked[:, rank], np.nan)[:, None]
+        later = steps[:, rank + 1 :]
+        np.fmin(later, np.abs(ranked[:, rank + 1 :] - anchor), out=later)
+    order = np.argsort(steps[:, 1:])
+    steps, weights = (np.take_along_axis(each[:, 1:], order, 1) for each in (steps, weights))
+    passed, own = weights.cumsum(axis=1), np.arange(len(steps))
+    total = passed[:, -1:]
+    low, high = (steps[own, (passed > i // 2).argmax(axis=1)] for i in (total - 1, total))
+    spacings = np.where(total[:, 0] > 0, low / 2 + high / 2, 0.0)
     # With many common levels the nearest one may not be among the anchors.
-    common = levels[counts > 1]
-    return float(min(spacing, np.median(np.diff(common))) if len(common) > _ANCHORS else spacing)
+    for j in np.flatnonzero(common > _ANCHORS).tolist():
+        spacings[j] = min(spacings[j], np.median(np.diff(levels[j, counts[j] > 1])))
+    return spacings
+
+
+def tallied(ordered: Array) -> tuple[Array, Index]:
+    """Give the increasing levels of each of the `sorted_columns`, then NaN; and their counts."""
+    first = np.ones(ordered.shape, dtype=bool)
+    np.not_equal(ordered[:, 1:], ordered[:, :-1], out=first[:, 1:])
+    seen = sorted_counts(ordered)
+    columns, starts = np.nonzero(first & (np.arange(ordered.shape[1]) < seen[:, None]))
+    places = np.arange(len(columns)) - np.searchsorted(columns, np.arange(len(ordered)))[columns]
+    levels = np.full((len(ordered), places.max(initial=0) + 1), np.nan)
+    edges = np.repeat(seen[:, None], levels.shape[1] + 1, axis=1)
+    levels[columns, places], edges[columns, places] = ordered[columns, starts], starts
+    return levels, np.diff(edges)

@@ -17,22 +17,30 @@ STRAY_LOSS = 0.005
 FIRST_GAPS = 3.0
 # The median size of a column's cells is under this many deviations only if most of them are tied.
 LEAST_SPREAD = 0.1
+# The common tail is read from at least this many columns, and ten for each that may hold a stray.
+POOLED_COLUMNS = 2_000
 
 
 def stray_cells(pilot: Pilot) -> Mask:
     """Mark the cells that are strange in their own column, in rows that are mostly not."""
     sample, spread = pilot.sample, np.sqrt(1 + pilot.nugget)
     least = -stdtrit(max(len(sample) // 3, 1), FALSE_ALARM / (2 * pilot.total * len(spread)))
-    ordered = sorted_columns(np.abs(sample[:TAIL_ROWS]))
-    ordered /= spread[:, None]
-    limits = tail_limits(ordered, 1, STRAY_LOSS / len(spread), least) * spread
+    largest = np.fmax(np.fmax.reduce(sample), -np.fmin.reduce(sample))
+    own, limits = largest > least * spread, np.full(len(spread), np.inf)
+    if not own.any():
+        return np.zeros(sample.shape, dtype=bool)
+    # No other column can hold a stray, but they show how heavy the common tail is.
+    own[:: max(min(len(own) // POOLED_COLUMNS, len(own) // (10 * own.sum())), 1)] = True
+    ordered = sorted_columns(np.abs(sample[:TAIL_ROWS, slice(None) if own.all() else own]))
+    ordered /= spread[own, None]
+    found = tail_limits(ordered, 1, STRAY_LOSS / len(spread), least) * spread[own]
     # A column that is mostly one value shows nothing of how far its others may lie.
-    limits[~(sorted_quantiles(ordered, [0.5])[0] > LEAST_SPREAD)] = np.inf
+    limits[own] = np.where(sorted_quantiles(ordered, [0.5])[0] > LEAST_SPREAD, found, np.inf)
     return _few(in_pieces(lambda piece: np.abs(piece) > limits, sample))
 
 
 def _few(cells: Mask) -> Mask:
-    return cells & (cells.mean(axis=1, keepdims=True) <= MOST_BLAMED)
+    return cells & (np.count_nonzero(cells, axis=1, keepdims=True) <= MOST_BLAMED * cells.shape[1])
 
 
 def is_riddled(strays: Mask, budget: int) -> bool:
