@@ -80,7 +80,7 @@ def calibrate(
     reference = _Rows.of(sample.rows[:REFERENCE_ROWS], sample.positions[:REFERENCE_ROWS], judged)
     last = _last_rows(sample, judged, model, context)
     work = partial(_monitor, reference, last, populations.screenings, model, context)
-    return put_off(work, sample.rows.values.size, math.prod(judged.reader.rows.shape))
+    return put_off(work, sample.rows.linear.size, math.prod(judged.reader.rows.shape))
 
 
 def _monitor(
@@ -98,7 +98,7 @@ def _monitor(
         variance = baseline.at(rows.context)[1] ** 2
         variance += baseline.wander(rows.context) if baseline.log_spread else 0
         widening = np.sqrt(variance) / rows.spread
-    order, scores = _in_order(positions, context, rows.values), []
+    order, scores = _in_order(positions, context, rows), []
     kept, cluster = reference.kept[order], reference.cluster[order]
     width = cells.shape[1]
     for i, screening in enumerate(screenings):
@@ -147,15 +147,15 @@ def _by_time(positions: Index, context: Context) -> Index:
     return np.lexsort((positions, *context.values[positions][:, time_columns(context)[:1]].T))
 
 
-def _in_order(positions: Index, context: Context, values: Array) -> Index:
+def _in_order(positions: Index, context: Context, rows: Prepared) -> Index:
     """Give the rows in order of time, or else as they stand, unless that is by a feature."""
     order = _by_time(positions, context)
     if len(time_columns(context)):
         return order
     # The first rows rule out nearly every column that is not sorted.
-    first = np.diff(values[order[:_FIRST_ROWS]], axis=0)
+    first = np.diff(rows[order[:_FIRST_ROWS]].values, axis=0)
     columns = np.flatnonzero(~((first > 0).any(axis=0) & (first < 0).any(axis=0)))
-    steps = np.diff(values[np.ix_(order, columns)], axis=0)
+    steps = np.diff(rows.cells(order[:, None], columns), axis=0)
     return order[:0] if ((steps > 0).any(axis=0) != (steps < 0).any(axis=0)).any() else order
 
 

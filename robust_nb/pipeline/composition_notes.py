@@ -47,9 +47,9 @@ def check_parts(census: Census, layout: Layout, options: Options) -> None:
 
 def composition_advice(sample: PilotSample, options: Options) -> Iterator[Advice]:
     """Point out a table that looks like shares, or like counts of unequal depth."""
-    values = sample.rows.values[:_CHECKED_ROWS]
-    if values[0].min() < 0:
+    if sample.rows[:1].values.min() < 0:
         return
+    values = sample.rows[:_CHECKED_ROWS].values
     values = values[np.isfinite(values).all(axis=1)]
     count, width = values.shape
     if options.transform != "auto" or count < _LEAST_ROWS or width < 3 or values.min() < 0:

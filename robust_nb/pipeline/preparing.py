@@ -14,8 +14,9 @@ from robust_nb.core.prepare.declared import Declared
 from robust_nb.core.prepare.fitting import Steps, fit_preparation, rescaled, rounding_steps
 from robust_nb.core.prepare.in_context import with_baseline
 from robust_nb.core.prepare.log_ratios import with_log_ratios
-from robust_nb.core.prepare.preparation import Preparation, Prepared, odd_rows
-from robust_nb.core.prepare.repeats import MANY_LEVELS
+from robust_nb.core.prepare.picked import Picked
+from robust_nb.core.prepare.preparation import Preparation, Prepared, no_context, odd_rows
+from robust_nb.core.prepare.repeats import MANY_LEVELS, Repeats
 from robust_nb.core.prepare.rounding import originals
 from robust_nb.core.prepare.transforms import TURNS
 from robust_nb.core.progress import Callback
@@ -32,6 +33,8 @@ from robust_nb.results.options import SPHERICAL_MODELS, Options, asked_transform
 # A heap's cells are gaps to the filter. In a column with fewer values than this, such as a pixel of
 # 17 shades, the heap is much of what tells the levels of ``by`` apart, so it stays a reading.
 FINE_LEVELS = 2 * MANY_LEVELS
+# From this many cells (16 MB) a second copy of the sample is worth avoiding.
+LEAN_CELLS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +104,15 @@ def prepare_sample(
         steps = replace(steps, heap_levels=FINE_LEVELS)
     with_forced = None if free[census.positions].all() else census.sample
     preparation, order = fit_preparation(block, census.used, steps, with_forced)
-    written, positions = block[order], census.positions[chosen[order]]
-    block = written
+    positions, total = census.positions[chosen[order]], int(np.count_nonzero(free))
+    share = options.max_contamination * census.usable.sum() / total
+    if distinct is None and not (context or steps.asked or options.n_clusters):
+        plain = replace(preparation, declared=census.declared)
+        if lean := _lean(plain, Picked(block, order, plain.used), options.judges_cells):
+            unscaled = np.zeros(len(plain.used), dtype=bool)
+            budget = budget_of(share, len(lean))
+            return PilotSample(plain, lean, lean, positions, total, budget, False, unscaled)
+    block = written = block[order]
     if options.judges_cells and options.n_clusters is None:
         preparation = replace(preparation, declared=census.declared)
         block = _mended(preparation, written, context, positions, steps)
@@ -127,8 +137,7 @@ def prepare_sample(
     if (blank := odd_rows(preparation.codes.blank(preparation.select(block)))[1]).any():
         same, written, positions = block is written, written[~blank], positions[~blank]
         block = written if same else block[~blank]
-    total = int(np.count_nonzero(free))
-    budget = budget_of(options.max_contamination * census.usable.sum() / total, len(block))
+    budget = budget_of(share, len(block))
     if distinct is not None:
         # Copies are no further chances of a mistake.
         total = max(total * len(block) // len(whole), len(block))
@@ -156,6 +165,27 @@ def prepare_sample(
     return sample_of(preparation)
 
 
+def _lean(preparation: Preparation, picked: Picked, mends: bool) -> Prepared | None:
+    """Prepare large, wide rows in one copy, if they need only be standardised."""
+    count, width = len(picked.rows), len(picked.columns)
+    plain = preparation.is_linear and not len(preparation.codes)
+    if not plain or is_tall(count, width) or count * width < LEAN_CELLS:
+        return None
+    values, levels, nobody = picked.copy(), np.zeros(count, np.intp), np.zeros(count, dtype=bool)
+    if odd_rows(values)[1].any() or (
+        mends and mended(values, _heaps(preparation), levels, preparation.trusted) is not values
+    ):
+        return None
+    linear = preparation.linear(values, out=values)
+    return Prepared(picked, linear, linear, None, None, nobody, nobody, no_context(count))
+
+
+def _heaps(preparation: Preparation) -> Repeats:
+    """Give the values that may stand for no reading: heaps, and doubtful zeros."""
+    zeros = preparation.doubtful[preparation.doubtful.values == 0]
+    return preparation.heaps + zeros[~zeros.among(preparation.heaps)]
+
+
 def _mended(
     preparation: Preparation, block: Array, context: Context, positions: Index, steps: Steps
 ) -> Array:
@@ -166,12 +196,7 @@ def _mended(
     # An angle wraps around, and a part means nothing without its row's size.
     relative = [j for j, name in steps.asked.items() if name in (*TURNS, "clr")]
     fixed = preparation.trusted | np.isin(preparation.used, relative)
-    zeros = preparation.doubtful[preparation.doubtful.values == 0]
-    if (
-        found := mended(
-            values, preparation.heaps + zeros[~zeros.among(preparation.heaps)], levels, fixed
-        )
-    ) is values:
+    if (found := mended(values, _heaps(preparation), levels, fixed)) is values:
         return block
     block = block.copy()
     block[:, preparation.used] = np.where(np.isnan(values), preparation.select(block), found)

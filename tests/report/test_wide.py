@@ -11,6 +11,7 @@ from robust_nb.core.density.wide import low_rank_shapes
 from robust_nb.core.gaussian.gram import Gram, unit_axes
 from robust_nb.core.mistakes.bulk import MOST_COMPARED, mended
 from robust_nb.core.prepare.repeats import NO_REPEATS
+from robust_nb.pipeline import preparing
 
 
 @pytest.fixture
@@ -60,6 +61,17 @@ def test_a_shortlist_predicts_as_the_whole_row_does(gross, rng):
     assert np.allclose([short.squares, short.log_dets], [whole.squares, whole.log_dets])
     assert np.allclose(short.excess[0], whole.excess[0][cells])
     assert np.allclose(short.stiffness[0], whole.stiffness[0][cells])
+
+
+def test_a_sample_that_is_not_copied_gives_the_same_report(monkeypatch, rng):
+    rows = 20 + spectra(rng, 56, 500)[0]
+    rows[3, 100] *= 10
+    rows[5, 7], rows[:, 9] = np.nan, np.nan
+    usual = rn.RobustReport(rows)
+    monkeypatch.setattr(preparing, "LEAN_CELLS", 0)
+    lean = rn.RobustReport(rows)
+    assert lean.to_dataframe().equals(usual.to_dataframe())
+    assert np.isclose(lean.repair()[3, 100], rows[3, 100] / 10)
 
 
 def test_channels_of_mere_noise_cost_no_honest_spectrum(rng):

@@ -8,7 +8,7 @@ from robust_nb._types import Array, Index, Mask
 from robust_nb.core.density.density import Shapes
 from robust_nb.core.density.fitting import RIDGE, WIDEST
 from robust_nb.core.density.low_rank import LowRankShape
-from robust_nb.core.gaussian.gram import Gram, strips
+from robust_nb.core.gaussian.gram import Gram, gathered, strips
 from robust_nb.core.gaussian.shapes import squared_lengths
 
 # The columns each borrow this many rows of the typical noise, so that none collapses.
@@ -132,17 +132,18 @@ def _refill(rows: Array, chosen: Index, missing: Mask, trust: Array, fit: _Fit) 
     free = np.maximum(1 - squared_lengths(basis), RIDGE)[:, None]
     gappy, moves = np.flatnonzero(missing[chosen].any(axis=0)), np.zeros(len(chosen))
     for strip in strips((len(chosen), len(gappy))):
-        place = np.ix_(chosen, gappy[strip])
-        cells, reach = rows[place], missing[place] / free
+        own = gappy[strip]
+        before, holes = gathered(rows, chosen, own), gathered(missing, chosen, own)
+        cells, reach = roots * before, holes / free
         for _ in range(_FILL_STEPS):
-            excess = roots * cells
-            excess -= basis @ (basis.T @ excess)
+            excess = cells - basis @ (basis.T @ cells)
             step = excess * reach
             curve = squared_lengths(step.T) - squared_lengths(step.T @ basis)
             step *= np.einsum("ij,ij->j", step, excess) / np.where(curve > 0, curve, np.inf)
-            cells -= step / roots
-        moves += np.square(cells - rows[place]) @ (1 / fit.shape.noise[gappy[strip]])
-        rows[place] = cells
+            cells -= step
+        i, j = np.nonzero(holes)
+        rows[chosen[i], own[j]] = filled = cells[i, j] / roots[i, 0]
+        moves += np.bincount(i, (filled - before[i, j]) ** 2 / fit.shape.noise[own[j]], len(moves))
     return float(np.sqrt(np.max(moves / np.maximum(missing.sum(axis=1)[chosen], 1))))
 
 

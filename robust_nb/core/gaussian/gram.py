@@ -90,30 +90,41 @@ class Gram:
 
         The cells of the `chosen` rows that were `missing` add nothing to what is left.
         """
-        width, scores = self.rows.shape[1], np.ascontiguousarray(scores)
-        weighted = trust is not None and bool((trust != 1).any())
         trust = np.ones(len(chosen)) if trust is None else trust
         shares, roots = trust / trust.sum(), np.sqrt(trust)[:, None]
+        # Products with all the rows need no copy. They serve each column that loses few digits.
+        weights, mix = np.zeros(len(self.rows)), np.zeros((len(self.rows), scores.shape[1]))
+        weights[chosen] = trust
+        mix[chosen] = roots * scores - np.outer(shares, roots[:, 0] @ scores)
+        with np.errstate(over="ignore", invalid="ignore"):
+            mean, loadings = weights @ self.rows / trust.sum(), self.rows.T @ mix
+            raw = np.einsum("i,ij,ij->j", weights, self.rows, self.rows)
+            total = raw - trust.sum() * mean**2
+            left = total - np.einsum("jq,jq->j", loadings, loadings)
+            again = ~(raw <= _MOST_CANCELLED * total)
+        columns = np.flatnonzero(again if missing is None else again | missing.any(axis=0))
         anchor = np.argmin(np.einsum("iq,iq->i", scores, scores) / trust)
-        (mean, total, left), loadings = np.empty((3, width)), np.empty((width, scores.shape[1]))
-        for strip in strips((len(chosen), width)):
-            cells = self.rows[chosen, strip]
+        for strip in strips((len(chosen), len(columns))):
+            own = columns[strip]
+            cells = gathered(self.rows, chosen, own)
             # Measured from one of its cells, a constant column is left with exact zeros.
-            mean[strip] = cells[anchor]
-            cells -= mean[strip]
+            mean[own] = cells[anchor]
+            cells -= mean[own]
             cells -= (shift := shares @ cells)
-            mean[strip] += shift
-            if weighted:
-                cells *= roots
-            own = np.matmul(cells.T, scores, out=loadings[strip])
-            total[strip] = np.einsum("ij,ij->j", cells, cells)
-            if missing is None:
-                left[strip] = total[strip] - np.einsum("jq,jq->j", own, own)
-            else:
-                cells -= scores @ own.T
-                cells *= ~missing[:, strip]
-                left[strip] = np.einsum("ij,ij->j", cells, cells)
+            mean[own] += shift
+            cells *= roots
+            loadings[own], total[own] = cells.T @ scores, np.einsum("ij,ij->j", cells, cells)
+            cells -= scores @ loadings[own].T
+            if missing is not None:
+                cells *= ~gathered(missing, slice(None), own)
+            left[own] = np.einsum("ij,ij->j", cells, cells)
         return Regression(mean, loadings, total, np.maximum(left, 0))
+
+
+def gathered(table: np.ndarray, rows: Index | slice, columns: Index) -> np.ndarray:
+    """Give the cells of some rows in some increasing columns, faster than `np.ix_` does."""
+    span = table[:, columns[0] : columns[-1] + 1]
+    return (span if span.shape[1] == len(columns) else span[:, columns - columns[0]])[rows]
 
 
 def unit_axes(loadings: Array, sums: Array) -> Array:

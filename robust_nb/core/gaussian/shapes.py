@@ -20,6 +20,8 @@ _PANEL = 96
 # variance inflation factor exceeds the second figure. Distances then keep four digits.
 _SINGLE_CELLS = 250_000
 _SINGLE_VIF = 1e3
+# A mean this near the origin can be taken off after a product, at the cost of a digit.
+_NEAR_ORIGIN = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -218,6 +220,8 @@ class LowRankGaussian(Gaussian):
 
     def _centred_times(self, filled: Array, matrix: Array, weights: Array | None = None) -> Array:
         product = np.zeros((len(filled), matrix.shape[1]))
+        if weights is None and np.abs(self.mean).max() < _NEAR_ORIGIN:
+            return filled @ matrix - self.mean @ matrix
         for strip in strips(filled.shape):
             centred = filled[:, strip] - self.mean[strip]
             if weights is not None:

@@ -183,7 +183,7 @@ class Scene:
         tail = predicted.log_widened(values, TAIL_WIDTH, TAIL_FREEDOM)
         reaches = np.array([[-CLEAR_OF_ZERO], [CLEAR_OF_ZERO], [-NAMED_WITHIN], [NAMED_WITHIN]])
         ends = written.values_at(*cell, predicted.expected + reaches * predicted.error)
-        could_be_zero, read = (ends[0] < 0) & (ends[1] > 0), written.rows.values[cell]
+        could_be_zero, read = (ends[0] < 0) & (ends[1] > 0), written.rows.cells(*cell)
         least = np.where(
             could_be_zero, min(max(NEGLIGIBLE + np.log(size), NAMED_FROM), ODD), NAMED_FROM
         )

@@ -53,7 +53,7 @@ class Evidence:
         cells = np.flatnonzero(np.bincount(gone[0], minlength=count)[gone[0]] == 2)
         if len(cells):
             cell = scene.positions[rows[cells]], columns[cells]
-            values = scene.written.rows.values[cell]
+            values = scene.written.rows.cells(*cell)
             places, slopes = scene.written.place(*cell, values.reshape(-1, 2)[:, ::-1].ravel())
             logs = predicted.log_density(places, cells) + slopes
             logs -= scene.written.place(*cell, values)[1]

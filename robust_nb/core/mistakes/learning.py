@@ -196,7 +196,7 @@ def _with_known(evidence: Evidence, written: Written, undone: Array, known: Mask
     if not other.any():
         return evidence
     rows, columns = cell[0][other], cell[1][other]
-    true = undo(written.rows.values[rows, columns], TRIED[named.changes[other]])
+    true = undo(written.rows.cells(rows, columns), TRIED[named.changes[other]])
     other[other] = ~np.isclose(written.place(rows, columns, true)[0], undone[rows, columns])
     return replace(evidence, accounts=replace(evidence.accounts, named=named[~other]))
 

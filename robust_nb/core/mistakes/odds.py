@@ -89,7 +89,7 @@ class Odds:
         strays = np.abs(scene.rows[suspects]) > STRAY
         rows, columns = np.nonzero(zeros := strays.copy())
         cell = suspects[rows], scene.features(suspects[rows], columns)
-        zeros[rows, columns] = written.rows.values[cell] == 0
+        zeros[rows, columns] = written.rows.cells(*cell) == 0
         strays = np.where(np.count_nonzero(zeros, axis=1, keepdims=True) > 1, zeros, strays)
         several = np.count_nonzero(strays, axis=1) > 1
         search.run(suspects[several], strays[several], True)

@@ -165,7 +165,9 @@ def _with_scales(
 
 def rounding_steps(preparation: Preparation, rows: Prepared) -> Array:
     """Give the size of each column's last digit: in the working space at its median, and linear."""
-    digits = last_digits(preparation.heaps.blank(rows.values), preparation.linear.scale)
+    digits = last_digits(
+        preparation.heaps.blank(rows[:DIGIT_ROWS].values), preparation.linear.scale
+    )
     center, scale, least = preparation.working.center, preparation.working.scale, 0.0 * digits
     if (baseline := preparation.baseline) and rows.spread is not None:
         center, scale = baseline.origin, scale * np.median(rows.spread, axis=0)

@@ -16,6 +16,7 @@ from robust_nb.core.prepare.baseline import Baseline
 from robust_nb.core.prepare.baseline.shares import Shares
 from robust_nb.core.prepare.composition import Composition
 from robust_nb.core.prepare.declared import NOTHING_DECLARED, Declared
+from robust_nb.core.prepare.picked import Picked
 from robust_nb.core.prepare.repeats import NO_REPEATS, Repeats
 from robust_nb.core.prepare.scaling import Scaler
 from robust_nb.core.prepare.transforms import Transforms
@@ -27,8 +28,8 @@ class Prepared:
 
     Attributes
     ----------
-    values : ndarray
-        The used columns in the data's units, with angles unrolled and NaN for no reading.
+    source : ndarray or Picked
+        The `values`, or where to find them.
     centre, spread : ndarray or None
         The baseline of each cell, on its column's scale.
     infinite, blank : ndarray of bool
@@ -37,7 +38,7 @@ class Prepared:
         Under a composition, what each cell is divided by before it is bent.
     """
 
-    values: Array
+    source: Array | Picked
     linear: Array
     working: Array
     centre: Array | None
@@ -49,6 +50,16 @@ class Prepared:
 
     def __len__(self) -> int:
         return len(self.working)
+
+    @property
+    def values(self) -> Array:
+        """The used columns in the data's units, with angles unrolled and NaN for no reading."""
+        return self.source.copy() if isinstance(self.source, Picked) else self.source
+
+    def cells(self, rows: Index, columns: Index) -> Array:
+        """Give some of the `values`, without reading the others."""
+        source = self.source
+        return source.cells(rows, columns) if isinstance(source, Picked) else source[rows, columns]
 
     @property
     def straight(self) -> Array:

@@ -40,10 +40,10 @@ class Scaler:
             scale = np.where(half > 0, half * (2 / GAUSSIAN_IQR), np.abs(center) + (center == 0))
         return cls(center, np.clip(scale, _FLOAT.tiny, _FLOAT.max))
 
-    def __call__(self, block: Array) -> Array:
+    def __call__(self, block: Array, out: Array | None = None) -> Array:
         """Standardise rows. Gaps stay NaN; huge and infinite cells are clipped."""
         with np.errstate(over="ignore"):
-            scaled = np.subtract(block, self.center, order="C")
+            scaled = np.subtract(block, self.center, out=out, order="C")
             scaled *= 1 / self.scale
             if not np.vdot(scaled, scaled) < LARGEST_CELL:
                 np.clip(scaled, -LARGEST_CELL, LARGEST_CELL, out=scaled)
