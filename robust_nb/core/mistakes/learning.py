@@ -75,12 +75,12 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
         lesson.guide.nugget,
     )
     working = within_reach(written.rows.working)
-    start, gaps = within_reach(lesson.start), np.isnan(working)
-    seen = np.count_nonzero(among) - gaps[among].sum(axis=0)
+    start = within_reach(lesson.start)
+    seen = np.count_nonzero(among) - np.isnan(working)[among].sum(axis=0)
     exposure = Exposure(int(among.sum()), lesson.total, seen, written.preparation.trusted)
     rates = exposure.first_rates(min(FIRST_RATE, FIRST_CELLS / len(nugget)))
     cleaned, members, size = start, list[Member](), lesson.total * len(nugget)
-    known, lacking = (start != working) & ~gaps, np.zeros(len(nugget))
+    known, lacking = (start != working) & ~np.isnan(working), np.zeros(len(nugget))
     for steps in STEPS:
         tick()
         if not isinstance(lesson.guide, DenseGaussian):
