@@ -11,6 +11,7 @@ from robust_nb.core.boundaries import Boundaries
 from robust_nb.core.filter.boundary import CellRule, Verdicts
 from robust_nb.core.filter.budget import budget_of
 from robust_nb.core.levels import ROWS_PER_FEATURE, Levels
+from robust_nb.core.mistakes.odds import Odds
 from robust_nb.core.mixture.fit import MixtureFit, fit_mixture
 from robust_nb.core.mixture.problem import Problem
 from robust_nb.core.prepare.fitting import MIN_OBSERVED
@@ -76,16 +77,17 @@ def find_populations(
     if options.n_clusters is not None:
         return _clusters(sample, options, rng, progress)
 
-    def screened(own: Index | slice, budget: int) -> Screening:
+    def screened(own: Index | slice, pooled: Odds | None = None) -> Screening:
         pilot = sample.pilot(rng, own)
         everyone = np.ones(len(pilot.sample), dtype=bool)
         return screen(
             pilot,
             sample.written(own),
             everyone,
-            budget_of(1, budget, len(everyone)),
+            budget_of(1, sample.budget, len(everyone)),
             options,
             progress,
+            pooled=pooled,
         )
 
     rows, levels = sample.rows, None
@@ -93,9 +95,7 @@ def find_populations(
         mended = ((sample.mended.values != rows.values) & ~np.isnan(rows.values)).any(axis=1)
         levels = Levels.of(rows.context, context.level_columns, rows.working.shape[1], mended)
     if not (levels and levels.own):
-        return Populations(
-            sample, [screened(slice(None), sample.budget)], [len(rows)], levels=levels
-        )
+        return Populations(sample, [screened(slice(None))], [len(rows)], levels=levels)
     population = levels.population(rows.context)
     each = [np.flatnonzero(population == i) for i in range(levels.own)]
     rest = population == levels.own
@@ -106,7 +106,8 @@ def find_populations(
             | (np.arange(len(rows)) < max(POOLED_ROWS, ROWS_PER_FEATURE * rows.working.shape[1]))
         )
     )
-    screenings = [screened(own, sample.budget) for own in each]
+    whole = screened(each[-1])
+    screenings = [*(screened(own, whole.boundary.mistakes.odds) for own in each[:-1]), whole]
     if not rest.any():
         screenings[-1] = replace(screenings[-1], status="converged", saved=0)
     lost = sum(

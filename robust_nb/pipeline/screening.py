@@ -14,6 +14,7 @@ from robust_nb.core.filter.trace import Round
 from robust_nb.core.gaussian.fitting import dense_gaussian
 from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian
 from robust_nb.core.mistakes.learning import Lesson, learn
+from robust_nb.core.mistakes.odds import Odds
 from robust_nb.core.mistakes.written import Written
 from robust_nb.core.progress import Callback, Progress
 from robust_nb.core.rules.auto.far import far_cut
@@ -89,11 +90,12 @@ def screen(
     progress: Callback,
     border: Border | None = None,
     is_subgroup: Callable[[Mask], bool] | None = None,
+    pooled: Odds | None = None,
 ) -> Screening:
     """Filter the rows marked in `start`. The others are suspects, judged only by the result."""
     if options.model in SPHERICAL_MODELS:
         return _spherical(pilot, written, start, budget, options, progress)
-    ruling = replace(auto_rule(options, progress), is_subgroup=is_subgroup).rule(
+    ruling = replace(auto_rule(options, progress), is_subgroup=is_subgroup, pooled=pooled).rule(
         pilot, written, start, budget
     )
     pilot, boundary = ruling.pilot, ruling.boundary

@@ -13,6 +13,9 @@ FREEDOMS = (3.0, 4.0, 6.0, 9.0, 14.0, 24.0, 48.0, 100.0, 300.0, 1e4)
 # Few rows cannot rule a heavy tail out, so the heaviest is taken whose log likelihood is within
 # this much of the best: one standard error and a half.
 AS_GOOD = 1.1
+# A level pays this much log likelihood for each unit of 1 / freedom by which its tail is heavier
+# than the whole table's. So four degrees of freedom among Gaussian levels need odds of 150 to 1.
+POOLED_PULL = 20.0
 # The members share this much of the weight equally, so that none is lost to chance.
 SHARED_WEIGHT = 0.1
 # Rows enough to tell neighbouring tails apart, and the components that hold nearly all of a row.
@@ -20,8 +23,13 @@ _ROWS, _NEAREST = 1_500, 3
 _WEIGHT_STEPS, _STRETCH_STEPS = 10, 4
 
 
-def calibrated(density: Density, sizes: list[int], rows: Array, usable: Mask) -> Density:
-    """Calibrate on the `usable` rows. The components belong to members of the given `sizes`."""
+def calibrated(
+    density: Density, sizes: list[int], rows: Array, usable: Mask, pooled: Density | None
+) -> Density:
+    """Calibrate on the `usable` rows. The components belong to members of the given `sizes`.
+
+    If the rows are one level of a table, the tail is drawn towards that of the `pooled` levels.
+    """
     positions = np.flatnonzero(usable)[:_ROWS]
     if density.is_low_rank:
         sums = Shortlist.of(density, rows, positions, 0)
@@ -37,7 +45,9 @@ def calibrated(density: Density, sizes: list[int], rows: Array, usable: Mask) ->
     anything = log_anything(found.squares[0], found.log_dets[0], seen)
     heights, fits = weights[nearest] - log_dets / 2, list[tuple[float, float, float]]()
     for freedom in FREEDOMS:
-        fits.append(_fit(freedom, squares, heights, seen, anything))
+        likelihood, _, stretch = _fit(freedom, squares, heights, seen, anything)
+        heavier = max(1 / freedom - 1 / pooled.freedom, 0) if pooled else 0
+        fits.append((likelihood - POOLED_PULL * heavier, freedom, stretch))
         # Past its peak the likelihood only falls.
         if fits[-1][0] < max(fits)[0]:
             break

@@ -16,8 +16,9 @@ RATE_STEPS, SETTLED = 12, 0.05
 # three times the honest rows, and catch only 2% more of the slipped cells.
 SUPPORT = 0.5
 # A long tail is counted where it is e times as dense as a cell that fits, since other cells may not
-# have been weighed. A third of it lies there.
-TAIL_FROM, TAIL_SEEN = 1.0, 1 / 3
+# have been weighed. It is counted up to this many deviations, since a real tail has most of its
+# cells there, and damage that lies apart has none. A fifth of it lies between the two.
+TAIL_FROM, TAIL_TO, TAIL_SEEN = 1.0, 6.0, 1 / 5
 # A cell or a row is counted only if some other account is e times as dense as the honest one. The
 # rest are most of a table, and would only add a constant share of each rate to itself.
 COUNTED_FROM = 1.0
@@ -36,6 +37,7 @@ def settled_rates(
     # The tail is not counted where anything is much likelier, or a few far mistakes would pass for
     # one.
     tails = expit(2 * (accounts.tail - accounts.anything)) / TAIL_SEEN
+    tails *= expit(2 * (TAIL_TO - accounts.deviation))
     tails *= (accounts.tail > accounts.fit + TAIL_FROM) & tailed[evidence.rows]
     # A factor that could not be named is no evidence for others like it.
     unproven, count = accounts.unproven, len(tails)

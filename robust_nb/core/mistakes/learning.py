@@ -67,7 +67,7 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
     Those are NaN for the rows of rejected groups, and for those that are mistakes.
     """
     given = lesson.shortened()
-    lesson = given.narrowed()
+    lesson, pooled = given.narrowed(), given.pooled
     written, among, usable, nugget = (
         lesson.written,
         lesson.among,
@@ -99,7 +99,13 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
             shapes = dense_shapes(members, rows, usable, nugget, int(folds))
         weights = np.concatenate([member.log_weights(usable) for member in members])
         density = Density(tuple(shapes[:-1]), weights, FITTING_FREEDOM, 1.0)
-        density = calibrated(density, [len(member) for member in members], cleaned, usable)
+        density = calibrated(
+            density,
+            [len(member) for member in members],
+            cleaned,
+            usable,
+            pooled.density if pooled else None,
+        )
         evidence = (
             Odds(density, rates, size)
             .weigh(written, ~among, min(WEIGHED_CELLS + len(nugget) // TAIL_CELLS, MOST_CELLS))
@@ -110,6 +116,7 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
         rates = settled_rates(
             evidence, rates, exposure, counted, counted & np.logical_not(lesson.tailless)
         )
+        rates = rates.at_least(pooled.rates) if pooled else rates
         chances = Chances(evidence, rates)
         bad, was_usable = chances.bad_cells(working.shape), usable
         # A row that is wrong in no particular cell is left out whole.

@@ -8,6 +8,7 @@ from scipy.special import stdtrit
 from robust_nb._types import Array, Index, Mask
 from robust_nb.core.gaussian.fitting import dense_gaussian
 from robust_nb.core.gaussian.shapes import DenseGaussian, Gaussian
+from robust_nb.core.mistakes.odds import Odds
 from robust_nb.core.mistakes.written import Written
 from robust_nb.core.robust_scale import sorted_center_and_spread, sorted_columns
 from robust_nb.rows import Moments
@@ -46,6 +47,8 @@ class Lesson:
         Whether the usable rows are Gaussian, so that one plain component will do.
     total : int
         The rows of the table that these stand for.
+    pooled : Odds or None
+        Those of the whole table, if these rows are one level of it.
     tailless : ndarray of bool
         The rows whose far cells are no sign of a long tail.
     """
@@ -58,6 +61,7 @@ class Lesson:
     guide: Gaussian
     gaussian: bool
     total: int
+    pooled: Odds | None = None
     tailless: Mask | bool = False
 
     def shortened(self) -> "Lesson":

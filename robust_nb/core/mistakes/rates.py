@@ -1,6 +1,6 @@
 """How often each kind of mistake is made: the priors of the accounts, learnt from the table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -53,6 +53,12 @@ class Rates:
     def of_mistakes(self, columns: Index) -> Array:
         """Give the prior of any mistake in some columns."""
         return log_sum(self.table[:, ANYTHING:], axis=1)[self.kinds(columns)]
+
+    def at_least(self, other: "Rates") -> "Rates":
+        """Raise the rates of single cells to some others, where those are higher."""
+        columns = np.union1d(self.columns, other.columns)
+        own = np.maximum(self.table[self.kinds(columns)], other.table[other.kinds(columns)])
+        return replace(self, common=np.maximum(self.common, other.common), columns=columns, own=own)
 
     def of_swaps(self, pairs: Index) -> Array:
         """Give the prior of each swap."""

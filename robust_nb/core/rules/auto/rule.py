@@ -21,6 +21,7 @@ from robust_nb.core.filter.loop import Finding
 from robust_nb.core.filter.reasons import Sparing
 from robust_nb.core.mistakes.learning import Lesson, learn
 from robust_nb.core.mistakes.measure import cut_log_odds
+from robust_nb.core.mistakes.odds import Odds
 from robust_nb.core.mistakes.written import Written
 from robust_nb.core.rules.auto.body import Body, fit_body
 from robust_nb.core.rules.auto.damage import is_riddled, stray_cells, without_strays
@@ -92,6 +93,8 @@ class AutoRule:
         Called at each step. It may raise to cancel.
     is_subgroup : callable
         Says whether some rows are a real part of a mixture's cluster. Such a group is spared.
+    pooled : Odds or None
+        Those of the whole table, if the rows are one level of it.
     """
 
     cell_rule: CellRule
@@ -99,6 +102,7 @@ class AutoRule:
     share: float
     tick: Callable[[], object]
     is_subgroup: Callable[[Mask], bool] | None = None
+    pooled: Odds | None = None
 
     def rule(self, pilot: Pilot, written: Written, eligible: Mask, budget: int) -> Ruling:
         """Draw a boundary that rejects at most `budget` of the `eligible` rows.
@@ -120,7 +124,9 @@ class AutoRule:
             spared[group.members & (reason is not None)] = i
         plain = self.gaussian or (body.is_gaussian and spared.max() < 0)
         usable, guide = body.fitted if plain else left, body.view.gaussian
-        lesson = Lesson(written, pilot.sample, left, usable, spared, guide, plain, pilot.total)
+        lesson = Lesson(
+            written, pilot.sample, left, usable, spared, guide, plain, pilot.total, self.pooled
+        )
         odds, unseen = learn(lesson, self.tick)
         # The user who vouches for a Gaussian has its own limit for far rows among the cuts.
         mistakes = OddsCut(np.inf if self.gaussian else 1.0, odds)
