@@ -206,24 +206,24 @@ class _Table:
         error = center_and_spread(excess[fitted])[1]
         shared = self.strays[self.strays[:, j]].mean(axis=0) > 0.5
         partners = np.setdiff1d(np.flatnonzero(shared), j)[:PREDICTORS]
-        tries = [*true_values(written).T, *self.values[:, partners].T]
+        tries = np.vstack([true_values(written).T, self.values[:, partners].T])
         zero = np.median(np.abs(self.scores_of(np.zeros(1), j) - predicted))
         possible = (zero > CLEAR_OF_ZERO * error) | ~SCALINGS
         found, taken = [], np.zeros(len(written), dtype=bool)
-        for values, weight in zip(
-            tries, [*WEIGHTS * possible, *[SWAP_WEIGHT] * len(partners)], strict=True
-        ):
-            left = self.scores_of(values, j) - predicted
-            rows = (np.abs(left) < np.abs(excess) / 2) & (np.abs(excess) > STRAY * error)
-            if np.count_nonzero(rows) >= LEAST_ROWS and error * weight > 0:
-                rows, log_ratio = self._weigh(rows, excess, left)
-                log_odds = np.log(PRIOR_ODDS * weight) + log_ratio
-                found.append(
-                    _Mend(j, rows, values, log_odds, self._fit(j, rows, values, left / error))
-                )
+        weights = np.r_[WEIGHTS * possible, [SWAP_WEIGHT] * len(partners)]
+        # Only the rows that stand out can be brought nearer.
+        odd = np.flatnonzero(np.abs(excess) > STRAY * error)
+        nearer = np.abs(self.scores_of(tries[:, odd], j) - predicted[odd]) < np.abs(excess[odd]) / 2
+        for i in np.flatnonzero((nearer.sum(axis=1) >= LEAST_ROWS) & (error * weights > 0)):
+            rows, left = np.zeros_like(taken), self.scores_of(tries[i], j) - predicted
+            rows[odd] = nearer[i]
+            rows, log_ratio = self._weigh(rows, excess, left)
+            if (log_odds := np.log(PRIOR_ODDS * weights[i]) + log_ratio) > 0:
+                fit = self._fit(j, rows, tries[i], left / error)
+                found.append(_Mend(j, rows, tries[i], log_odds, fit))
         # Two changes can give a group the same centre, as pounds and °F do near 170.
         for mend in sorted(found, key=lambda mend: -mend.log_odds - mend.fit):
-            if mend.log_odds > 0 and not (taken & mend.rows).any():
+            if not (taken & mend.rows).any():
                 taken |= mend.rows
                 yield mend
 

@@ -47,8 +47,9 @@ WIDE_FOLDS = 4
 FIRST_RATE, FIRST_CELLS = 0.003, 0.05
 # Gaps are drawn with so many rows of noise added, for each feature and unit of missing share.
 DOUBT_ROWS = 30.0
-# To count the tail of a wide row, one more cell is weighed for this many, up to the second figure.
-TAIL_CELLS, MOST_CELLS = 25, 30
+# To count the tail of a wide row, one more cell is weighed for this many, up to the second figure
+# in each round. A tail that is undercounted leaves mistakes, and so brings on the second.
+TAIL_CELLS, MOST_CELLS = 25, (30, 256)
 # Bad cells are scattered if no column has more than this share of them.
 SCATTERED = 0.25
 # Fewer rows than this cannot show what is ordinary, so none of them is a mistake.
@@ -81,7 +82,7 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
     rates = exposure.first_rates(min(FIRST_RATE, FIRST_CELLS / len(nugget)))
     cleaned, members, size = start, list[Member](), lesson.total * len(nugget)
     known, lacking = (start != working) & ~np.isnan(working), np.zeros(len(nugget))
-    for steps in STEPS:
+    for steps, most in zip(STEPS, MOST_CELLS, strict=True):
         tick()
         if not isinstance(lesson.guide, DenseGaussian):
             shapes = low_rank_shapes(cleaned, usable, nugget, WIDE_FOLDS)
@@ -108,7 +109,7 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
         )
         evidence = (
             Odds(density, rates, size)
-            .weigh(written, ~among, min(WEIGHED_CELLS + len(nugget) // TAIL_CELLS, MOST_CELLS))
+            .weigh(written, ~among, min(WEIGHED_CELLS + len(nugget) // TAIL_CELLS, most))
             .evidence
         )
         evidence = _with_known(evidence, written, start, known)
