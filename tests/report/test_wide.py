@@ -98,6 +98,16 @@ def test_lognormal_features_all_get_one_scale(rng):
     assert report.apply(rows[60:])["rejected"].mean() <= 0.03
 
 
+def test_small_counts_are_no_mistakes(rng):
+    logs = (
+        rng.normal(size=(200, 4_000)) / 3 + rng.normal(size=(200, 1)) * rng.normal(size=4_000) / 3
+    )
+    rows = rng.poisson(np.exp(logs + rng.normal(3, 1.5, 4_000)))
+    report = rn.RobustReport(rows[:100])
+    assert report.rejected.sum() <= 1
+    assert report.apply(rows[100:])["rejected"].mean() <= 0.1
+
+
 def test_real_spectra_get_expectations_near_their_readings():
     coffee = rn.datasets.load_coffee()
     brazil, vietnam = (np.flatnonzero(coffee["origin"] == name) for name in ("Brasil", "Vietnam"))

@@ -14,7 +14,7 @@ from itertools import takewhile
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
-from robust_nb.core.robust_scale import quantiles
+from robust_nb.core.robust_scale import sorted_quantiles
 
 # A column with fewer levels is a rating or a category, in which any level may be common.
 MANY_LEVELS = 11
@@ -60,7 +60,8 @@ class Others:
 
     @cached_property
     def _marks(self) -> Array:
-        return quantiles(np.repeat(self.levels, self.counts), [TRIMMED, 0.5, 1 - TRIMMED])
+        ordered = np.repeat(self.levels, self.counts)
+        return sorted_quantiles(ordered[None], [TRIMMED, 0.5, 1 - TRIMMED])[:, 0]
 
     def spans_to(self, value: float) -> float:
         """Measure how far a value lies beyond them. It is negative inside."""

@@ -44,6 +44,9 @@ _WIDTHS = np.r_[1e-4, np.geomspace(0.03, 3, 15)]
 # Zeros widen the line up to this share of the median. The bulk of the column then stays within 2%
 # of a logarithm, and a zero that lies far below all readings stays far out.
 _ZEROS_WIDTH = 0.25
+# Like columns are often counts, whose shot noise a plain logarithm would stretch into a long lower
+# tail. So they run straight for this many steps.
+_COUNTED_WIDTH = 3.0
 _LARGEST = np.finfo(float).max
 _COLUMNS_AT_ONCE = 256
 
@@ -150,6 +153,7 @@ def choose_transforms(
         origin[own], width[own] = _straightest(
             ordered[own], np.sign(skew[own]), digits[own], tried[own]
         )
+    width = np.where(alike & (width > 0), np.maximum(width, _COUNTED_WIDTH * digits), width)
     for j, name in asked.items():
         column = ordered[j][np.isfinite(ordered[j])]
         if name == "log" and column.any():
