@@ -15,6 +15,8 @@ from robust_nb.core.robust_scale import sorted_quantiles
 # Columns without a negative cell share their skew if this share of them show it clearly: five times
 # what `clear_skew` allows to chance.
 CLEAR_SHARE = 0.1
+# A column with no more levels than this may be a code or a genotype.
+MOST_CATEGORIES = 3
 # A column stays straight if a straight one leaves under this share of its variance, and would leave
 # so many times as much if it were bent. Chance does that to one pair in a million from twelve rows.
 LEFT_BY_PARTNER, WORSE_IF_BENT = 0.1, 2.0
@@ -22,16 +24,22 @@ LEFT_BY_PARTNER, WORSE_IF_BENT = 0.1, 2.0
 _MOST_PAIRS, _PAIRS_AT_ONCE = 20_000_000, 500_000
 
 
-def shared_skew(skew: Array, ordered: Array) -> tuple[Array, Mask]:
+def shared_skew(skew: Array, ordered: Array, earlier: Transforms) -> tuple[Array, Mask]:
     """Lend the typical skew to the `sorted_columns` whose own `skew` is not clear, and so 0.
 
-    Also marks all the columns that share it.
+    Also marks all the columns that share it. The `earlier` scales were chosen before far cells
+    were taken out, and with them went honest tails. So a skew that was shared need only half stay.
     """
     unsigned = (ordered[:, 0] >= 0) & (sorted_quantiles(ordered, [0.25])[0] > 0)
-    typical = 0.0
-    if np.count_nonzero(unsigned & (skew > 0)) > CLEAR_SHARE * np.count_nonzero(unsigned):
+    count, typical = np.count_nonzero(unsigned), 0.0
+    was_shared = 2 * np.count_nonzero(earlier.width[unsigned]) > count
+    if was_shared or np.count_nonzero(unsigned & (skew > 0)) > CLEAR_SHARE * count:
         typical = float(np.median(central_skew(ordered)[unsigned]))
-    alike = unsigned & (skew >= 0) & (typical >= LEAST_SKEW)
+    if typical < LEAST_SKEW / (1 + was_shared):
+        return skew, np.zeros_like(unsigned)
+    # A column that is mostly zero cannot show its skew, but has it unless it is a category.
+    levels = 1 + np.count_nonzero(ordered[:, 1:] > ordered[:, :-1], axis=1)
+    alike = (ordered[:, 0] >= 0) & (skew >= 0) & (levels > MOST_CATEGORIES)
     return np.where(alike, typical, skew), alike
 
 

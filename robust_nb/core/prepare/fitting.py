@@ -146,8 +146,8 @@ def _with_scales(
     asked = {place[j]: name for j, name in steps.asked.items() if j in place}
     linear = Scaler.fit(ordered)
     skew = skew_of(ordered) if steps.transforms else np.zeros(len(ordered))
-    wide = bool(skew.any()) and not is_tall(*ordered.shape[::-1])
-    skew, alike = shared_skew(skew, ordered) if wide else (skew, False)
+    wide = steps.transforms and not is_tall(*ordered.shape[::-1])
+    skew, alike = shared_skew(skew, ordered, preparation.transforms) if wide else (skew, False)
     digits, needed = np.zeros(len(skew)), np.union1d(np.flatnonzero(skew), list(asked)).astype(int)
     digits[needed] = last_digits(first[:, needed], linear.scale[needed])
     transforms = choose_transforms(ordered, digits, asked, skew, preparation.transforms, alike)

@@ -146,6 +146,7 @@ def choose_transforms(
     """
     origin, width, turn, start = np.zeros((4, len(ordered)))
     tried = np.where((earlier.origin == 0) & (earlier.width > 0), earlier.width, np.inf)
+    alike = np.logical_and(alike, ~np.isin(np.arange(len(ordered)), list(asked)))
     tried = np.where(alike, 0.0, tried)
     skewed = np.setdiff1d(np.flatnonzero(skew), list(asked)).astype(np.intp)
     for first in range(0, len(skewed), _COLUMNS_AT_ONCE):
@@ -153,7 +154,7 @@ def choose_transforms(
         origin[own], width[own] = _straightest(
             ordered[own], np.sign(skew[own]), digits[own], tried[own]
         )
-    width = np.where(alike & (width > 0), np.maximum(width, _COUNTED_WIDTH * digits), width)
+    width = np.where(alike, np.maximum(width, _COUNTED_WIDTH * digits), width)
     for j, name in asked.items():
         column = ordered[j][np.isfinite(ordered[j])]
         if name == "log" and column.any():
