@@ -74,12 +74,14 @@ def mended(values: Array, heaps: Repeats, levels: Index, trusted: Mask) -> Array
 
     `levels` holds a number for each row's label under ``by``.
     """
+    # The oddest of more columns lies further out by chance, as the largest of Gaussian draws does.
+    strictness = np.sqrt(np.log(max(values.shape[1], MOST_COLUMNS)) / np.log(MOST_COLUMNS))
     if values.shape[1] <= MOST_COMPARED:
-        return _mended(values, heaps, levels, trusted)
+        return _mended(values, heaps, levels, trusted, strictness)
     columns = _shortlist(values, heaps)
     own, heaps = values[:, columns], heaps[np.isin(heaps.columns, columns)]
     heaps = Repeats(np.searchsorted(columns, heaps.columns), heaps.values)
-    if (found := _mended(own, heaps, levels, trusted[columns])) is own:
+    if (found := _mended(own, heaps, levels, trusted[columns], strictness)) is own:
         return values
     values = values.copy()
     values[:, columns] = found
@@ -101,8 +103,10 @@ def _suspects(counts: Index, rows: int) -> Index:
     return order[counts[order] >= max(LEAST_ROWS, LEAST_SHARE * rows)]
 
 
-def _mended(values: Array, heaps: Repeats, levels: Index, trusted: Mask) -> Array:
-    table = _Table(heaps.blank(values), levels)
+def _mended(
+    values: Array, heaps: Repeats, levels: Index, trusted: Mask, strictness: float
+) -> Array:
+    table = _Table(heaps.blank(values), levels, strictness)
     found = [
         mend
         for j in _suspects(table.stray_counts, len(values)).tolist()
@@ -149,8 +153,8 @@ def _is_alike(scores: Array, mend: _Mend) -> bool:
 class _Table:
     """Columns as robust scores: of their logs if they are positive, so that a factor is a shift."""
 
-    def __init__(self, values: Array, levels: Index) -> None:
-        self.values, self.levels = values, levels
+    def __init__(self, values: Array, levels: Index, strictness: float = 1.0) -> None:
+        self.values, self.levels, self.strictness = values, levels, strictness
         self.logged = np.fmin.reduce(values, initial=np.inf) > 0
         self.scaler = Scaler.fit(sorted_columns(self._bent(values)))
         self.scores = self.scores_of(values)
@@ -257,7 +261,9 @@ class _Table:
             return rows, -np.inf
         (middle, error), (centre, spread) = map(center_and_spread, (excess[rest], left[rows]))
         shift = np.median(excess[rows] - middle)
-        if not (abs(shift) > detached * max(error, between) and error * spread > 0):
+        if not (
+            abs(shift) > self.strictness * detached * max(error, between) and error * spread > 0
+        ):
             return rows, -np.inf
         # Any stretch of a long tail is some factor away, but it has no valley and no end.
         places = (excess[rest] - middle) / shift
