@@ -98,10 +98,10 @@ def test_lognormal_features_all_get_one_scale(rng):
     assert report.apply(rows[60:])["rejected"].mean() <= 0.03
 
 
-def test_small_counts_are_no_mistakes(rng):
-    logs = (
-        rng.normal(size=(200, 4_000)) / 3 + rng.normal(size=(200, 1)) * rng.normal(size=4_000) / 3
-    )
+@pytest.mark.parametrize("spread", [1 / 3, 1 / 2])
+def test_small_counts_are_no_mistakes(spread, rng):
+    logs = spread * rng.normal(size=(200, 4_000))
+    logs += rng.normal(size=(200, 1)) * rng.normal(size=4_000) / 3
     rows = rng.poisson(np.exp(logs + rng.normal(3, 1.5, 4_000)))
     report = rn.RobustReport(rows[:100])
     assert report.rejected.sum() <= 1
@@ -116,7 +116,7 @@ def test_real_spectra_get_expectations_near_their_readings():
     assert list(np.flatnonzero(report.rejected)) == [20, 21, 22, 23]
     errors = np.abs(report.cells.expected - batch).values
     # The readings run from 0 to 1.1.
-    assert errors[:20].max() < 0.05 and errors.max() < 0.5
+    assert errors[:20].max() < 0.05 and errors.max() < 0.3 and report.cells.expected.min() > 0
 
 
 def test_many_like_mistakes_are_undone_in_any_column_of_a_very_wide_table(rng):

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from robust_nb._types import Array, Index, Mask
+from robust_nb.core.density.low_rank import LowRankShape
 from robust_nb.core.mistakes.accounts import ANYTHING, log_anything_cell
 from robust_nb.core.mistakes.chances import Chances
 from robust_nb.core.mistakes.changes import NO_READING, SWAPPED, UNNAMED
@@ -90,11 +91,17 @@ def blame(
     rival &= (chances.mistaken & alone)[:, None]
     rival[everyone, log_odds.argmax(axis=1)] = False
     tempered = TRUSTED_LOG_ODDS * np.arcsinh(log_odds / TRUSTED_LOG_ODDS)
+    expected = predicted.expected
+    if isinstance(shape := odds.density.folds[0], LowRankShape):
+        # A strange row's few factors can predict anything. Where they err by more than a column
+        # varies, its mean is the better guess.
+        trust = np.minimum(shape.variances / predicted.error**2, 1)
+        expected = shape.mean + trust * (expected - shape.mean)
     return CellVerdicts(
         flagged,
-        predicted.expected,
+        expected,
         predicted.error,
-        np.nan_to_num((written.rows.working - predicted.expected) / predicted.error),
+        np.nan_to_num((written.rows.working - expected) / predicted.error),
         expit(np.where(tempered > 0, MOST_LOG_ODDS * np.tanh(tempered / MOST_LOG_ODDS), log_odds)),
         change,
         rival,
