@@ -10,7 +10,10 @@ from robust_nb.core.density.shortlist import Shortlist
 from robust_nb.core.density.wide import low_rank_shapes
 from robust_nb.core.gaussian.gram import Gram, unit_axes
 from robust_nb.core.mistakes.bulk import MOST_COMPARED, mended
+from robust_nb.core.prepare.alike import shared_skew
 from robust_nb.core.prepare.repeats import NO_REPEATS
+from robust_nb.core.prepare.transforms import Transforms
+from robust_nb.core.robust_scale import sorted_columns
 from robust_nb.pipeline import preparing
 
 
@@ -96,6 +99,14 @@ def test_lognormal_features_all_get_one_scale(rng):
     report = rn.RobustReport(rows[:60])
     assert report.rejected.sum() <= 1
     assert report.apply(rows[60:])["rejected"].mean() <= 0.03
+
+
+def test_a_skew_that_logarithms_would_keep_is_not_shared(rng):
+    rows = 1_000 + np.exp(rng.normal(size=(40, 600)) / 2)
+    ordered = sorted_columns(rows)
+    skew = np.where(np.arange(600) < 200, 0.5, 0)
+    assert not shared_skew(skew, ordered, Transforms.none(600))[1].any()
+    assert shared_skew(skew, ordered - 1_000, Transforms.none(600))[1].all()
 
 
 @pytest.mark.parametrize("spread", [1 / 3, 1 / 2])

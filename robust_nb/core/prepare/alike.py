@@ -15,6 +15,8 @@ from robust_nb.core.robust_scale import sorted_quantiles
 # Columns without a negative cell share their skew if this share of them show it clearly: five times
 # what `clear_skew` allows to chance.
 CLEAR_SHARE = 0.1
+# Logarithms must leave under this share of it. A skew that they keep comes from groups of rows.
+KEPT_SKEW = 1 / 3
 # A column with no more levels than this may be a code or a genotype.
 MOST_CATEGORIES = 3
 # A column stays straight if a straight one leaves under this share of its variance, and would leave
@@ -22,6 +24,8 @@ MOST_CATEGORIES = 3
 LEFT_BY_PARTNER, WORSE_IF_BENT = 0.1, 2.0
 # Pairs of columns that are compared, in all and at a time.
 _MOST_PAIRS, _PAIRS_AT_ONCE = 20_000_000, 500_000
+# Columns enough to show their typical skew.
+_POOLED = 4_000
 
 
 def shared_skew(skew: Array, ordered: Array, earlier: Transforms) -> tuple[Array, Mask]:
@@ -34,13 +38,20 @@ def shared_skew(skew: Array, ordered: Array, earlier: Transforms) -> tuple[Array
     count, typical = np.count_nonzero(unsigned), 0.0
     was_shared = 2 * np.count_nonzero(earlier.width[unsigned]) > count
     if was_shared or np.count_nonzero(unsigned & (skew > 0)) > CLEAR_SHARE * count:
-        typical = float(np.median(central_skew(ordered)[unsigned]))
+        typical = _skew_that_logs_remove(ordered[np.flatnonzero(unsigned)[:: 1 + count // _POOLED]])
     if typical < LEAST_SKEW / (1 + was_shared):
         return skew, np.zeros_like(unsigned)
     # A column that is mostly zero cannot show its skew, but has it unless it is a category.
     levels = 1 + np.count_nonzero(ordered[:, 1:] > ordered[:, :-1], axis=1)
     alike = (ordered[:, 0] >= 0) & (skew >= 0) & (levels > MOST_CATEGORIES)
     return np.where(alike, typical, skew), alike
+
+
+def _skew_that_logs_remove(ordered: Array) -> float:
+    """Give the median skew of some `sorted_columns`, or 0 if their logarithms keep much of it."""
+    with np.errstate(divide="ignore"):
+        plain, logged = (np.median(central_skew(each)) for each in (ordered, np.log(ordered)))
+    return float(plain) if logged < KEPT_SKEW * plain else 0.0
 
 
 def without_lone_bends(transforms: Transforms, readings: Array, free: Index) -> Transforms:
