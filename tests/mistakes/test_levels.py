@@ -75,3 +75,14 @@ def test_one_of_two_levels_is_not_taken_for_another_unit(rng):
     price = np.where(size == "small", 10, 25.4) * np.exp(0.05 * rng.normal(size=900))
     table = pd.DataFrame({"price": price.round(2), "wait": rng.normal(9, 1, 900), "size": size})
     assert rn.RobustReport(table, by="size").rejected.mean() < 0.01
+
+
+def test_small_levels_borrow_the_evidence_of_the_whole_table():
+    sites, caught = np.arange(1_200) // 60, []
+    for seed in range(3):
+        rows = np.random.default_rng(seed).normal(size=(1_200, 3))
+        rows[50::100, 0] = 8
+        rejected = rn.RobustReport(rows + 3 * sites[:, None], by=sites).rejected.values
+        caught.append(rejected[50::100].mean())
+        assert np.delete(rejected, np.s_[50::100]).mean() < 0.005
+    assert np.mean(caught) > 0.85

@@ -80,3 +80,11 @@ def test_a_trusted_cell_counts_in_the_estimates_under_repair(rng):
     assert not report.cells.flagged[:, 0].any()
     assert not report.rejected[0]
     assert report.mean[0] == pytest.approx(rows[~report.rejected.values, 0].mean())
+
+
+@pytest.mark.parametrize("shape", [(500, 5), (2_000, 10), (5_000, 40)])
+def test_a_gaussian_table_learns_no_tail_that_excuses_a_bad_cell(shape, rng):
+    report = rn.RobustReport(rng.normal(size=shape))
+    new = rng.normal(size=(50, shape[1]))
+    new[:, 0] = 9
+    assert report.apply(new).rejected.all()

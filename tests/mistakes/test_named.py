@@ -111,3 +111,10 @@ def test_a_patch_of_bad_cells_is_blamed_whole(size, rng):
     flagged = rn.RobustReport(rows).cells.flagged.values
     assert flagged[7, 50 : 50 + size].all()
     assert flagged.sum() <= size + 1
+
+
+def test_two_slips_in_one_row_are_both_undone(rng):
+    truth = (50 + 5 * rng.normal(size=(500, 1)) + rng.normal(size=(500, 6))).round(1)
+    rows = truth.copy()
+    rows[7, [1, 4]] *= 10
+    np.testing.assert_allclose(rn.RobustReport(rows).repair(), truth)

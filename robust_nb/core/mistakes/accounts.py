@@ -55,15 +55,11 @@ class Named:
 
 @dataclass(frozen=True, eq=False)
 class Accounts:
-    """The log densities of some cells, and each one's `deviation` from its prediction, in errors.
-
-    The masks mark the cells that are zero, and those that are predicted to be near it.
-    """
+    """The log densities of some cells, and whether each is zero, or is predicted to be near it."""
 
     fit: Array
     tail: Array
     anything: Array
-    deviation: Array
     zero: Mask
     could_be_zero: Mask
     named: Named
@@ -188,7 +184,6 @@ class Scene:
         reaches = np.array([[-CLEAR_OF_ZERO], [CLEAR_OF_ZERO], [-NAMED_WITHIN], [NAMED_WITHIN]])
         ends = written.values_at(*cell, predicted.expected + reaches * predicted.error)
         could_be_zero, read = (ends[0] < 0) & (ends[1] > 0), written.rows.cells(*cell)
-        deviation = np.abs(values - predicted.expected) / predicted.error
         least = np.where(
             could_be_zero, min(max(NEGLIGIBLE + np.log(size), NAMED_FROM), ODD), NAMED_FROM
         )
@@ -200,7 +195,7 @@ class Scene:
         slopes = slopes - written.place(cell[0][tried], columns[tried], read[tried])[1][which]
         logs = predicted.log_density(places, cells) + slopes + _LOG_FACTORS[changes]
         named = Named(cells, changes, logs)[np.isfinite(logs)]
-        return Accounts(fit, tail, anything, deviation, read == 0, could_be_zero, named)
+        return Accounts(fit, tail, anything, read == 0, could_be_zero, named)
 
 
 class ShortScene(Scene):

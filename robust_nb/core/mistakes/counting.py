@@ -14,11 +14,11 @@ RATE_STEPS, SETTLED = 12, 0.05
 # Each mistake counts this much towards the rate of its kind. Where the density errs, mistakes and
 # tails explain the same cells, and the tails then prevail. Counted fully, mistakes cost real tables
 # three times the honest rows, and catch only 2% more of the slipped cells.
-SUPPORT = 0.5
+SUPPORT = 0.4
 # A long tail is counted where it is e times as dense as a cell that fits, since other cells may not
-# have been weighed. It is counted up to this many deviations, since a real tail has most of its
-# cells there, and damage that lies apart has none. A fifth of it lies between the two.
-TAIL_FROM, TAIL_TO, TAIL_SEEN = 1.0, 6.0, 1 / 5
+# have been weighed. A quarter of it lies there. It counts as a third, so that in a Gaussian table
+# each step lowers its rate; otherwise chance would keep up a tail that excuses any bad cell.
+TAIL_FROM, TAIL_SEEN = 1.0, 1 / 3
 # A cell or a row is counted only if some other account is e times as dense as the honest one. The
 # rest are most of a table, and would only add a constant share of each rate to itself.
 COUNTED_FROM = 1.0
@@ -37,7 +37,6 @@ def settled_rates(
     # The tail is not counted where anything is much likelier, or a few far mistakes would pass for
     # one.
     tails = expit(2 * (accounts.tail - accounts.anything)) / TAIL_SEEN
-    tails *= expit(2 * (TAIL_TO - accounts.deviation))
     tails *= (accounts.tail > accounts.fit + TAIL_FROM) & tailed[evidence.rows]
     # A factor that could not be named is no evidence for others like it.
     unproven, count = accounts.unproven, len(tails)

@@ -80,12 +80,12 @@ class Odds:
             see = partial(ShortScene, self.density, written, listed)
         scene = scene or see(np.arange(count), None)
         first = Chances(Evidence.of(scene, *scene.worst(cells), self.size), self.rates)
-        suspects = np.flatnonzero(_is_suspect(first) & np.logical_not(settled))
-        if not len(suspects):
+        suspect = _is_suspect(first) & np.logical_not(settled)
+        if not len(suspects := np.flatnonzero(suspect)):
             return first
         most = np.clip(MOST_BLAMED * scene.seen, 2, MOST_SEARCHED)
         search = _Search(see, self, first, most, cells)
-        search.run(suspects, _next_cells(scene, first, 1)[suspects], False)
+        search.run(suspects, _next_cells(scene, first, 1, suspect)[suspects], False)
         strays = np.abs(scene.rows[suspects]) > STRAY
         rows, columns = np.nonzero(zeros := strays.copy())
         cell = suspects[rows], scene.features(suspects[rows], columns)
@@ -131,8 +131,7 @@ class _Search:
             back = honest & np.logical_or(~suspect, guessed and step == 1)[evidence.rows]
             returning = np.bincount(evidence.rows, back, len(rows))
             # The other half of a swapped pair may be only mildly odd.
-            more = _next_cells(scene, chances, count)
-            more &= (suspect | ((step == 1) & (not guessed)))[:, None]
+            more = _next_cells(scene, chances, count, suspect | ((step == 1) & (not guessed)))
             back &= (more.sum(axis=1) == 0)[evidence.rows] | guessed
             aside = aside | more
             own = evidence.rows[back]
@@ -151,11 +150,11 @@ def _is_suspect(chances: Chances) -> Mask:
     return suspect
 
 
-def _next_cells(scene: Scene, chances: Chances, count: int) -> Mask:
-    """Mark the oddest cell that each row has left, and up to `count` in all if they are suspect."""
+def _next_cells(scene: Scene, chances: Chances, count: int, wanted: Mask) -> Mask:
+    """Mark the oddest cell that `wanted` rows have left, and up to `count` that are suspect."""
     evidence, oddness = chances.evidence, chances.oddness
-    order = np.lexsort((-oddness, evidence.rows))
-    order = order[~evidence.aside[order]]
+    order = np.flatnonzero(wanted[evidence.rows] & ~evidence.aside)
+    order = order[np.lexsort((-oddness[order], evidence.rows[order]))]
     rows = evidence.rows[order]
     ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
     chosen = order[(ranks == 0) | ((ranks < count) & (oddness[order] > SUSPECT))]

@@ -113,7 +113,7 @@ class AutoRule:
         among, scouted, reasons = self._groups(pilot, eligible, budget)
         verdicts = list(zip(scouted.groups, reasons, strict=True))
         rejected = [group for group, reason in verdicts if reason is None]
-        left, body = self._body(pilot, among, verdicts)
+        left, body = self._body(pilot, among, verdicts, scouted.body)
         cuts = _cuts(pilot, body, left, not among[eligible].all(), rejected, self.gaussian)
         # A group's cut also takes its far members, which must not vouch for others like them.
         for cut in cuts:
@@ -173,7 +173,7 @@ class AutoRule:
         if scouted.miss or scouted.body.is_gaussian:
             reasons = [None] * len(reasons)
         groups = list(zip(scouted.groups, reasons, strict=True))
-        left, body = self._body(pilot, among, groups)
+        left, body = self._body(pilot, among, groups, scouted.body)
         # More far or gross rows than may go are an honest tail, and the scale is wrong.
         fitted = body.fitted if np.count_nonzero(~body.fitted) <= budget else left
         fitted = fitted if np.count_nonzero(~among) <= budget else fitted | ~among
@@ -195,15 +195,17 @@ class AutoRule:
         return among, replace(scouted, body=replace(scouted.body, view=view)), reasons
 
     def _body(
-        self, pilot: Pilot, among: Mask, groups: list[tuple[Candidate, Sparing | None]]
+        self, pilot: Pilot, among: Mask, groups: list[tuple[Candidate, Sparing | None]], last: Body
     ) -> tuple[Mask, Body]:
-        """Give the rows that the rejected groups leave, and their body."""
+        """Give the rows that the rejected groups leave, and their body. The search's was `last`."""
         left, pinned = among.copy(), np.zeros_like(among)
         for group, reason in groups:
             if reason is None:
                 left &= ~group.members
             elif group.members.sum() >= PINNED_SHARE * among.sum():
                 pinned |= group.members
+        if all(reason is None for _, reason in groups):
+            return left, last
         return left, fit_body(pilot, left, left, pinned, not self.gaussian)
 
 

@@ -82,23 +82,21 @@ def _dips(upper: Array, tail: Array, largest: int, needed: float) -> tuple[Array
     below = np.array([row.searchsorted(own) for row, own in zip(upper, edges, strict=True)])
     below[:, -1] = count
 
-    valleys = below[:, _VALLEY_ENDS] - below[:, None]
+    ends = below[:, _VALLEY_ENDS]
+    valleys = ends - below[:, None]
     inside = np.maximum.accumulate(below / np.maximum(_EDGES, 1), axis=1)[:, None]
     deep = valleys < VALLEY_DEPTH * inside * _VALLEY_WIDTHS[:, None]
-    # Position rides in the low bits, so that one running maximum finds the fullest window.
-    peaks = (below[:, _PEAK_ENDS] - below[:, None]) * 128 + (_BINS - _EDGES)
-    peaks = np.maximum.accumulate(peaks[:, :, ::-1], axis=2)[:, :, ::-1]
-    densest = np.max(peaks // 128 / _PEAK_WIDTHS[:, None], axis=1)[:, _VALLEY_ENDS]
-    deep &= valleys <= VALLEY_DEPTH * densest * _VALLEY_WIDTHS[:, None]
-    deep &= count - below[:, _VALLEY_MIDDLES] <= largest
-    which, width, start = np.nonzero(deep & (count - below[:, _VALLEY_ENDS] >= MIN_GROUP))
-
-    if not len(which):
+    deep &= (ends <= count - MIN_GROUP) & (below[:, _VALLEY_MIDDLES] >= count - largest)
+    if not deep.any():
         return np.zeros(len(upper)), np.zeros((len(upper), 2), int)
-
+    # Position rides in the low bits, so that one running maximum finds the fullest window.
+    peaks = (below[:, _PEAK_ENDS] - below[:, None]) * 2**7 + (_BINS - _EDGES)
+    peaks = np.maximum.accumulate(peaks[:, :, ::-1], axis=2)[:, :, ::-1]
+    densest = np.max((peaks >> 7) / _PEAK_WIDTHS[:, None], axis=1)[:, _VALLEY_ENDS]
+    deep &= valleys <= VALLEY_DEPTH * densest * _VALLEY_WIDTHS[:, None]
+    which, width, start = np.nonzero(deep)
     end = _VALLEY_ENDS[width, start]
-    peak, place = np.divmod(peaks[which, :, end], 128)
-    place = _BINS - place
+    peak, place = peaks[which, :, end] >> 7, _BINS - (peaks[which, :, end] & 127)
     exposure = _exposure(edges, tail)
     low, low_exposure = valleys[which, width, start], exposure[which, end] - exposure[which, start]
     peak_exposure = exposure[which[:, None], np.minimum(place + _PEAK_WIDTHS, _BINS)]
