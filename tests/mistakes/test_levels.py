@@ -81,7 +81,7 @@ def test_small_levels_borrow_the_evidence_of_the_whole_table():
     sites, caught = np.arange(1_200) // 60, []
     for seed in range(3):
         rows = np.random.default_rng(seed).normal(size=(1_200, 3))
-        rows[50::100, 0] = 8
+        rows[np.arange(50, 1_200, 100), np.arange(12) % 3] = 8 * (-1) ** np.arange(12)
         rejected = rn.RobustReport(rows + 3 * sites[:, None], by=sites).rejected.values
         caught.append(rejected[50::100].mean())
         assert np.delete(rejected, np.s_[50::100]).mean() < 0.005

@@ -52,7 +52,7 @@ def calibrated(
         if fits[-1][0] < max(fits)[0]:
             break
     best = max(fits)[0]
-    _, freedom, stretch = next(fit for fit in fits if fit[0] >= best - AS_GOOD)
+    _, freedom, stretch = next(fit for fit in fits if fit[0] >= best - (0 if pooled else AS_GOOD))
     return replace(density, log_weights=weights, freedom=freedom, stretch=stretch)
 
 

@@ -119,7 +119,7 @@ def _exposure(edges: Array, tail: Array) -> Array:
     return np.minimum(ratio, 1) + (1 - np.maximum(ratio, 1) ** -power) / power
 
 
-def _log_ratio(peak: Array, peak_exposure: Array, low: Array, low_exposure: Array) -> Array:
+def _log_ratio(peak: Index, peak_exposure: Array, low: Array, low_exposure: Array) -> Array:
     """Give the Poisson log-likelihood ratio of two windows' own rates against a common one."""
     peak_exposure, low_exposure = peak_exposure + 1e-12, low_exposure + 1e-12
     rate = np.maximum(peak + low, 1) / (peak_exposure + low_exposure)
