@@ -11,6 +11,8 @@ from robust_nb._types import Array, Index
 GAUSSIAN_IQR = float(2 * ndtri(0.75))
 # Rows turned at a time: a cache line of each then stays in the cache until it is used up.
 _TRANSPOSED_ROWS = 256
+# Short columns are sorted this many cells at a time, while they are still in the cache.
+_SORTED_CELLS = 2**15
 
 
 def quantiles(values: Array, levels: Sequence[float] | Array) -> Array:
@@ -21,10 +23,13 @@ def quantiles(values: Array, levels: Sequence[float] | Array) -> Array:
 def sorted_columns(sample: Array) -> Array:
     """Give one increasing row for each column, with its gaps last."""
     ordered = np.empty(sample.shape[::-1], sample.dtype)
-    for start in range(0, len(sample), _TRANSPOSED_ROWS):
-        span = slice(start, start + _TRANSPOSED_ROWS)
-        ordered[:, span] = sample[span].T
-    ordered.sort(axis=1)
+    width = max(_SORTED_CELLS // max(len(sample), 1), _TRANSPOSED_ROWS)
+    for first in range(0, len(ordered), width):
+        part, cells = ordered[first : first + width], sample[:, first : first + width]
+        for start in range(0, len(sample), _TRANSPOSED_ROWS):
+            span = slice(start, start + _TRANSPOSED_ROWS)
+            part[:, span] = cells[span].T
+        part.sort(axis=1)
     return ordered
 
 

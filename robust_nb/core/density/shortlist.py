@@ -19,7 +19,7 @@ from robust_nb.core.gaussian.shapes import squared_lengths
 # that a gross one cannot make all the others look bad.
 _MOST_PULL = 20.0
 # Rows are read this many cells at a time, but enough together to pay for reading the loadings.
-_PIECE_CELLS, _LEAST_ROWS = 2**17, 8
+_PIECE_CELLS, _LEAST_ROWS = 2**16, 8
 _OF_COLUMNS = ("noise", "doubt", "variances", "stiffness")
 
 
@@ -72,7 +72,7 @@ class Shortlist:
             log_noise=np.empty(count),
             seen=np.empty(count, np.intp),
         )
-        height = max(_PIECE_CELLS // rows.shape[1], _LEAST_ROWS)
+        height = max(_PIECE_CELLS // rows.shape[1], min(rank, _LEAST_ROWS))
         for fold, shape in enumerate(shapes):
             own = np.flatnonzero(positions % len(shapes) == fold)
             white = shape.loadings / np.sqrt(shape.noise)[:, None]

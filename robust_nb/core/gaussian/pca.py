@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import chdtri, ndtri
 
 from robust_nb._types import Array, Mask
+from robust_nb.core.gaussian.gram import strips
 from robust_nb.core.precision import LARGEST_CELL
 from robust_nb.core.robust_scale import sorted_center_and_spread
 from robust_nb.rows import in_pieces
@@ -20,6 +21,8 @@ _RESOLUTION = 1e-15
 # as rrcov's PcaHubert does, but two for a picture and no more than the next figure.
 EXPLAINED_SHARE = 0.8
 MOST_COMPONENTS = 10
+# Wider rows are projected a strip of columns at a time, so that many share one read of the axes.
+_STRIP = 512
 
 # A number of components, a share of the variance, those that stand out, or the default.
 Wanted = int | float | Literal["auto"] | None
@@ -52,25 +55,24 @@ class Projection:
     column_variances: Array | None = None
 
     @cached_property
-    def _directions(self) -> Array:
-        return self.axes * self.stretch[:, None]
-
-    @cached_property
     def _precisions(self) -> Array:
         variances = self.variances[: self.axes.shape[1]]
         real = variances > _RESOLUTION * variances[0]
         return real / np.where(real, variances, 1.0)
 
     def _scores_and_square(self, filled: Array) -> Array:
-        centred = filled - self.mean
-        # `@` would keep other threads waiting, as it does whenever its result is small.
-        scores = centred.dot(self._directions)
-        return np.column_stack([scores, np.square(centred, out=centred).dot(self.stretch**2)])
+        found = np.zeros((len(filled), self.axes.shape[1] + 1))
+        for strip in strips(filled.shape):
+            centred, stretch = filled[:, strip] - self.mean[strip], self.stretch[strip]
+            # `@` would keep other threads waiting, as it does whenever its result is small.
+            found[:, :-1] += centred.dot(self.axes[strip] * stretch[:, None])
+            found[:, -1] += np.square(centred, out=centred).dot(stretch**2)
+        return found
 
     def project(self, filled: Array) -> tuple[Array, Array, Array]:
         """Give the scores, the score distances and the orthogonal distances."""
         with np.errstate(over="ignore", invalid="ignore"):
-            found = in_pieces(self._scores_and_square, filled)
+            found = in_pieces(self._scores_and_square, filled, width=min(len(self.mean), _STRIP))
             scores, inside = found[:, :-1], np.square(found[:, :-1])
             outside = found[:, -1] - inside.sum(axis=1)
             outside = np.fmax(outside, 0) * (self.axes.shape[0] > self.axes.shape[1])

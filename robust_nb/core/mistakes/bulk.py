@@ -24,7 +24,7 @@ STRAY, LEAST_ROWS, LEAST_SHARE = 3.0, 5, 0.01
 # Only the columns with the most such cells are examined, and each is predicted from a few others.
 MOST_COLUMNS, PREDICTORS = 50, 5
 # Those are sought among this many. The columns of a wider table have many like them.
-MOST_COMPARED = 2_000
+MOST_COMPARED = 1_000
 # A group lies this many errors of prediction from the other rows. A whole level needs less, and no
 # valley, since its label says which rows belong to it.
 DETACHED, LEVEL_DETACHED = 5.0, 3.0
