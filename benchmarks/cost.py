@@ -29,15 +29,21 @@ def report(x: np.ndarray, **options: Any) -> object:
     return rn.RobustReport(x, n_components=2, progress=False, **options).pca.scores
 
 
+def report_and_table(x: np.ndarray) -> object:
+    """Also ask for the blame of the rejected rows, which a fit puts off."""
+    return rn.RobustReport(x, n_components=2, progress=False).to_dataframe()
+
+
 def filter_mean(x: np.ndarray) -> object:
     """Run Theorem 3.1 with the scale known."""
     return rn.filter_mean(x, 0.1, sigma=1.0).mean
 
 
 def measure(call: Callable[[np.ndarray], object], x: np.ndarray) -> dict[str, object]:
-    """Give one row of the table. A wide table has no covariance to compare with."""
-    seconds = timed(partial(call, x))[0]
-    floor = timed(partial(np.cov, x, rowvar=False))[0] if len(x) > x.shape[1] else np.nan
+    """Give one row of the table. A wide table is compared with its thin SVD."""
+    seconds, tall = timed(partial(call, x))[0], len(x) > x.shape[1]
+    plain = partial(np.cov, x, rowvar=False) if tall else partial(np.linalg.svd, x, False)
+    floor = timed(plain)[0]
     tracemalloc.start()
     call(x)
     peak = tracemalloc.get_traced_memory()[1]
@@ -46,28 +52,32 @@ def measure(call: Callable[[np.ndarray], object], x: np.ndarray) -> dict[str, ob
         "Call": call.__name__,
         "Size": f"{x.shape[0]} x {x.shape[1]}",
         "Seconds": seconds,
-        "Times np.cov": seconds / floor,
+        "Times NumPy": seconds / floor,
         "Extra memory, MB": peak / 1e6,
         "Times the input": peak / x.nbytes,
     }
 
 
 def extras(quick: bool) -> list[dict[str, object]]:
-    """Time what gaps, the cell search and skewed columns add to a fit."""
+    """Time what gaps, the cell search, skewed columns and a time add to a fit."""
     rng = np.random.default_rng(0)
     whole = rng.standard_normal((2_000, 20 if quick else 200))
     gappy, half = whole.copy(), whole.shape[1] // 2
     gappy[:500, :half] = gappy[500:1_000, half:] = np.nan
     clean = rn.datasets.draw("clean", 2_000 if quick else 10_000, 50, 0.1).data
     logs = rng.standard_normal((2_000, 8)) + rng.standard_normal((2_000, 1))
+    long = rng.standard_normal((5_000 if quick else 500_000, 20))
+    long += rng.standard_normal((len(long), 1))
+    times = pd.date_range("2010", periods=len(long), freq="10min")
     pairs = [
-        ("Two blocks of gaps", gappy, partial(report, whole)),
-        ("The cell search, on a clean table", clean, partial(report, clean, cells=False)),
-        ("Skewed columns", np.exp(0.6 * logs), partial(report, logs)),
+        ("Two blocks of gaps", gappy, partial(report, whole), {}),
+        ("The cell search, on a clean table", clean, partial(report, clean, cells=False), {}),
+        ("Skewed columns", np.exp(0.6 * logs), partial(report, logs), {}),
+        ("A time in `given`", long, partial(report, long), {"given": times}),
     ]
     rows = []
-    for name, x, plain in pairs:
-        seconds, without = timed(partial(report, x))[0], timed(plain)[0]
+    for name, x, plain, options in pairs:
+        seconds, without = timed(partial(report, x, **options))[0], timed(plain)[0]
         size = f"{x.shape[0]} x {x.shape[1]}"
         rows.append(
             {"With": name, "Size": size, "Seconds": seconds, "Times without": seconds / without}
@@ -87,7 +97,7 @@ if __name__ == "__main__":
     for n, d in SIZES[:1] if quick else SIZES:
         x = rn.datasets.draw("paper_mean", n, d, 0.1).data
         rows.append(measure(report, x))
-    rows.append(measure(filter_mean, x))
+    rows += [measure(report_and_table, x), measure(filter_mean, x)]
     x = np.random.default_rng(0).standard_normal((200, 5_000 if quick else 100_000))
     x[:20, :1_000] += 3
     rows.append(measure(report, x))

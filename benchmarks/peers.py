@@ -1,4 +1,4 @@
-"""Error and time beside scikit-learn's MinCovDet and, where R has it, rrcov."""
+"""Error and time beside MinCovDet, Isolation Forest and, where R has it, rrcov."""
 
 import shutil
 import subprocess
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from _output import is_quick, publish, timed
 from sklearn.covariance import MinCovDet
+from sklearn.ensemble import IsolationForest
 
 import robust_nb as rn
 
@@ -40,6 +41,12 @@ def min_cov_det(x: np.ndarray) -> Fit:
     return seconds, fit.location_, fit.covariance_
 
 
+def isolation_forest(x: np.ndarray) -> Fit:
+    """Take the moments of the rows that a default forest keeps. Only the forest is timed."""
+    seconds, labels = timed(lambda: IsolationForest(random_state=0).fit_predict(x))
+    return seconds, x[labels > 0].mean(axis=0), np.cov(x[labels > 0], rowvar=False)
+
+
 def rrcov(method: str, x: np.ndarray) -> Fit:
     """Fit in R, which times the fit alone."""
     n, d = x.shape
@@ -54,7 +61,7 @@ def rrcov(method: str, x: np.ndarray) -> Fit:
 
 def methods() -> dict[str, Callable[[np.ndarray], Fit]]:
     """List what is installed."""
-    found = {"robust_nb": ours, "MinCovDet": min_cov_det}
+    found = {"robust_nb": ours, "MinCovDet": min_cov_det, "Isolation Forest": isolation_forest}
     check = ["Rscript", "-e", "library(rrcov)"]
     if shutil.which("Rscript") and not subprocess.run(check, capture_output=True).returncode:
         return found | {name: partial(rrcov, name) for name in ("CovMcd", "CovOgk", "PcaHubert")}

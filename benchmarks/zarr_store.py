@@ -25,9 +25,10 @@ OPTIONS = {
     'cells="repair"': {"cells": "repair"},
     'by="site"': {"by": "site"},
     'given="load"': {"given": "load"},
+    'given="time"': {"given": "time"},
 }
 # Rows, features and the options tried.
-STORES = [(30_000, 10, [*OPTIONS]), (3_000_000, 10, ["defaults"]), (3_000_000, 250, ["defaults"])]
+STORES = [(300_000, 10, ["defaults"]), (3_000_000, 10, [*OPTIONS]), (3_000_000, 250, ["defaults"])]
 QUICK_STORES = [(50_000, 25, ["defaults", 'by="site"'])]
 
 
@@ -82,10 +83,13 @@ def measure(store: Path, option: str) -> dict[str, object]:
     ):
         data, log = xr.open_zarr(store, consolidated=False).x, store.with_name("reads")
         n, rng = len(data), np.random.default_rng(0)
-        if OPTIONS[option].keys() & {"by", "given"}:
-            data = data.assign_coords(
-                site=("sample", rng.integers(0, 5, n)), load=("sample", rng.random(n))
-            )
+        context = {
+            "site": rng.integers(0, 5, n),
+            "load": rng.random(n),
+            "time": pd.date_range("2010", periods=n, freq="min"),
+        }
+        used = context.keys() & OPTIONS[option].values()
+        data = data.assign_coords({name: ("sample", context[name]) for name in used})
         # A small fit first, so that imports count neither as time nor as memory.
         rn.RobustReport(data[:1_000], progress=False)
         log.write_bytes(b"")

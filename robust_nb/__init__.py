@@ -4,7 +4,7 @@ import lazy_loader
 
 from robust_nb import _accessor  # noqa: F401  (registers `.robust` on xarray objects)
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # The public names are listed in __init__.pyi. Each is imported on first use, because SciPy alone
 # takes a third of a second to load.

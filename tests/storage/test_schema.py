@@ -2,13 +2,11 @@ import dataclasses
 import re
 from pathlib import Path
 
-import pytest
-
 from robust_nb.core.filter.cuts import Cut
 from robust_nb.core.gaussian.shapes import Gaussian
 from robust_nb.storage.fields import Converted, Many, OneOf, Record
-from robust_nb.storage.schema import REPORT, to_arrays
-from tests.storage.fixtures.write import reports
+from robust_nb.storage.file import load_result
+from robust_nb.storage.schema import FORMAT, REPORT, to_arrays
 
 HERE = Path(__file__).parent
 
@@ -48,12 +46,11 @@ def test_no_attribute_is_left_out_of_the_file():
         assert stored == {field.name for field in dataclasses.fields(record.build)}, record.build
 
 
-@pytest.mark.filterwarnings("ignore::robust_nb.RobustWarning")
-def test_the_fixture_cases_use_every_part_of_the_format():
+def test_the_frozen_files_use_every_part_of_the_format():
     filled = {
         name
-        for _, _, report in reports()
-        for name, array in to_arrays(report._result).items()
+        for path in HERE.glob(f"fixtures/format_{FORMAT}/*.nc")
+        for name, array in to_arrays(load_result(path)).items()
         if array.size
     }
     used = {
