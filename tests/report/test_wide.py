@@ -115,8 +115,8 @@ def test_small_counts_are_no_mistakes(spread, rng):
     logs += rng.normal(size=(200, 1)) * rng.normal(size=4_000) / 3
     rows = rng.poisson(np.exp(logs + rng.normal(3, 1.5, 4_000)))
     report = rn.RobustReport(rows[:100])
-    assert report.rejected.sum() <= 1
-    assert report.apply(rows[100:])["rejected"].mean() <= 0.1
+    assert report.rejected.mean() <= 0.03
+    assert report.apply(rows[100:])["rejected"].mean() <= 0.03
 
 
 def test_real_spectra_get_expectations_near_their_readings():
@@ -131,7 +131,8 @@ def test_real_spectra_get_expectations_near_their_readings():
 
 
 def test_many_like_mistakes_are_undone_in_any_column_of_a_very_wide_table(rng):
-    truth = 20 + rng.normal(size=(80, 1)) + rng.normal(size=(80, 3 * MOST_COMPARED))
+    # Near 20 °C, a reading in °F would also fit as one in feet.
+    truth = 10 + rng.normal(size=(80, 1)) + rng.normal(size=(80, 3 * MOST_COMPARED))
     rows = truth.copy()
     rows[:12, 1234] = 32 + 1.8 * truth[:12, 1234]
     found = mended(rows, NO_REPEATS, np.zeros(80, np.intp), np.zeros(rows.shape[1], dtype=bool))
