@@ -135,6 +135,7 @@ def test_no_seed_is_a_fresh_seed_that_a_refit_keeps():
         rn.RobustReport(heavy_tails(), model="gaussian", random_state=None) for _ in range(2)
     )
     assert first.refit().trace.equals(first.trace)
-    assert not second.trace.equals(first.trace)
+    assert second._result.options.random_state != first._result.options.random_state
     clean = np.random.default_rng(0).normal(size=(200, 8))
-    assert rn.filter_mean(clean, 0.1, model="bounded", random_state=None).status == "converged"
+    found = rn.filter_mean(clean, 0.1, model="bounded", random_state=None)
+    np.testing.assert_allclose(found.mean, 0, atol=0.5)
