@@ -96,8 +96,9 @@ def test_units_and_order_of_columns_do_not_change_verdicts(attack, seed):
     rng = np.random.default_rng(seed)
     data = rn.datasets.draw(attack, 1000, 8, 0.1, random_state=seed).data
     data = np.c_[data, rng.integers(0, 3, 1000)]
-    units = 10.0 ** rng.integers(-150, 150, 9) * rng.choice([-1, 1], 9)
-    # The origin does matter: a decimal point slips about zero.
+    units = 10.0 ** rng.integers(-150, 150, 9)
+    # The origin does matter: a decimal point slips about zero. So can a sign, to a marginal group,
+    # since it moves the starts of the search.
     changed = (data * units)[:, rng.permutation(9)]
     first, second = rn.RobustReport(data), rn.RobustReport(changed)
     np.testing.assert_array_equal(first.rejected, second.rejected)
