@@ -137,3 +137,20 @@ def test_many_like_mistakes_are_undone_in_any_column_of_a_very_wide_table(rng):
     rows[:12, 1234] = 32 + 1.8 * truth[:12, 1234]
     found = mended(rows, NO_REPEATS, np.zeros(80, np.intp), np.zeros(rows.shape[1], dtype=bool))
     assert np.allclose(found, truth)
+
+
+def test_few_rows_show_a_bad_cell_though_each_columns_noise_is_in_doubt():
+    caught, lost = [], []
+    for seed in range(8):
+        rows = np.random.default_rng(seed).normal(size=(65, 100))
+        rows[45:, 0] += 10
+        rejected = rn.RobustReport(rows[:25]).apply(rows[25:]).rejected.values
+        caught.append(rejected[20:].mean())
+        lost.append(rejected[:20].mean())
+    assert np.mean(caught) > 0.5
+    assert np.mean(lost) < 0.01
+
+
+def test_a_column_that_is_narrow_by_chance_costs_few_rows_nothing():
+    tables = (np.random.default_rng(seed).uniform(size=(14, 30)) for seed in range(15))
+    assert np.mean([rn.RobustReport(rows).rejected.mean() for rows in tables]) < 0.015

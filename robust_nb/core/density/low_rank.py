@@ -13,11 +13,15 @@ from robust_nb.core.gaussian.gram import strips
 
 @dataclass(frozen=True, eq=False)
 class LowRankShape:
-    """One component whose scatter is ``loadings @ loadings.T + diag(noise)``: no d x d matrix."""
+    """One component whose scatter is ``loadings @ loadings.T + diag(noise)``: no d x d matrix.
+
+    Each column's noise is known with `noise_freedom` degrees of freedom.
+    """
 
     mean: Array
     loadings: Array
     noise: Array
+    noise_freedom: float = np.inf
 
     @property
     def cell_stretch(self) -> float:

@@ -31,14 +31,19 @@ class Predictions:
         return parts - log_sum(parts)
 
     @cached_property
-    def _freedom(self) -> Array:
+    def _row_freedom(self) -> Array:
         return self.density.freedom + self.seen.astype(np.float64)
+
+    @cached_property
+    def _freedom(self) -> Array:
+        """The doubts about the row's noise and the column's add up."""
+        return 1 / (1 / self._row_freedom + 1 / self.density.folds[0].noise_freedom)
 
     @cached_property
     def _variances(self) -> Array:
         """A row whose other cells lie far out is noisier in this one too."""
         noise = self.density.freedom * self.density.stretch + self.squares
-        return noise * (self.density.folds[0].cell_stretch / self._freedom) / self.stiffness
+        return noise * (self.density.folds[0].cell_stretch / self._row_freedom) / self.stiffness
 
     @cached_property
     def _log_heights(self) -> Array:

@@ -52,6 +52,11 @@ class DenseShapes:
         """
         return 1 / max(1 - (self.means.shape[1] - 1) / max(self.count, 1), 1 / 3)
 
+    @property
+    def noise_freedom(self) -> float:
+        """Few columns leave the doubt about their noise to the density's own tail."""
+        return np.inf
+
     @cached_property
     def _inverses(self) -> tuple[Array, Array]:
         spread = np.sqrt(np.einsum("kii->ki", self.scatters))

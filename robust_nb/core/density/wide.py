@@ -117,7 +117,9 @@ class _Table:
         noise += self.nugget + RIDGE * max(float(loadings[:, 0] @ loadings[:, 0]), 1)
         level = max(left[real - 1] / max(count - 1 - real, 1), RIDGE * sums[0])
         shrunk = scores[:, :real] * np.sqrt(np.maximum(1 - level / sums[:real], 0))
-        return _Fit(LowRankShape(found.mean, loadings, noise), shrunk)
+        return _Fit(
+            LowRankShape(found.mean, loadings, noise, max(count - used, 1) + BORROWED_ROWS), shrunk
+        )
 
 
 def _refill(rows: Array, chosen: Index, missing: Mask, trust: Array, fit: _Fit) -> float:

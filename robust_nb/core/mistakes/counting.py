@@ -19,24 +19,29 @@ SUPPORT = 0.4
 # have been weighed. A quarter of it lies there. It counts as a third, so that in a Gaussian table
 # each step lowers its rate; otherwise chance would keep up a tail that excuses any bad cell.
 TAIL_FROM, TAIL_SEEN = 1.0, 1 / 3
+# Where a column's noise has at most this many degrees of freedom, a fit explains the nearer cells
+# of a tail, so less of it is seen. With this share, real spectra and skewed counts lose as few rows
+# as they do if their noise is taken as known.
+DOUBTED_FREEDOM, DOUBTED_SEEN = 100, 1 / 5
 # A cell or a row is counted only if some other account is e times as dense as the honest one. The
 # rest are most of a table, and would only add a constant share of each rate to itself.
 COUNTED_FROM = 1.0
 
 
 def settled_rates(
-    evidence: Evidence, rates: Rates, exposure: Exposure, among: Mask, tailed: Mask
+    evidence: Evidence, rates: Rates, exposure: Exposure, among: Mask, tailed: Mask, freedom: float
 ) -> Rates:
     """Take steps of EM from some rates, counting the mistakes of the rows `among`.
 
-    Only the `tailed` rows count towards the long tails.
+    Only the `tailed` rows count towards the long tails. `freedom` is that of the columns' noise.
     """
     rows, cells = _odd(evidence)
     evidence, tailed = evidence.part(rows & among, cells), tailed[rows & among]
     accounts, pairs = evidence.accounts, evidence.pair != NO_PAIR
     # The tail is not counted where anything is much likelier, or a few far mistakes would pass for
     # one.
-    tails = expit(2 * (accounts.tail - accounts.anything)) / TAIL_SEEN
+    seen = TAIL_SEEN + (DOUBTED_SEEN - TAIL_SEEN) * min(DOUBTED_FREEDOM / freedom, 1)
+    tails = expit(2 * (accounts.tail - accounts.anything)) / seen
     tails *= (accounts.tail > accounts.fit + TAIL_FROM) & tailed[evidence.rows]
     # A factor that could not be named is no evidence for others like it.
     unproven, count = accounts.unproven, len(tails)

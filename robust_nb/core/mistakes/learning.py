@@ -114,9 +114,8 @@ def learn(lesson: Lesson, tick: Callable[[], object]) -> tuple[Odds, Array]:
         )
         evidence = _with_known(evidence, written, start, known)
         counted = among | _not_a_group(Chances(evidence, rates), ~among)
-        rates = settled_rates(
-            evidence, rates, exposure, counted, counted & np.logical_not(lesson.tailless)
-        )
+        tailed = counted & np.logical_not(lesson.tailless)
+        rates = settled_rates(evidence, rates, exposure, counted, tailed, shapes[0].noise_freedom)
         rates = rates.at_least(pooled.rates) if pooled else rates
         chances = Chances(evidence, rates)
         bad, was_usable = chances.bad_cells(working.shape), usable

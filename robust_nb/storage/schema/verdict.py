@@ -62,7 +62,7 @@ _CUT = OneOf(
 )
 _SHAPES = OneOf(
     dense=Record(DenseShapes, means=REALS, scatters=REALS, count=WHOLE),
-    low_rank=Record(LowRankShape, mean=REALS, loadings=REALS, noise=REALS),
+    low_rank=Record(LowRankShape, mean=REALS, loadings=REALS, noise=REALS, noise_freedom=REAL),
 )
 _ODDS = Record(
     Odds,
