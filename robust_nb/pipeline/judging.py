@@ -63,6 +63,8 @@ class Judgement:
         Weighted, if the rows are. Empty for a wide table.
     span : Span or None
         Of the used features in the data's units, if gaps may have been filled.
+    usual : ndarray or float
+        The weighted sum of the kept rows' baselines, in the data's units; 0 without context.
     """
 
     reader: Reader
@@ -83,6 +85,7 @@ class Judgement:
     saved: int
     moments: list[dict[str, Moments]]
     span: Span | None
+    usual: Array | float
 
     @property
     def usable(self) -> Mask:
@@ -147,6 +150,7 @@ def judge_rows(
         saved=saved,
         moments=moments,
         span=total.get("span"),
+        usual=total.get("usual", 0.0),
     )
 
 
@@ -184,6 +188,9 @@ def _judge(
     }
     if not fillers or fillers[0]:
         total["span"] = Span.of(rows.values[usable] if rows.infinite.any() else rows.values)
+    if preparation.baseline:
+        usual = preparation.usual(context, rows.centre)[kept]
+        total["usual"] = usual.sum(axis=0) if weights is None else weights[kept] @ usual
     # The sides are summed apart, so that gross rows cost the kept ones no digits.
     whole = kept & ~repaired
     for i, (space, filler) in enumerate(zip(spaces, fillers, strict=False)):

@@ -12,7 +12,6 @@ from robust_nb.core.model import PLACES, Model, correlation_of
 from robust_nb.core.prepare.preparation import Preparation
 from robust_nb.pipeline.judging import Judgement
 from robust_nb.results.result import Correlations, Pca
-from robust_nb.rows.base import block_height
 from robust_nb.rows.moments import Span
 
 # As many as a heat map can label, chosen among this many whose variances changed most.
@@ -45,15 +44,7 @@ def center_in_units(
 
 def mean_baseline(judged: Judgement) -> MeanBaseline:
     """Average the baseline, if there is one, over the kept rows."""
-    preparation, context = judged.reader.preparation, judged.reader.context
-    if not preparation.baseline:
-        return MeanBaseline(0.0, judged.span)
-    context, height = context[judged.kept], block_height(len(preparation.used))
-    shares = judged.kept_weights[judged.kept]
-    shares /= shares.sum()
-    spans = (slice(start, start + height) for start in range(0, len(context), height))
-    usual = np.sum([shares[span] @ preparation.usual(context[span]) for span in spans], axis=0)
-    return MeanBaseline(usual, judged.span)
+    return MeanBaseline(judged.usual / judged.kept_weights.sum(), judged.span)
 
 
 def round_in_units(round_: Round, preparation: Preparation) -> Round:

@@ -58,6 +58,10 @@ class Gram:
             products += cells @ cells.T
         return products
 
+    @cached_property
+    def _squares(self) -> Array:
+        return np.einsum("ij,ij->j", self.rows, self.rows)
+
     def spectrum(self, chosen: Index, trust: Array | None = None) -> tuple[Array, Array]:
         """Give each component's sum of squares, largest first, and its unit scores as a column.
 
@@ -98,8 +102,9 @@ class Gram:
         mix[chosen] = roots * scores - np.outer(shares, roots[:, 0] @ scores)
         with np.errstate(over="ignore", invalid="ignore"):
             mean, loadings = weights @ self.rows / trust.sum(), self.rows.T @ mix
-            raw = np.einsum("i,ij,ij->j", weights, self.rows, self.rows)
-            total = raw - trust.sum() * mean**2
+            raw, total = self._squares, self._squares - trust.sum() * mean**2
+            for i in np.flatnonzero(weights != 1):
+                total -= (1 - weights[i]) * np.square(self.rows[i])
             left = total - np.einsum("jq,jq->j", loadings, loadings)
             again = ~(raw <= _MOST_CANCELLED * total)
         columns = np.flatnonzero(again if missing is None else again | missing.any(axis=0))

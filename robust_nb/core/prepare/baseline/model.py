@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from robust_nb._types import Array, Index, Mask
-from robust_nb.core.prepare.baseline.terms import Curve, Term
+from robust_nb.core.prepare.baseline.terms import Curve, Designs, Term
 
 # A curve goes on beyond its range with its average slope over this last share of the range.
 # The slope at the very end is several times noisier.
@@ -134,7 +134,8 @@ class Baseline:
         """
         if not len(context):
             return np.empty((0, len(self.unit))), np.empty((0, len(self.unit)))
-        centre, error, unknown = self._add_up(self.centre, context)
+        designs = Designs(context)
+        centre, error, unknown = self._add_up(self.centre, designs)
         for effect in self.centre:
             for curve in effect.term.curves:
                 if (rows := _outside(curve, context)).any():
@@ -149,7 +150,7 @@ class Baseline:
                     unknown[rows] += variance
         if not self.log_spread:
             return self.origin + self.unit * centre, np.ones(centre.shape)
-        log_spread, log_error, log_unknown = self._add_up(self.log_spread, context)
+        log_spread, log_error, log_unknown = self._add_up(self.log_spread, designs)
         log_spread += np.sqrt(log_unknown)
         if fitted:
             variance = np.exp(2 * log_spread)
@@ -179,19 +180,21 @@ class Baseline:
             for effect in self.centre
             if not any(c.column == column and not c.period for c in effect.term.curves)
         )
-        return np.asarray(self.origin + self.unit * self._add_up(steady, context)[0])
+        return np.asarray(self.origin + self.unit * self._add_up(steady, Designs(context))[0])
 
-    def _add_up(self, effects: tuple[Effect, ...], context: Array) -> Array:
+    def _add_up(self, effects: tuple[Effect, ...], designs: Designs) -> tuple[Array, Array, Array]:
         """Sum the values, their sampling variances, and the scatter of what is unknown."""
-        total, error, unknown = sums = np.zeros((3, len(context), len(self.unit)))
+        shape = len(designs.context), len(self.unit)
+        if not effects:
+            return np.zeros(shape), np.zeros(shape), np.zeros(shape)
+        design, unknown = designs.of([effect.term for effect in effects]), np.zeros(shape)
+        total = design @ np.vstack([effect.coefficients for effect in effects])
+        error = design @ np.vstack([effect.variances for effect in effects])
         for effect in effects:
-            value, variance = effect.at(context)
-            total += value
-            error += variance
-            if (strangers := ~effect.term.knows(context)).any():
+            if (strangers := designs.strangers(effect.term)).any():
                 total[strangers] += effect.typical
                 unknown[strangers] += effect.scatter
-        return sums
+        return total, error, unknown
 
     def take(self, features: Index) -> "Baseline":
         """Select some features, and drop the interactions that none of them uses."""

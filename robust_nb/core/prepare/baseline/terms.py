@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -57,7 +58,8 @@ class Curve:
         # The places are in range. Saying so spares SciPy a slow check.
         matrix = BSpline.design_matrix(places, self.padded_knots, DEGREE, extrapolate=True)
         shape = len(places), DEGREE + 1
-        return matrix.indices.reshape(shape).astype(np.intp) % self.size, matrix.data.reshape(shape)
+        numbers = matrix.indices.reshape(shape).astype(np.intp)
+        return numbers % self.size if self.closed else numbers, matrix.data.reshape(shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,6 +135,12 @@ class Term:
 
     def basis(self, context: Array) -> tuple[Index, Array]:
         """Give the numbers and weights of each row's coefficients. Unknown rows weigh 0."""
+        if (
+            self.order == 1
+            and self.curves
+            and not np.isnan(context[:, self.curves[0].column]).any()
+        ):
+            return self.curves[0].basis(context)
         numbers = np.maximum(self.groups.find(context), 0)[:, None]
         weights = self.knows(context).astype(np.float64)[:, None]
         for curve in self.curves:
@@ -146,6 +154,26 @@ class Term:
     def design(self, context: Array) -> csr_array:
         """Give the matrix that takes coefficients to the term's value in each row."""
         return sparse_rows(*self.basis(context), math.prod(self.shape))
+
+
+class Designs:
+    """Some rows' context, and the basis of each term there, which is worked out once."""
+
+    def __init__(self, context: Array) -> None:
+        self.context = context
+        self._basis = cache(partial(Term.basis, context=context))
+
+    def of(self, terms: list[Term]) -> csr_array:
+        """Give the designs of several terms side by side."""
+        starts = np.cumsum([0, *(math.prod(term.shape) for term in terms)])
+        numbers, weights = zip(*map(self._basis, terms), strict=True)
+        columns = np.hstack([own + start for own, start in zip(numbers, starts, strict=False)])
+        return sparse_rows(columns, np.hstack(weights), starts[-1])
+
+    def strangers(self, term: Term) -> Mask:
+        """Mark the rows that a term does not know. The weights of the others add up to 1."""
+        weights = self._basis(term)[1]
+        return weights @ np.ones(weights.shape[1]) == 0
 
 
 def sparse_rows(columns: Index, values: Array, width: int) -> csr_array:
