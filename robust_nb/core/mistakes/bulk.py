@@ -208,6 +208,10 @@ class _Table:
         predicted, fitted = self._predict(j, self.strays[:, j])
         excess, written = self.scores[:, j] - predicted, self.values[:, j]
         error = center_and_spread(excess[fitted])[1]
+        # Half of a group lies this far out, and its errors are no smaller than the fitted rows'.
+        least = (LEVEL_DETACHED if np.ptp(self.levels) else DETACHED) * error
+        if 2 * np.count_nonzero(np.abs(excess) > least) < LEAST_ROWS:
+            return
         shared = self.strays[self.strays[:, j]].mean(axis=0) > 0.5
         partners = np.setdiff1d(np.flatnonzero(shared), j)[:PREDICTORS]
         tries = np.vstack([true_values(written).T, self.values[:, partners].T])

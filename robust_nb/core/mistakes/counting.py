@@ -26,6 +26,9 @@ DOUBTED_FREEDOM, DOUBTED_SEEN = 100, 1 / 5
 # A cell or a row is counted only if some other account is e times as dense as the honest one. The
 # rest are most of a table, and would only add a constant share of each rate to itself.
 COUNTED_FROM = 1.0
+# Past this many cells, a mistake's prior is so small that the limit grows with their logarithm, by
+# up to the second figure.
+MANY_CELLS, MOST_GROWTH = 100_000, 1.5
 
 
 def settled_rates(
@@ -35,7 +38,8 @@ def settled_rates(
 
     Only the `tailed` rows count towards the long tails. `freedom` is that of the columns' noise.
     """
-    rows, cells = _odd(evidence)
+    growth = np.log(max(exposure.total * len(exposure.cells) / MANY_CELLS, 1))
+    rows, cells = _odd(evidence, COUNTED_FROM + min(growth, MOST_GROWTH))
     evidence, tailed = evidence.part(rows & among, cells), tailed[rows & among]
     accounts, pairs = evidence.accounts, evidence.pair != NO_PAIR
     # The tail is not counted where anything is much likelier, or a few far mistakes would pass for
@@ -60,12 +64,13 @@ def settled_rates(
     return rates
 
 
-def _odd(evidence: Evidence) -> tuple[Mask, Mask]:
+def _odd(evidence: Evidence, least: float) -> tuple[Mask, Mask]:
     """Mark the rows and the cells that are counted."""
     accounts = evidence.accounts
-    other = np.maximum(accounts.tail, accounts.anything)
+    other = accounts.anything.copy()
     np.maximum.at(other, accounts.named.cells, accounts.named.logs)
-    cells = evidence.aside | (other > accounts.fit + COUNTED_FROM)
+    cells = evidence.aside | (other > accounts.fit + least)
+    cells |= accounts.tail > accounts.fit + TAIL_FROM
     rows = evidence.anything > evidence.honest + COUNTED_FROM
     rows[evidence.rows[cells]] = True
     return rows, cells
