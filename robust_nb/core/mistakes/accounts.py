@@ -27,10 +27,12 @@ TAIL_FREEDOM, TAIL_WIDTH = 3.0, 2.0
 ANYTHING_WIDTH = 1.5
 # Named changes are tried on a cell from these log odds of anything against a fit.
 NAMED_FROM = -0.5
-# Most changes bring a cell near a prediction that could be zero, which proves nothing. There they
-# are tried only if the cell has these log odds of being the table's one mistake, or the second ones
-# against a fit: 3.7 deviations of a Gaussian column.
+# In a large table the cell must also have these log odds of being its one mistake, or the second
+# ones against a fit: 3.7 deviations of a Gaussian column.
 NEGLIGIBLE, ODD = -10.0, 3.5
+# That does not apply to a cell under this share of a prediction that is clear of zero. A lost power
+# of ten can explain it far better than anything does.
+TINY = 0.1
 # They are tried if they bring the cell within this many deviations of its prediction.
 NAMED_WITHIN = 6.0
 # So many of a row's worst cells are always weighed: all of them add under 0.005 to the precision.
@@ -184,9 +186,8 @@ class Scene:
         reaches = np.array([[-CLEAR_OF_ZERO], [CLEAR_OF_ZERO], [-NAMED_WITHIN], [NAMED_WITHIN]])
         ends = written.values_at(*cell, predicted.expected + reaches * predicted.error)
         could_be_zero, read = (ends[0] < 0) & (ends[1] > 0), written.rows.cells(*cell)
-        least = np.where(
-            could_be_zero, min(max(NEGLIGIBLE + np.log(size), NAMED_FROM), ODD), NAMED_FROM
-        )
+        tiny = ~could_be_zero & (np.abs(read) < TINY * np.abs(ends[:2]).max(axis=0))
+        least = np.where(tiny, NAMED_FROM, np.clip(NEGLIGIBLE + np.log(size), NAMED_FROM, ODD))
         tried = np.flatnonzero((anything - fit > least) & (read != 0))
         true = true_values(read[tried])
         which, changes = np.nonzero((true > ends[2, tried, None]) & (true < ends[3, tried, None]))

@@ -164,7 +164,7 @@ class _Table:
         if not self.logged[columns].any():
             return values
         with np.errstate(divide="ignore", invalid="ignore"):
-            return np.where(self.logged[columns], np.log(values), values)
+            return np.log(values, out=values.copy(), where=self.logged[columns])
 
     def scores_of(self, values: Array, columns: int | slice = slice(None)) -> Array:
         """Score all columns, or other values of one."""
@@ -214,21 +214,27 @@ class _Table:
             return
         shared = self.strays[self.strays[:, j]].mean(axis=0) > 0.5
         partners = np.setdiff1d(np.flatnonzero(shared), j)[:PREDICTORS]
-        tries = np.vstack([true_values(written).T, self.values[:, partners].T])
         zero = np.median(np.abs(self.scores_of(np.zeros(1), j) - predicted))
         possible = (zero > CLEAR_OF_ZERO * error) | ~SCALINGS
         found, taken = [], np.zeros(len(written), dtype=bool)
         weights = np.r_[WEIGHTS * possible, [SWAP_WEIGHT] * len(partners)]
         # Only the rows that stand out can be brought nearer.
         odd = np.flatnonzero(np.abs(excess) > STRAY * error)
-        nearer = np.abs(self.scores_of(tries[:, odd], j) - predicted[odd]) < np.abs(excess[odd]) / 2
+        tries = np.vstack([true_values(written[odd]).T, self.values[odd][:, partners].T])
+        nearer = np.abs(self.scores_of(tries, j) - predicted[odd]) < np.abs(excess[odd]) / 2
         for i in np.flatnonzero((nearer.sum(axis=1) >= LEAST_ROWS) & (error * weights > 0)):
-            rows, left = np.zeros_like(taken), self.scores_of(tries[i], j) - predicted
+            swap = i - len(WEIGHTS)
+            true = (
+                self.values[:, partners[swap]]
+                if swap >= 0
+                else true_values(written, [int(i)])[:, 0]
+            )
+            rows, left = np.zeros_like(taken), self.scores_of(true, j) - predicted
             rows[odd] = nearer[i]
             rows, log_ratio = self._weigh(rows, excess, left)
             if (log_odds := np.log(PRIOR_ODDS * weights[i]) + log_ratio) > 0:
-                fit = self._fit(j, rows, tries[i], left / error)
-                found.append(_Mend(j, rows, tries[i], log_odds, fit))
+                fit = self._fit(j, rows, true, left / error)
+                found.append(_Mend(j, rows, true, log_odds, fit))
         # Two changes can give a group the same centre, as pounds and °F do near 170.
         for mend in sorted(found, key=lambda mend: -mend.log_odds - mend.fit):
             if not (taken & mend.rows).any():

@@ -92,11 +92,11 @@ _LOWS, _HIGHS = np.array([CHANGES[i].within for i in TRIED]).T
 SCALINGS, CLEAR_OF_ZERO = (OFFSETS == 0) & (FACTORS > 0), 2.5
 
 
-def true_values(written: Array) -> Array:
-    """Undo each change that is tried, along a new last axis. NaN is an implausible value."""
+def true_values(written: Array, which: list[int] | slice = slice(None)) -> Array:
+    """Undo the changes that are tried, or some, along a new last axis. NaN is implausible."""
     with np.errstate(over="ignore"):
-        values = written[..., None] * FACTORS + OFFSETS
-    return np.where((values >= _LOWS) & (values <= _HIGHS), values, np.nan)
+        values = written[..., None] * FACTORS[which] + OFFSETS[which]
+    return np.where((values >= _LOWS[which]) & (values <= _HIGHS[which]), values, np.nan)
 
 
 def undo(values: Array, changes: Index) -> Array:
