@@ -13,6 +13,9 @@ from robust_nb.core.gaussian.shapes import squared_lengths
 
 # The columns each borrow this many rows of the typical noise, so that none collapses.
 BORROWED_ROWS = 4
+# The doubt about a column's noise fades out beyond this many degrees of freedom. There are then
+# cells enough to learn a long tail, which covers it.
+FEW_FREEDOMS = 18
 # The component has at most one axis for this many rows, up to the second figure. Smooth spectra
 # need many.
 ROWS_PER_AXIS, MOST_AXES = 3, 40
@@ -117,9 +120,9 @@ class _Table:
         noise += self.nugget + RIDGE * max(float(loadings[:, 0] @ loadings[:, 0]), 1)
         level = max(left[real - 1] / max(count - 1 - real, 1), RIDGE * sums[0])
         shrunk = scores[:, :real] * np.sqrt(np.maximum(1 - level / sums[:real], 0))
-        return _Fit(
-            LowRankShape(found.mean, loadings, noise, max(count - used, 1) + BORROWED_ROWS), shrunk
-        )
+        freedom = max(count - used, 1) + BORROWED_ROWS
+        freedom *= max(freedom / FEW_FREEDOMS, 1) ** 2
+        return _Fit(LowRankShape(found.mean, loadings, noise, freedom), shrunk)
 
 
 def _refill(rows: Array, chosen: Index, missing: Mask, trust: Array, fit: _Fit) -> float:

@@ -22,7 +22,7 @@ TAIL_FROM, TAIL_SEEN = 1.0, 1 / 3
 # Where a column's noise has at most this many degrees of freedom, a fit explains the nearer cells
 # of a tail, so less of it is seen. With this share, real spectra and skewed counts lose as few rows
 # as they do if their noise is taken as known.
-DOUBTED_FREEDOM, DOUBTED_SEEN = 100, 1 / 5
+DOUBTED_FREEDOM, DOUBTED_SEEN = 20, 1 / 5
 # A cell or a row is counted only if some other account is e times as dense as the honest one. The
 # rest are most of a table, and would only add a constant share of each rate to itself.
 COUNTED_FROM = 1.0
