@@ -12,7 +12,7 @@ from robust_nb._types import Array, Index
 # 4 MB of float64: a block and its few temporaries stay in the last-level cache.
 BLOCK_CELLS = 2**19
 # Below this height a product with a wide table's axes costs more in memory traffic than arithmetic.
-MIN_BLOCK_ROWS = 16
+MIN_BLOCK_ROWS = 8
 # Narrow tables gain nothing from more, and smaller temporaries are reused without page faults.
 MAX_BLOCK_ROWS = 4096
 

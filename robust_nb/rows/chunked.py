@@ -3,6 +3,7 @@
 import pickle
 import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -66,10 +67,13 @@ class ChunkedRows(Rows):
         }
 
     def take(self, positions: Index) -> Array:
-        """Select within each strip, so that only the chosen rows travel."""
-        chosen = np.zeros(self.shape[0], dtype=bool)
+        """Read only the strips that hold some of the rows, and let only those rows travel."""
+        matrix, chosen = _in_strips(self.matrix), np.zeros(self.shape[0], dtype=bool)
         chosen[positions] = True
-        return self.scan(_select, chosen).each["rows"]
+        strips = np.split(chosen, np.cumsum(matrix.chunks[0])[:-1])
+        wanted = [i for i, strip in enumerate(strips) if strip.any()] or [0]
+        part = replace(self, matrix=matrix.blocks[wanted])
+        return part.scan(_select, np.concatenate([strips[i] for i in wanted])).each["rows"]
 
     def _parts(self, work: Work, *vectors: Any) -> list[tuple[int, Any]]:
         matrix = _in_strips(self.matrix)

@@ -14,6 +14,7 @@ import xarray as xr
 from distributed import Client, LocalCluster
 
 import robust_nb as rn
+from robust_nb.rows import as_rows
 
 
 class Counted:
@@ -157,3 +158,18 @@ def test_losing_a_worker_changes_nothing(client, tmp_path):
     client.wait_for_workers(2, timeout=60)
     assert not marker.exists()
     assert set(client.run(os.getpid).values()) != before
+
+
+def test_taking_rows_reads_only_their_chunks():
+    values, read = np.arange(2_000.0).reshape(1_000, 2), []
+
+    def noted(block):
+        read.append(block[0, 0])
+        return block
+
+    lazy = da.from_array(values, (100, 2)).map_blocks(noted, meta=values[:0])
+    positions = np.array([250, 251, 799])
+    with dask.config.set(scheduler="synchronous"):
+        np.testing.assert_array_equal(as_rows(lazy).take(positions), values[positions])
+        assert sorted(read) == [400, 1_400]
+        assert as_rows(lazy).take(positions[:0]).shape == (0, 2)
