@@ -36,7 +36,7 @@ def test_a_named_mistake_is_undone(column, factor, offset, hint, share, patients
     report = rn.RobustReport(damaged)
     flagged = report.cells.flagged.to_pandas()
     assert flagged[column][wrong].all()
-    assert flagged.sum(axis=None) <= wrong.sum() + 2
+    assert flagged.to_numpy().sum() <= wrong.sum() + 2
     assert report.to_dataframe().hint[wrong].str.contains(hint).mean() > 0.9
     assert (report.repair()[column] == patients[column])[wrong].mean() > 0.9
 

@@ -102,7 +102,7 @@ class _Reader:
         labels = np.fromiter(map(untag, spec["values"]), dtype=object)
         index = pd.Index(labels, dtype=object, tupleize_cols=False)
         # The labels are whole even where their storage type, such as pyarrow's, is not at hand.
-        with contextlib.suppress(ImportError, TypeError, NotImplementedError):
+        with contextlib.suppress(ImportError, TypeError, ValueError, NotImplementedError):
             typed = index.astype(spec["dtype"])
             # Before pandas 3, the type "str" turns a missing label into the text "nan".
             return typed if typed.hasnans == index.hasnans else index
