@@ -120,7 +120,7 @@ class _Table:
         noise += self.nugget + RIDGE * max(float(loadings[:, 0] @ loadings[:, 0]), 1)
         level = max(left[real - 1] / max(count - 1 - real, 1), RIDGE * sums[0])
         shrunk = scores[:, :real] * np.sqrt(np.maximum(1 - level / sums[:real], 0))
-        freedom = max(count - used, 1) + BORROWED_ROWS
+        freedom = float(max(count - used, 1) + BORROWED_ROWS)
         freedom *= max(freedom / FEW_FREEDOMS, 1) ** 2
         return _Fit(LowRankShape(found.mean, loadings, noise, freedom), shrunk)
 
